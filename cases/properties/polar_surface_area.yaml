@@ -1,0 +1,7 @@
+# yaml-language-server: $schema=../schemas/property.json
+label: Topological Polar Surface Area
+family: computed
+kind: regression
+unit: Å²
+possible: { min: 0 }
+pubchem: { property: TPSA }

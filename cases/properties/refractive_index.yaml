@@ -1,0 +1,9 @@
+# yaml-language-server: $schema=../schemas/property.json
+label: Refractive Index
+family: experimental
+kind: regression
+possible: { min: 1 }
+pubchem:
+  heading: Refractive Index
+  words: [refraction, d]
+  plausible: { max: 4 }

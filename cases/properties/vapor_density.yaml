@@ -1,0 +1,9 @@
+# yaml-language-server: $schema=../schemas/property.json
+label: Vapor Density Relative to Air
+family: experimental
+kind: regression
+possible: { min: 0 }
+pubchem:
+  heading: Vapor Density
+  words: [vapour]
+  plausible: { min: 0.06, max: 30 }

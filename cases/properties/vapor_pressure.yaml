@@ -1,0 +1,10 @@
+# yaml-language-server: $schema=../schemas/property.json
+label: Vapor Pressure at 25 °C in mmHg
+family: experimental
+kind: regression
+unit: mmHg
+scale: log10
+pubchem:
+  heading: Vapor Pressure
+  words: [vapour, vp]
+  plausible: { max: 100000 }

@@ -1,0 +1,90 @@
+//! Functions built from correctly rounded operations alone, so every platform agrees on them.
+
+use super::tile::LANES;
+use std::f32::consts::{FRAC_1_SQRT_2, LOG2_E};
+
+#[inline(always)]
+fn polynomial<const N: usize>(x: f32, highest_first: [f32; N]) -> f32 {
+    let mut value = highest_first[0];
+    for &coefficient in &highest_first[1..] {
+        value = value.mul_add(x, coefficient);
+    }
+    value
+}
+
+/// Flushes to zero below e^-60, which keeps slow subnormal numbers out of later products.
+#[inline(always)]
+pub fn exp(x: f32) -> f32 {
+    // Adding this rounds to a whole number, which lands in the low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    const LN_2_HIGH: f32 = 355.0 / 512.0;
+    const LN_2_LOW: f32 = -2.121_944_4e-4;
+    let bounded = x.clamp(-60.0, 60.0);
+    let shifted = bounded.mul_add(LOG2_E, ROUNDER);
+    let whole = shifted - ROUNDER;
+    let rest = whole.mul_add(-LN_2_LOW, whole.mul_add(-LN_2_HIGH, bounded));
+    let taylor = [1.0 / 5040.0, 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
+    let power = f32::from_bits((shifted.to_bits() << 23).wrapping_add(127 << 23));
+    if x < -60.0 { 0.0 } else { polynomial(rest, taylor) * power }
+}
+
+#[inline(always)]
+pub fn relu(x: f32) -> f32 {
+    if x < 0.0 { 0.0 } else { x }
+}
+
+#[inline(always)]
+pub fn silu(x: f32) -> f32 {
+    x / (1.0 + exp(-x))
+}
+
+#[inline(always)]
+pub fn gelu_tanh(x: f32) -> f32 {
+    let twice_inner = 1.595_769_2 * x * (x * x).mul_add(0.044_715, 1.0);
+    x / (1.0 + exp(-twice_inner))
+}
+
+/// Uses formula 7.1.26 of Abramowitz and Stegun for erfc, which is within 1.5e-7.
+#[inline(always)]
+pub fn gelu(x: f32) -> f32 {
+    let z = x.abs() * FRAC_1_SQRT_2;
+    let t = 1.0 / z.mul_add(0.327_591_1, 1.0);
+    let series = polynomial(t, [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6]);
+    let tail = 0.5 * t * series * exp(-z * z);
+    x * if x < 0.0 { tail } else { 1.0 - tail }
+}
+
+/// Sums `term` of each value in sixteen interleaved chains, then the chains in order.
+#[inline(always)]
+pub fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
+    let mut chains = [0.0; LANES];
+    let (whole, rest) = values.as_chunks::<LANES>();
+    for chunk in whole {
+        for lane in 0..LANES {
+            chains[lane] += term(chunk[lane]);
+        }
+    }
+    chains.iter_mut().zip(rest).for_each(|(chain, &value)| *chain += term(value));
+    chains.iter().sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn functions_agree_with_double_precision() {
+        for x in (-50_000..50_000).map(|step| step as f32 / 1000.0) {
+            let wide = f64::from(x);
+            assert!((f64::from(exp(x)) / wide.exp() - 1.0).abs() < 2e-7, "exp({x})");
+            let inner = (2.0 / std::f64::consts::PI).sqrt() * (wide + 0.044715 * wide.powi(3));
+            for (ours, exact) in [
+                (gelu(x), 0.5 * wide * libm::erfc(-wide / 2f64.sqrt())),
+                (gelu_tanh(x), 0.5 * wide * (1.0 + inner.tanh())),
+                (silu(x), wide / (1.0 + (-wide).exp())),
+            ] {
+                assert!((f64::from(ours) - exact).abs() < 4e-7 * wide.abs().max(1.0), "at {x}");
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Inference on this machine. The source of this folder is part of every cache key.
+
+pub mod checkpoint;
+pub mod cpu;
+pub mod decoder;
+mod generation;
+mod memory;
+mod scheduler;
+pub mod stop;
+mod t5;
+pub mod tensors;
+pub mod tokenizer;
+
+pub use memory::ensure_fits;
+
+use super::files::ModelFiles;
+use super::{Model, Request, Sink};
+use anyhow::{Context, Result};
+use candle_core::Device;
+use checkpoint::Checkpoint;
+use cpu::{Cpu, Instructions};
+use decoder::{Config, Decoder};
+use scheduler::{Limits, Scheduler};
+use tensors::Tensors;
+use tokenizer::Tokenizer;
+
+/// A GPU's choice between two logits closer than this is made again by the exact CPU kernels.
+const DEVICE_MARGIN: f32 = 0.005;
+
+/// How the work is done. None of it changes a completion.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The tokens that one step aims to hold.
+    pub batch_tokens: usize,
+    pub instructions: Instructions,
+    /// A candle device to decode on, in place of the CPU kernels.
+    pub device: Option<Device>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { batch_tokens: 1024, instructions: Instructions::widest(), device: None }
+    }
+}
+
+/// The GPU that this build was made for, if any. A missing one is an error, not a fallback.
+pub fn gpu() -> Result<Option<Device>> {
+    Ok(if cfg!(feature = "cuda") {
+        Some(Device::new_cuda(0).context("cannot open the CUDA device")?)
+    } else if cfg!(feature = "metal") {
+        Some(Device::new_metal(0).context("cannot open the Metal device")?)
+    } else {
+        None
+    })
+}
+
+/// Loads a model. `chat` says whether to use its chat template; by default, if it has one.
+pub fn load(files: &ModelFiles, chat: Option<bool>, options: &Options) -> Result<Box<dyn Model>> {
+    let tokenizer = Tokenizer::load(files, chat)?;
+    let checkpoint = Checkpoint::open(files.weights())?;
+    if files.json("config.json")?["model_type"] == "t5" {
+        return Ok(Box::new(t5::T5::load(files, &checkpoint, tokenizer)?));
+    }
+    let config = Config::read(files)?;
+    let limits = Limits::new(&config, checkpoint.parameters(), options.batch_tokens);
+    ensure_fits(checkpoint.bytes() + limits.past_bytes)?;
+    let load_on = |device: &Device| Decoder::load(Tensors::new(device), &config, &checkpoint);
+    let on_device = options.device.as_ref().map(load_on).transpose()?;
+    let exact = Decoder::load(Cpu::new(options.instructions), &config, &checkpoint)?;
+    Ok(Box::new(Local { tokenizer, exact, on_device, limits }))
+}
+
+struct Local {
+    tokenizer: Tokenizer,
+    exact: Decoder<Cpu>,
+    on_device: Option<Decoder<Tensors>>,
+    limits: Limits,
+}
+
+impl Model for Local {
+    fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()> {
+        let scheduler = Scheduler { tokenizer: &self.tokenizer, limits: self.limits, requests };
+        let mut jobs = scheduler.prepare(&self.exact.config, sink)?;
+        if let Some(decoder) = &self.on_device {
+            jobs = scheduler.run(decoder, jobs, DEVICE_MARGIN, sink)?;
+        }
+        scheduler.run(&self.exact, jobs, 0.0, sink)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+molrecall::main!();

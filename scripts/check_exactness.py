@@ -1,0 +1,40 @@
+"""Checks molrecall's text on SmolLM2-135M against transformers in float64, and against itself."""
+
+import random
+
+import torch
+import transformers
+
+from measuring import measure, same, smollm2_folder, with_transformers
+
+
+def main() -> None:
+    folder, requests = smollm2_folder(), measure("prompts", "full", 500)
+    texts = measure("complete", folder, data=requests)["texts"]
+    order = random.Random(1).sample(range(len(requests)), 40)
+    shuffled, expected = [requests[at] for at in order], [texts[at] for at in order]
+    # Without fused multiply-add instructions the work is a hundred times slower.
+    short = sorted(range(len(requests)), key=lambda at: len(requests[at]["prompt"]))[:4]
+    results = {
+        "shuffled, 1 thread": (measure("complete", folder, data=shuffled, threads=1)["texts"], expected),
+        "batch 1": (measure("complete", folder, "--batch-tokens", 1, data=shuffled)["texts"], expected),
+        "no vector instruction sets": (
+            measure("complete", folder, "--baseline", data=[requests[at] for at in short])["texts"],
+            [texts[at] for at in short],
+        ),
+        "transformers, float64": (with_transformers(folder, requests, "float64", 25).texts, texts),
+    }
+    for name, pair in results.items():
+        print(f"{name}: the same text in {same(*pair)}")
+
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float64)
+    tokens = transformers.AutoTokenizer.from_pretrained(folder)([one["prompt"] for one in shuffled[:20]])["input_ids"]
+    with torch.no_grad():
+        exact = torch.stack([model(torch.tensor([one]), logits_to_keep=1).logits[0, -1] for one in tokens])
+    ours = torch.tensor(measure("logits", folder, data=tokens), dtype=torch.float64)
+    print(f"largest error of a logit in {len(tokens)} prompts: {(ours - exact).abs().max():.1e}")
+    raise SystemExit(any(one != other for one, other in results.values()))
+
+
+if __name__ == "__main__":
+    main()

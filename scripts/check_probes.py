@@ -1,0 +1,34 @@
+"""Checks with RDKit that every respelling of the open data is the same molecule, and every twin's change exact."""
+
+import csv
+
+from rdkit import Chem
+from rdkit.Chem import Descriptors, rdMolDescriptors
+
+from measuring import ROOT, measure
+
+
+def main() -> None:
+    files = sorted((ROOT / "cases/data/open").glob("*.csv"))
+    spellings = sorted({row["smiles"] for file in files for row in csv.DictReader(file.read_text().splitlines())})
+    probes, faults = measure("probes", data=spellings), []
+    for smiles, probe in zip(spellings, probes, strict=True):
+        if probe["respelled"] and Chem.CanonSmiles(probe["respelled"]) != Chem.CanonSmiles(smiles):
+            faults.append(f"{probe['respelled']} is not {smiles}")
+        if probe["twin"]:
+            before, after = Chem.MolFromSmiles(smiles), Chem.MolFromSmiles(probe["twin"])
+            weight, donors = (
+                count(after) - count(before) for count in (Descriptors.MolWt, rdMolDescriptors.CalcNumHBD)
+            )
+            if (round(weight, 3), donors) != (15.999, 1):
+                faults.append(f"{probe['twin']} is no twin of {smiles}")
+    respelled = [probe["respelled"] for probe in probes if probe["respelled"]]
+    stereo = sum(any(mark in one for mark in "@/\\") for one in respelled)
+    twins = sum(bool(probe["twin"]) for probe in probes)
+    print(f"{len(spellings)} SMILES, {len(respelled)} respelled ({stereo} with stereochemistry), {twins} twins")
+    print(f"{len(faults)} faults", *faults, sep="\n")
+    raise SystemExit(bool(faults))
+
+
+if __name__ == "__main__":
+    main()

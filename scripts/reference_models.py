@@ -1,0 +1,160 @@
+"""Makes tests/fixtures/models: small random checkpoints, and what transformers computes from them."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors.torch import save_file
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
+
+OUT = Path(__file__).resolve().parent.parent / "tests/fixtures/models"
+VOCABULARY = 270
+TOKENS = [(7 * at * at + 31 * at + 5) % VOCABULARY for at in range(21)]
+LESSONS = [{"tokens": TOKENS[:13], "answer_length": 4}, {"tokens": TOKENS[9:], "answer_length": 2}]
+SHARED = {"vocab_size": VOCABULARY, "num_hidden_layers": 2, "num_attention_heads": 4, "hidden_size": 24}
+SHARED |= {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+OPT = {"ffn_dim": 40, "max_position_embeddings": 64, "activation_function": "gelu", "dropout": 0.0}
+LLAMA = {"intermediate_size": 40, "num_key_value_heads": 2, "max_position_embeddings": 1024}
+LLAMA3 = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 8.0, "low_freq_factor": 1.0}
+LLAMA3 |= {"high_freq_factor": 4.0, "original_max_position_embeddings": 64}
+BARE = {"enable_bias": False, "layer_norm_elementwise_affine": False}
+CHECKPOINTS: dict[str, tuple[str, dict[str, Any], str]] = {
+    "opt": ("opt", OPT, "f32"),
+    "opt-no-bias": ("opt", OPT | BARE, "f16"),
+    "opt-sharded": ("opt", OPT | {"activation_function": "relu"}, "f16 sharded"),
+    "opt-pickle": ("opt", OPT, "f16 pickle"),
+    "opt-pickle-sharded-unprefixed": ("opt", OPT, "f32 pickle sharded unprefixed"),
+    "llama": ("llama", LLAMA | {"tie_word_embeddings": True}, "f32"),
+    "llama3": ("llama", LLAMA | {"rope_parameters": LLAMA3, "attention_bias": True, "mlp_bias": True}, "bf16"),
+    "mistral": ("mistral", LLAMA | {"head_dim": 20, "sliding_window": 32}, "bf16"),
+    "qwen2": ("qwen2", LLAMA, "bf16"),
+}
+PROMPTS = [
+    "The boiling point of ethanol is",
+    "SMILES: CC(=O)OC1=CC=CC=C1C(=O)O\nMolecular Weight:",
+    "Question: What is the formula of benzene?\n\nAnswer:",
+    "Water freezes at 0 °C and boils at",
+]
+TRAINED = {
+    "openai-community/gpt2": "607a30d783dfa663caf39e06633721c8d4cfcd7e",
+    "HuggingFaceTB/SmolLM2-135M": "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "google/flan-t5-small": "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
+}
+
+
+def write_tokenizer() -> None:
+    """Bytes and one merge, behind the steps of Galactica's tokenizer that matter to SMILES."""
+    specials = ["<s>", "<pad>", "</s>", "[START_SMILES]", "[END_SMILES]", "[START_I_SMILES]", "[END_I_SMILES]"]
+    names = [*specials, *sorted(pre_tokenizers.ByteLevel.alphabet()), "CC"]
+    tokenizer = Tokenizer(models.BPE({name: at for at, name in enumerate(names)}, [("C", "C")]))
+    tokenizer.add_special_tokens([AddedToken(name, normalized=False) for name in specials])
+    tokenizer.normalizer = normalizers.NFKC()
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [
+            pre_tokenizers.Split("SPL1T-TH1S-Pl3A5E", "removed"),
+            pre_tokenizers.Digits(individual_digits=True),
+            pre_tokenizers.Split(Regex(r"([!-/])\1*"), "isolated"),
+            pre_tokenizers.ByteLevel(add_prefix_space=False),
+        ]
+    )
+    tokenizer.decoder = decoders.ByteLevel()
+    tokenizer.save(str(OUT / "tokenizer.json"), pretty=False)
+
+
+def write_weights(model: Any, folder: Path, layout: list[str]) -> None:
+    dtype = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}[layout[0]]
+    prefix = "model." if "unprefixed" in layout else ""
+    weights = {name.removeprefix(prefix): value.detach().to(dtype) for name, value in model.named_parameters()}
+    stem, end = ("pytorch_model", "bin") if "pickle" in layout else ("model", "safetensors")
+    files = [f"{stem}-0000{part}-of-00002.{end}" for part in (1, 2)] if "sharded" in layout else [f"{stem}.{end}"]
+    places = {name: files[at % len(files)] for at, name in enumerate(weights)}
+    for file in files:
+        shard = {name: value for name, value in weights.items() if places[name] == file}
+        if "pickle" in layout:
+            torch.save(shard, folder / file)
+        else:
+            save_file(shard, folder / file, {"format": "pt"})
+    if "sharded" in layout:
+        (folder / f"{stem}.{end}.index.json").write_text(json.dumps({"metadata": {}, "weight_map": places}))
+    with torch.no_grad():
+        for value in model.parameters():
+            value.copy_(value.to(dtype))
+
+
+def loss_of(model: Any, lessons: list[dict[str, Any]]) -> Any:
+    """The mean cross-entropy of the answers' tokens, in one padded batch."""
+    longest = max(len(lesson["tokens"]) for lesson in lessons)
+    tokens, labels = torch.zeros(len(lessons), longest).long(), torch.full((len(lessons), longest), -100)
+    for row, lesson in enumerate(lessons):
+        end = len(lesson["tokens"])
+        tokens[row, :end] = torch.tensor(lesson["tokens"])
+        answer = slice(end - lesson["answer_length"], end)
+        labels[row, answer] = tokens[row, answer]
+    hidden = model.base_model(tokens[:, :-1]).last_hidden_state
+    wanted = labels[:, 1:] >= 0
+    return torch.nn.functional.cross_entropy(model.lm_head(hidden[wanted]), labels[:, 1:][wanted])
+
+
+def training(model: Any) -> dict[str, torch.Tensor]:
+    """The first gradients, and the loss before each of five steps."""
+    optimiser, losses = torch.optim.AdamW(model.parameters(), lr=0.01), []
+    expected: dict[str, torch.Tensor] = {}
+    for _ in range(5):
+        optimiser.zero_grad()
+        losses.append(loss_of(model, LESSONS))
+        losses[-1].backward()
+        expected = expected or {name: value.grad.clone() for name, value in model.named_parameters()}
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimiser.step()
+    return expected | {"losses": torch.stack(losses).detach()}
+
+
+def write_checkpoint(name: str, kind: str, settings: dict[str, Any], layout: str) -> None:
+    config = transformers.AutoConfig.for_model(kind, **SHARED, **settings)
+    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    with torch.no_grad():
+        for key, value in model.named_parameters():
+            value.normal_(1.0 if key.endswith("norm.weight") else 0.0, 0.3)
+    config.save_pretrained(OUT / name)
+    write_weights(model, OUT / name, layout.split())
+    expected = {"logits": model(torch.tensor([TOKENS])).logits[0].detach()}
+    if name in ("opt", "llama"):
+        expected |= training(model)
+    save_file(expected, OUT / name / "expected.safetensors")
+
+
+def greedy_texts(repo: str, revision: str) -> list[str]:
+    is_t5 = "t5" in repo
+    loader = transformers.AutoModelForSeq2SeqLM if is_t5 else transformers.AutoModelForCausalLM
+    model: Any = loader.from_pretrained(repo, revision=revision, dtype=torch.float32)
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(repo, revision=revision)
+    texts = []
+    for prompt in PROMPTS:
+        inputs = tokenizer(prompt, return_tensors="pt")
+        if tokenizer.chat_template:
+            chat = [{"role": "user", "content": prompt}]
+            inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")
+        tokens = model.generate(**inputs, max_new_tokens=24, do_sample=False)[0].tolist()
+        new = tokens[1 if is_t5 else inputs["input_ids"].shape[1] :]
+        texts.append(tokenizer.decode([token for token in new if token != tokenizer.eos_token_id]))
+    return texts
+
+
+def main() -> None:
+    torch.manual_seed(1)
+    shutil.rmtree(OUT, ignore_errors=True)
+    OUT.mkdir(parents=True)
+    write_tokenizer()
+    for name, details in CHECKPOINTS.items():
+        write_checkpoint(name, *details)
+    trained = {repo: {"revision": at, "texts": greedy_texts(repo, at)} for repo, at in TRAINED.items()}
+    inputs = {"tokens": TOKENS, "lessons": LESSONS, "prompts": PROMPTS, "trained": trained}
+    (OUT / "reference.json").write_text(json.dumps(inputs, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

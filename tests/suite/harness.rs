@@ -1,0 +1,145 @@
+//! The harness as users run it: selection, thresholds, snapshots and the cache.
+
+use crate::support::models::edit_tensor;
+use crate::support::server::off_by;
+use crate::support::{BUNDLED, DATA, FEW_SHOT, SNAPSHOT, SUITE, Sandbox, finish, repository};
+use std::fs;
+
+#[test]
+fn snapshots_are_written_only_when_accepted_and_then_match() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("run")
+        .exits(1)
+        .says("there is no snapshot")
+        .says(&format!("molrecall run --accept --exact {FEW_SHOT}"));
+    assert!(!sandbox.path(SNAPSHOT).exists() && sandbox.path(&format!("{SNAPSHOT}.new")).exists());
+    sandbox.run("run --accept").exits(0);
+    assert!(!sandbox.path(&format!("{SNAPSHOT}.new")).exists());
+    let written = sandbox.files("snapshots");
+    assert!(sandbox.read(SNAPSHOT).starts_with("---\nsource: cases/suites/small.yaml\n---\nformat: 1\n"));
+    sandbox.run("run").exits(0).never_says("prompts to complete");
+    assert_eq!(sandbox.files("snapshots"), written);
+    sandbox.write(SNAPSHOT, sandbox.read(SNAPSHOT).replace('\n', "\r\n")).run("run").exits(0);
+}
+
+#[test]
+fn a_snapshot_depends_on_no_filter_cache_place_or_other_case() {
+    let (first, second) = (Sandbox::new(), Sandbox::new());
+    first.run("run --accept").exits(0);
+    let mut rows = Vec::from_iter(second.read(DATA).lines().map(String::from));
+    rows[1..].reverse();
+    second.write(DATA, rows.join("\r\n").replace(',', ";")).write("cases/data/own/density.csv", first.read(DATA));
+    second.replace("cases/suites/small.yaml", "[boiling_point]", "[density, boiling_point]");
+    second.replace("cases/suites/small.yaml", "[zero_shot,", "[table, zero_shot,");
+    finish(second.command(&format!("run --accept --exact {FEW_SHOT}")).env("RAYON_NUM_THREADS", "1"), "").exits(0);
+    assert_eq!(second.read(SNAPSHOT), first.read(SNAPSHOT));
+    assert_eq!(second.files("snapshots").len(), 1);
+}
+
+#[test]
+fn changed_weights_under_the_same_name_miss_the_cache_and_show_as_a_diff() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run --accept").exits(0);
+    let before = sandbox.read(SNAPSHOT);
+    edit_tensor(&sandbox.path("model/model.safetensors"), "model.norm.weight", |weight| weight.neg());
+    sandbox
+        .run("run")
+        .exits(1)
+        .says("prompts to complete")
+        .says("\n+weights: ")
+        .says("\n-- {smiles: ")
+        .says("To accept it");
+    assert_eq!(sandbox.read(SNAPSHOT), before);
+}
+
+#[test]
+fn thresholds_fail_with_metric_value_limit_and_place() {
+    let (sandbox, server) = (Sandbox::new(), off_by(7.0));
+    server.serve(&sandbox, "");
+    let rules = "expect:\n  - { rmse: { max: 7 } }\n  - { prompt: few_shot, rmse: { max: 6.5 } }\n";
+    sandbox.write("cases/suites/small.yaml", format!("{SUITE}{rules}"));
+    let message = "rmse is 7, but must be at most 6.5 (cases/suites/small.yaml:9)";
+    sandbox.run("run --accept").exits(1).says(message).says("; 1 failed");
+    finish(sandbox.command("run").env("INSTA_FORCE_PASS", "1"), "").exits(1).says(message);
+
+    let rules =
+        "expect:\n  - { prompt: zero_shot, copy_rate: { max: 1 } }\n  - { analysis: verdicts, knows: { max: 0 } }\n";
+    sandbox.write("cases/suites/small.yaml", format!("{SUITE}{rules}"));
+    sandbox.run("run").exits(1).says("copy_rate is undefined").says("knows is 1, but must be at most 0");
+}
+
+#[test]
+fn selection_works_as_in_libtest_and_listing_loads_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("cases/models/big.yaml", "folder: nowhere\ndefault: false\n").replace(
+        "cases/suites/small.yaml",
+        "[tiny]",
+        "[tiny, big]",
+    );
+    sandbox.run("run --accept --skip analysis --skip zero").exits(0).says("1 passed; 0 failed; 1 ignored");
+    sandbox.run("run --accept --exact tiny::small::analysis::verdicts").exits(0).says("1 passed");
+    sandbox.run("run --ignored").exits(2).says("there is no such model folder");
+    sandbox.run("run big").exits(2).says("--include-ignored");
+    sandbox.run("run no_such_test").exits(2).says("no test matches");
+    fs::remove_file(sandbox.path(DATA)).unwrap();
+    sandbox
+        .run("run --list --format terse --ignored")
+        .exits(0)
+        .says("big::small::boiling_point::few_shot: test")
+        .never_says("tiny");
+}
+
+#[test]
+fn the_snapshots_of_ignored_tests_count_as_referenced() {
+    let sandbox = Sandbox::new();
+    finish(sandbox.command("run --accept zero_shot").env("INSTA_SNAPSHOT_REFERENCES_FILE", sandbox.path("list")), "")
+        .exits(0);
+    assert!(sandbox.read("list").lines().any(|line| std::path::Path::new(line).ends_with(SNAPSHOT)));
+}
+
+#[test]
+fn two_runs_at_once_share_the_work_and_a_damaged_cache_entry_is_redone() {
+    let sandbox = Sandbox::new();
+    let runs = std::thread::scope(|scope| {
+        [(); 2].map(|()| scope.spawn(|| sandbox.run("run --accept").exits(0))).map(|run| run.join().unwrap())
+    });
+    assert_eq!(runs.iter().filter(|run| run.err.contains("prompts to complete")).count(), 1);
+    let (entry, _) = sandbox.files("cache").into_iter().find(|(_, contents)| !contents.is_empty()).unwrap();
+    fs::write(sandbox.path("cache").join(entry), "{\"te").unwrap();
+    sandbox.run("run").exits(0).says("tiny: 1 prompts to complete");
+}
+
+#[test]
+fn complete_keeps_order_and_extra_fields() {
+    let sandbox = Sandbox::new();
+    let complete = |input: &str| finish(&mut sandbox.command("complete --model tiny"), input);
+    let input =
+        "{\"prompt\":\"zz\",\"max_new_tokens\":9,\"id\":7}\n\n{\"prompt\":\"aa\",\"max_new_tokens\":2,\"stop\":[]}\n";
+    let out = complete(input).exits(0).out;
+    assert!(
+        out.starts_with("{\"prompt\":\"zz\",\"max_new_tokens\":9,\"id\":7,\"text\":\"") && out.lines().count() == 2,
+        "{out}"
+    );
+    complete(&format!("{input}{{\"prompt\":\"x\"}}")).exits(2).says("line 4").says("max_new_tokens");
+    sandbox.run("complete --model tony").exits(2).says("did you mean `tiny`?");
+}
+
+#[test]
+fn init_makes_the_bundled_project_and_overwrites_nothing() {
+    let sandbox = Sandbox::empty();
+    sandbox.run("init").exits(0);
+    sandbox.run("run --list").exits(0).says("smollm2-135m::quick::boiling_point::few_shot");
+    sandbox
+        .run("run --include-ignored --exact galactica-1.3b::paper::pka::few_shot")
+        .exits(2)
+        .says("`molrecall data build pka` builds it");
+    for (name, schema) in sandbox.files("cases/schemas") {
+        let committed =
+            fs::read_to_string(repository().join("cases/schemas").join(&name)).unwrap().replace("\r\n", "\n");
+        assert_eq!(committed.as_bytes(), schema, "copy {name:?} from a new `molrecall init`");
+    }
+    sandbox.write("cases/suites/quick.yaml", "mine").run("init").exits(2).says("quick.yaml exists");
+    assert_eq!(sandbox.read("cases/suites/quick.yaml"), "mine");
+    assert_eq!(BUNDLED.properties.len(), 36);
+}

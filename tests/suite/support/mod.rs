@@ -1,0 +1,154 @@
+//! Throwaway projects, models and servers.
+
+pub mod models;
+pub mod server;
+pub mod simulation;
+
+use molrecall::cases::Project;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use tempfile::TempDir;
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub static BUNDLED: LazyLock<Project> = LazyLock::new(|| Project::load(repository()).unwrap());
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    for entry in walkdir::WalkDir::new(from) {
+        let entry = entry.unwrap();
+        let target = to.join(entry.path().strip_prefix(from).unwrap());
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(target).unwrap();
+        } else {
+            fs::copy(entry.path(), target).unwrap();
+        }
+    }
+}
+
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+pub const SUITE: &str =
+    "data: own\nqueries: 12\nseed: 1\nmodels: [tiny]\nproperties: [boiling_point]\nprompts: [zero_shot, few_shot]\n";
+pub const DATA: &str = "cases/data/own/boiling_point.csv";
+pub const FEW_SHOT: &str = "tiny::small::boiling_point::few_shot";
+pub const SNAPSHOT: &str = "snapshots/tiny/small/boiling_point/few_shot.snap";
+
+/// Straight-chain alcohols, each with a value of ten times its carbons, and a half.
+pub fn alcohols(count: usize) -> String {
+    let rows = (1..=count).map(|carbons| format!("{}O,{}.5\n", "C".repeat(carbons), carbons * 10));
+    format!("smiles,value\n{}", rows.collect::<String>())
+}
+
+pub struct Sandbox(TempDir);
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Run {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}\n{}", self.out, self.err);
+        assert!(!self.err.contains("panicked") && !self.out.contains("panicked"), "{}\n{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.out.contains(text) || self.err.contains(text), "no {text:?} in:\n{}\n{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, text: &str) -> Self {
+        assert!(!self.out.contains(text) && !self.err.contains(text), "{text:?} in:\n{}\n{}", self.out, self.err);
+        self
+    }
+}
+
+impl Sandbox {
+    pub fn empty() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// The bundled properties and prompts, one small suite, and a tiny random model.
+    pub fn new() -> Self {
+        let sandbox = Self::empty();
+        for folder in ["cases/properties", "cases/prompts"] {
+            copy_folder(&repository().join(folder), &sandbox.path(folder));
+        }
+        models::install("llama", &sandbox.path("model"));
+        sandbox.write("cases/models/tiny.yaml", "folder: model\n");
+        sandbox.write("cases/suites/small.yaml", SUITE).write(DATA, alcohols(30));
+        sandbox
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.0.path().join(relative)
+    }
+
+    pub fn write(&self, relative: &str, contents: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        fs::write(self.path(relative), contents).unwrap();
+        self
+    }
+
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn replace(&self, relative: &str, old: &str, new: &str) -> &Self {
+        assert!(self.read(relative).contains(old));
+        self.write(relative, self.read(relative).replace(old, new))
+    }
+
+    /// The path and contents of every file under a folder.
+    pub fn files(&self, folder: &str) -> Vec<(PathBuf, Vec<u8>)> {
+        let entries = walkdir::WalkDir::new(self.path(folder)).sort_by_file_name().into_iter().flatten();
+        let paths = entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path());
+        paths.map(|path| (path.strip_prefix(self.path(folder)).unwrap().into(), fs::read(path).unwrap())).collect()
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_molrecall"));
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.path(""))
+            .env("MOLRECALL_CACHE", self.path("cache"));
+        for (name, _) in std::env::vars().filter(|(name, _)| name == "CI" || name.starts_with("INSTA_")) {
+            command.env_remove(name);
+        }
+        command.env("NO_PROXY", "127.0.0.1").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        finish(&mut self.command(arguments), "")
+    }
+
+    pub fn git(&self, arguments: &str) {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]);
+        assert!(git.args(arguments.split(' ')).current_dir(self.path("")).output().unwrap().status.success());
+    }
+}
+
+pub fn finish(command: &mut Command, input: &str) -> Run {
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Run { code: output.status.code().unwrap(), out, err }
+}

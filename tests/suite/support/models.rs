@@ -1,0 +1,76 @@
+//! The checkpoints that scripts/reference_models.py makes.
+
+use super::{copy_folder, repository};
+use candle_core::{Device, Tensor};
+use molrecall::model::Request;
+use molrecall::model::files::ModelFiles;
+use molrecall::model::local::checkpoint::Checkpoint;
+use molrecall::model::local::decoder::{Backend, Config, Decoder};
+use std::collections::HashMap;
+use std::path::Path;
+use tempfile::TempDir;
+
+pub fn install(name: &str, folder: &Path) {
+    let fixtures = repository().join("tests/fixtures/models");
+    copy_folder(&fixtures.join(name), folder);
+    std::fs::copy(fixtures.join("tokenizer.json"), folder.join("tokenizer.json")).unwrap();
+}
+
+pub fn reference<T: serde::de::DeserializeOwned>(key: &str) -> T {
+    let text = std::fs::read_to_string(repository().join("tests/fixtures/models/reference.json")).unwrap();
+    serde_json::from_value(serde_json::from_str::<serde_json::Value>(&text).unwrap()[key].take()).unwrap()
+}
+
+pub struct Fixture(pub TempDir);
+
+impl Fixture {
+    pub fn new(name: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        install(name, folder.path());
+        Self(folder)
+    }
+
+    pub fn files(&self) -> ModelFiles {
+        ModelFiles::in_folder(self.0.path()).unwrap()
+    }
+
+    pub fn decoder<B: Backend>(&self, backend: B) -> Decoder<B> {
+        let files = self.files();
+        Decoder::load(backend, &Config::read(&files).unwrap(), &Checkpoint::open(files.weights()).unwrap()).unwrap()
+    }
+
+    pub fn expected(&self, name: &str) -> Vec<f32> {
+        floats(&tensors(&self.0.path().join("expected.safetensors"))[name])
+    }
+
+    pub fn edit_json(&self, name: &str, edit: impl FnOnce(&mut serde_json::Value)) {
+        let mut json = self.files().json(name).unwrap();
+        edit(&mut json);
+        std::fs::write(self.0.path().join(name), json.to_string()).unwrap();
+    }
+}
+
+pub fn tensors(path: &Path) -> HashMap<String, Tensor> {
+    candle_core::safetensors::load(path, &Device::Cpu).unwrap()
+}
+
+pub fn edit_tensor(path: &Path, name: &str, edit: impl FnOnce(&Tensor) -> candle_core::Result<Tensor>) {
+    let mut all = tensors(path);
+    all.insert(name.into(), edit(&all[name]).unwrap());
+    candle_core::safetensors::save(&all, path).unwrap();
+}
+
+pub fn floats(tensor: &Tensor) -> Vec<f32> {
+    tensor.flatten_all().unwrap().to_vec1().unwrap()
+}
+
+#[track_caller]
+pub fn assert_close(ours: &[f32], theirs: &[f32], tolerance: f32, what: &str) {
+    assert_eq!(ours.len(), theirs.len(), "{what}");
+    let gap = ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap();
+    assert!(gap < tolerance, "{what}: off by {gap}");
+}
+
+pub fn request(prompt: &str, max_new_tokens: usize) -> Request {
+    Request { prompt: prompt.into(), max_new_tokens, stop: Vec::new(), pattern: None }
+}

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Runs the review action's shell steps on a throwaway repository, with a stand-in for gh.
+set -euo pipefail
+action="$PWD/.github/actions/review"
+RUNNER_TEMP=$(mktemp -d)
+trap 'rm -rf "$RUNNER_TEMP"' EXIT
+export RUNNER_TEMP PATH="$RUNNER_TEMP/bin:$PWD/target/debug:$PATH" GITHUB_STEP_SUMMARY="$RUNNER_TEMP/summary"
+export GITHUB_JOB=review GITHUB_REPOSITORY=team/model PULL_REQUEST=7 BASE=HEAD ARGUMENTS="boiling_point::few_shot --skip range"
+
+molrecall init "$RUNNER_TEMP/project"
+cd "$RUNNER_TEMP/project"
+git init --quiet
+git add .
+git -c user.name=check -c user.email=check@example.org -c commit.gpgsign=false commit --quiet --message "Add molrecall"
+bash "$action/review.sh" > /dev/null
+grep -q 'No significant regression' "$GITHUB_STEP_SUMMARY"
+
+# One token is too few to finish a number, so every query goes unanswered.
+sed -i 's/max_new_tokens: .*/max_new_tokens: 1/' cases/prompts/few_shot.yaml
+if bash "$action/review.sh" > /dev/null; then echo "a regression passed"; exit 1; fi
+grep -q 'A test failed' "$GITHUB_STEP_SUMMARY"
+grep -q 'fewer answers' "$GITHUB_STEP_SUMMARY"
+
+mkdir ../bin
+cat > ../bin/gh <<'GH'
+#!/usr/bin/env bash
+if [ "$2" = --paginate ]; then jq "$5" <<< "$COMMENTS"; else echo "$4 $5"; fi
+GH
+chmod +x ../bin/gh
+quoted='{"id": 1, "user": {"type": "User"}, "body": "<!-- molrecall review: review -->"}'
+own='{"id": 2, "user": {"type": "Bot"}, "body": "<!-- molrecall review: review -->\n\nEarlier"}'
+[ "$(COMMENTS="[$quoted]" bash "$action/comment.sh")" = "POST repos/team/model/issues/7/comments" ]
+[ "$(COMMENTS="[$quoted, $own]" bash "$action/comment.sh")" = "PATCH repos/team/model/issues/comments/2" ]
+echo "the action's steps work"

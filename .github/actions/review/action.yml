@@ -1,0 +1,68 @@
+name: molrecall review
+description: Runs molrecall, and posts what changed as the job summary and as one pull request comment.
+inputs:
+  arguments:
+    description: Arguments of `molrecall run`, separated by spaces.
+    default: ""
+  directory:
+    description: The folder that holds cases/ and snapshots/.
+    default: .
+  base:
+    description: The git revision to compare with. The default needs a checkout with fetch-depth 2.
+    default: HEAD^1
+  token:
+    description: A token that may write pull request comments. If empty, there is only the summary.
+    default: ${{ github.token }}
+runs:
+  using: composite
+  steps:
+    - id: version
+      shell: bash
+      run: |
+        cd "$GITHUB_ACTION_PATH/../../.."
+        echo "digest=$(find Cargo.* build.rs src -type f | sort | xargs cat | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
+    - id: program
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/molrecall
+        key: molrecall-program-${{ runner.os }}-${{ runner.arch }}-${{ steps.version.outputs.digest }}
+    - if: steps.program.outputs.cache-hit != 'true'
+      shell: bash
+      run: |
+        rustup toolchain install 1.95.0 --profile minimal --no-self-update
+        cargo +1.95.0 install --locked --path "$GITHUB_ACTION_PATH/../../.." --root "$RUNNER_TEMP/molrecall"
+    - if: steps.program.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/molrecall
+        key: ${{ steps.program.outputs.cache-primary-key }}
+    - id: answers
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/molrecall-cache
+        key: molrecall-answers-${{ steps.version.outputs.digest }}-${{ hashFiles('**/cases/**', '**/snapshots/**') }}-${{ inputs.arguments }}
+        restore-keys: molrecall-answers-
+    - id: review
+      shell: bash
+      working-directory: ${{ inputs.directory }}
+      env:
+        ARGUMENTS: ${{ inputs.arguments }}
+        BASE: ${{ inputs.base }}
+        MOLRECALL_CACHE: ${{ runner.temp }}/molrecall-cache/completions
+        HF_HUB_CACHE: ${{ runner.temp }}/molrecall-cache/weights
+      run: PATH="$RUNNER_TEMP/molrecall/bin:$PATH" bash "$GITHUB_ACTION_PATH/review.sh"
+    # Saved even when the tests fail, since the next push will need the same answers.
+    - if: ${{ !cancelled() && steps.answers.outcome == 'success' && steps.answers.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/molrecall-cache
+        key: ${{ steps.answers.outputs.cache-primary-key }}
+    # A fork's token is read-only, so its review stays in the job summary.
+    - if: >-
+        ${{ !cancelled() && steps.review.outcome != 'skipped' && inputs.token != ''
+        && github.event.pull_request.head.repo.full_name == github.repository }}
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+      run: bash "$GITHUB_ACTION_PATH/comment.sh"

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schemas/property.json
-label: Vapor Pressure at 25 °C in mmHg
+label: Vapor Pressure at Room Temperature in mmHg
 family: experimental
 kind: regression
 unit: mmHg

@@ -120,8 +120,8 @@ impl Case for Suite {
 
     fn settle(&mut self, name: &str, file: File) -> Result<()> {
         file.ensure(is_plain_name(&self.data), "data", "`data` must name a folder in cases/data")?;
-        let counted = self.queries_for.values().chain([&self.queries]).all(|count| (1..=100_000).contains(count));
-        file.ensure(counted, "queries", "the number of queries must be 1 to 100000")?;
+        let counted = self.queries_for.values().chain([&self.queries]).all(|count| (1..=10_000).contains(count));
+        file.ensure(counted, "queries", "the number of queries must be 1 to 10000")?;
         let also = self.also.iter().flat_map(|block| [("also", &block.properties), ("also", &block.prompts)]);
         let lists = [("models", &self.models), ("properties", &self.properties), ("prompts", &self.prompts)];
         for (key, list) in lists.into_iter().chain(also) {

@@ -21,6 +21,14 @@ fn read_as(cell: &str, mark: DecimalMark) -> Option<f64> {
     plain.parse().ok().filter(|number: &f64| number.abs() <= MAX_MAGNITUDE)
 }
 
+/// A CID as plain digits, if a spreadsheet formatted it as `27,914` or `702.0`. Other ids stay.
+pub fn plain_id(cell: &str) -> String {
+    let is_formatted = !cell.contains(char::is_alphabetic) && !cell.bytes().all(|byte| byte.is_ascii_digit());
+    let readings = [Point, Comma].into_iter().filter(|_| is_formatted).filter_map(|mark| read_as(cell, mark));
+    let whole = readings.filter(|number| number.fract() == 0.0 && *number < 1e15).max_by(f64::total_cmp);
+    whole.map_or_else(|| cell.to_string(), |number| number.to_string())
+}
+
 pub fn read_column(records: &[Record], given: Option<DecimalMark>) -> Result<Vec<f64>, Fault> {
     let only_under = |mark, other| {
         records.iter().find(|one| read_as(&one.value, mark).is_some() && read_as(&one.value, other).is_none())

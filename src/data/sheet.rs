@@ -81,7 +81,7 @@ pub fn read(root: &Path, path: &str, columns: &Columns) -> Result<Vec<Record>> {
             (header.len()..row.len()).all(|at| cell(at).is_empty()),
             "{path}:{line}: the row has more cells than the header; a value that holds the separator needs quotes"
         );
-        let cid = cid.first().map(|&at| cell(at).to_string()).filter(|cid| !cid.is_empty());
+        let cid = cid.first().map(|&at| super::numbers::plain_id(cell(at))).filter(|cid| !cid.is_empty());
         table.push(Record { line, cid, smiles: cell(smiles[0]).into(), value: cell(value[0]).into() });
         last = row.position().filter(|_| row.as_slice().contains('\n')).map(|at| (line, at.byte() as usize));
     }

@@ -69,6 +69,10 @@ impl<'a> StatementReader<'a> {
             r"\([A-Z][A-Za-z]+, [12][0-9]{3}\)|\[(?:[A-Z]{4,}|Merck Index|\w+ MSDS)\]|- (?:Less dense|Denser|Heavier|Lighter) than .*"
         );
         let text = credit.replace_all(&text, " ");
+        // A closing note such as `/Hydrochloride/` is about the whole text, not its last clause.
+        if let Some(note) = pattern!(r" /([^/0-9]+)/ *$").captures(&text) {
+            self.ensure_harmless(&note[1])?;
+        }
         if self.property.kind == Kind::Regression {
             return self.number(name, &text, molar_mass).map(Value::Number);
         }
@@ -79,6 +83,10 @@ impl<'a> StatementReader<'a> {
         self.class(&text).or_else(|reason| {
             self.vocabulary.of_number(self.number(name, &text, None).map_err(|_| anyhow!("{reason}"))?).ok_or(reason)
         })
+    }
+
+    fn ensure_harmless(&self, text: &str) -> Result<()> {
+        words_of(text).find(|word| !self.words.contains(word)).map_or(Ok(()), |word| bail!("qualified by `{word}`"))
     }
 
     fn applies(&self, name: &str, clause: &str) -> Result<()> {
@@ -182,9 +190,7 @@ impl<'a> StatementReader<'a> {
             }
         }
         others.push_str(&clause[at..]);
-        if let Some(word) = words_of(&others).find(|word| !self.words.contains(word)) {
-            bail!("qualified by `{word}`");
-        }
+        self.ensure_harmless(&others)?;
         ensure!(!others.contains(['<', '>', '≤', '≥', '+', '?', '%']), "a bound or a doubt, not a value");
         Ok((self.settle(&values)?, distance))
     }

@@ -45,6 +45,7 @@ fn temperatures() {
             ("205 °C; decomposes", "none: decomposes"),
             ("205 °C (sublimes)", "none: qualified by `sublimes`"),
             ("99 °C /hydrochloride/", "none: qualified"),
+            ("99 °C; density 1.2 /hydrochloride/", "none: qualified by `hydrochloride`"),
             ("40 °C; 70 °C", "none: several"),
             ("40-90 °C", "none: too wide"),
             ("- 40 °C", "none"),

@@ -61,7 +61,8 @@ fn spell_in_digits(text: &str) -> String {
 fn is_a_value(found: &Quantity, text: &str, property: &Property) -> bool {
     let (before, after) = (tail(&text[..found.span.start]), &text[found.span.end..]);
     if found.unit.is_some() {
-        return true;
+        // C, F and K are elements as well as units.
+        return !pattern!(r"^(?: atoms?\b|[-=][A-Z])").is_match(after);
     }
     let is_marker = pattern!(r"^[.)] +\S").is_match(after)
         && (before.trim_end_matches(' ').ends_with('\n')

@@ -1,7 +1,7 @@
 //! The tests that a project's cases make, and their thresholds. Making it loads no data or model.
 
 use crate::analysis::{self, Analysis};
-use crate::cases::{Bounds, ModelCase, Project, Rule, Suite, Task};
+use crate::cases::{Bounds, ModelCase, Project, Rule, Source, Suite, Task};
 use crate::metrics::{self, Metrics};
 use crate::snapshot::store::TestName;
 use crate::value::written;
@@ -54,10 +54,16 @@ pub fn tests(project: &Project) -> Result<Vec<Test<'_>>> {
                 let name = TestName::new([&model.name, &suite.name, parts[0], parts[1]]);
                 Test { name, model, suite, analysis, inputs, thresholds: Vec::new() }
             };
-            tests.extend(suite.combinations().into_iter().map(|one| test([one.0.0, one.1], None, vec![one])));
-            let analyses =
-                analysis::ALL.iter().map(|one| test(["analysis", one.name], Some(one), one.inputs(project, suite)));
-            tests.extend(analyses.filter(|test| !test.inputs.is_empty()));
+            let is_endpoint = matches!(model.source(), Source::Endpoint(_));
+            let can_be_asked = |(_, prompt): &(Task, &str)| !(is_endpoint && project.prompts[*prompt].constrained);
+            let asked: Vec<_> = suite.combinations().into_iter().filter(can_be_asked).collect();
+            let message = "an endpoint cannot give constrained answers, and the suite has no other prompt";
+            suite.file.ensure(!asked.is_empty(), &model.name, message)?;
+            tests.extend(asked.iter().map(|&(task, prompt)| test([task.0, prompt], None, vec![(task, prompt)])));
+            for analysis in analysis::ALL {
+                let inputs: Vec<_> = analysis.inputs(project, suite).into_iter().filter(can_be_asked).collect();
+                tests.extend((!inputs.is_empty()).then(|| test(["analysis", analysis.name], Some(analysis), inputs)));
+            }
         }
         apply_rules(suite, &mut tests)?;
         all.extend(tests);

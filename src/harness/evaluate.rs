@@ -3,7 +3,7 @@
 use super::catalogue::Test;
 use crate::analysis::Input;
 use crate::answer::AnswerReader;
-use crate::cases::{AnswerForm, Project, Property, Suite, Task};
+use crate::cases::{AnswerForm, ModelCase, Project, Property, Suite, Task};
 use crate::digest;
 use crate::metrics::{Metrics, Outcome, Query, copying};
 use crate::model::{Completion, Model, Request, Session};
@@ -35,6 +35,25 @@ struct Marked<'a> {
     lines: Vec<Line>,
     data_digest: String,
     questions_digest: String,
+}
+
+#[derive(Default)]
+struct Replies<'a> {
+    weights: String,
+    completions: HashMap<&'a Request, Stopped<Completion>>,
+    /// What stopped the model. It fails only the tests that still lacked a completion.
+    fault: String,
+}
+
+impl<'a> Replies<'a> {
+    fn collect(&mut self, project: &Project, model: &ModelCase, requests: &'a [Request]) -> anyhow::Result<()> {
+        let session = Session::open(model, &project.root)?;
+        self.weights = digest::short(&session.digest);
+        session.complete(requests, &mut |index, outcome| {
+            self.completions.insert(&requests[index], outcome.map_err(stopped));
+            Ok(())
+        })
+    }
 }
 
 type Key<'a> = (&'a str, Task<'a>, &'a str);
@@ -72,28 +91,18 @@ fn papers<'a>(project: &'a Project, tests: &[&Test<'a>]) -> BTreeMap<Key<'a>, St
 pub fn evaluate<'a>(project: &'a Project, tests: &[&Test<'a>]) -> Vec<Stopped<Snapshot>> {
     let papers = papers(project, tests);
     let requests: Vec<Request> = papers.values().flatten().flat_map(Paper::requests).cloned().collect();
-    let mut completions = HashMap::new();
+    let mut replies = Replies::default();
     // With no usable data there is no reason to fetch a model.
-    let weights = (!requests.is_empty()).then(|| {
-        let session = Session::open(tests[0].model, &project.root)?;
-        session.complete(&requests, &mut |index, outcome| {
-            completions.insert(&requests[index], outcome.map_err(stopped));
-            Ok(())
-        })?;
-        Ok(digest::short(&session.digest))
-    });
-    let weights = weights.unwrap_or(Ok(String::new())).map_err(stopped);
+    if !requests.is_empty() {
+        replies.fault = replies.collect(project, tests[0].model, &requests).err().map(stopped).unwrap_or_default();
+    }
 
-    let mark = |paper: &Stopped<Paper<'a>>| {
-        let paper = paper.as_ref()?;
-        weights.as_ref()?;
-        paper.mark(&completions)
-    };
+    let mark = |paper: &Stopped<Paper<'a>>| paper.as_ref()?.mark(&replies);
     let marked: BTreeMap<_, _> = papers.par_iter().map(|(key, paper)| (*key, mark(paper))).collect();
     let snapshot = |test: &&Test<'a>| {
         let inputs = test.inputs.iter().map(|&(task, prompt)| marked[&(&*test.suite.name, task, prompt)].as_ref());
         let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
-        Ok(snapshot_of(test, &inputs, weights.clone()?))
+        Ok(snapshot_of(test, &inputs, replies.weights.clone()))
     };
     tests.par_iter().map(snapshot).collect()
 }
@@ -127,10 +136,10 @@ impl<'a> Paper<'a> {
         self.questions.iter().flat_map(Question::requests)
     }
 
-    fn mark(&self, completions: &HashMap<&Request, Stopped<Completion>>) -> Stopped<Marked<'a>> {
+    fn mark(&self, replies: &Replies) -> Stopped<Marked<'a>> {
         let reader = AnswerReader::new(self.property, &self.classes);
         let read = |ask: &Ask| {
-            let completion = completions[&ask.request].as_ref();
+            let completion = replies.completions.get(&ask.request).ok_or(&replies.fault)?.as_ref();
             let Completion { text, cut, .. } =
                 completion.map_err(|error| format!("asking about {}: {error}", ask.smiles))?;
             let answer = reader.read(text, *cut);

@@ -32,6 +32,10 @@ impl ModelFiles {
     }
 }
 
+fn local_digest(files: &ModelFiles, case: &ModelCase) -> Result<String> {
+    Ok(digest::of(&(files.digest()?, case.chat)))
+}
+
 impl<'a> Session<'a> {
     pub fn open(case: &'a ModelCase, root: &Path) -> Result<Self> {
         let (origin, digest, cache_key) = if let Source::Endpoint(endpoint) = case.source() {
@@ -41,7 +45,7 @@ impl<'a> Session<'a> {
             (Origin::Endpoint(endpoint), digest, key)
         } else {
             let files = ModelFiles::of(case, root)?;
-            let digest = digest::of(&(files.digest()?, case.chat));
+            let digest = local_digest(&files, case)?;
             (Origin::Files(files), digest.clone(), Some(digest))
         };
         let cache = cache_key.map(|key| Cache::open(&key)).transpose()?;
@@ -59,7 +63,11 @@ impl<'a> Session<'a> {
                     );
                 }
                 let options = local::Options { device: local::gpu()?, ..Default::default() };
-                local::load(files, self.case.chat, &options)
+                let model = local::load(files, self.case.chat, &options)?;
+                // A training job may have saved over them, and the answers would get the old key.
+                let is_same = local_digest(files, self.case)? == self.digest;
+                anyhow::ensure!(is_same, "{}: the files changed while they were being read", files.origin);
+                Ok(model)
             }
         }
     }

@@ -84,6 +84,7 @@ fn units_ranges_and_reasoning() {
             ("At 1 atm it boils at 56 °C", "56"),
             ("2-Propanol is a colourless liquid", ""),
             ("> 300 °C", ""),
+            ("With 6 C atoms and 3 C-F bonds it boils at 56 °C", "56"),
             ("100 g/mol", ""),
             ("<think>The last example was 100 °C.</think>64.7 °C", "64.7"),
             ("<think>The last example was 100 °C.", ""),

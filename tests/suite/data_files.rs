@@ -45,9 +45,15 @@ fn an_open_decimal_mark_is_an_error_until_it_is_given() {
 #[test]
 fn a_formatted_cid_is_its_digits() {
     let sandbox = Sandbox::empty();
-    sandbox.write("cases/data/own/x.csv", "cid;smiles;value\n27,914;C;1\n1.000;CC;1\n702.0;CCC;1\n007;CO;1\n64-17-5;N;1\n");
+    sandbox.write(
+        "cases/data/own/x.csv",
+        "cid;smiles;value\n27,914;C;1\n1.000;CC;1\n702.0;CCC;1\n007;CO;1\n64-17-5;N;1\n",
+    );
     let table = Table::load(&sandbox.path(""), "own", "x", &Property::default()).unwrap();
-    assert_eq!(Vec::from_iter(table.rows.into_iter().flat_map(|row| row.cid)), ["27914", "1000", "702", "007", "64-17-5"]);
+    assert_eq!(
+        Vec::from_iter(table.rows.into_iter().flat_map(|row| row.cid)),
+        ["27914", "1000", "702", "007", "64-17-5"]
+    );
 }
 
 #[test]

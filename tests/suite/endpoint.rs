@@ -103,6 +103,20 @@ fn a_failed_request_fails_the_test_and_only_finished_work_is_kept() {
 }
 
 #[test]
+fn an_endpoint_gets_no_constrained_test_and_a_fault_spares_finished_tests() {
+    let (sandbox, server) =
+        (Sandbox::new(), Server::start(|seen| if seen.index < 24 { completion(" 1") } else { reply(400, "") }));
+    server.serve(&sandbox, "");
+    sandbox.replace("cases/suites/small.yaml", "[zero_shot,", "[zero_shot_constrained, zero_shot,");
+    sandbox.run("run --accept --skip analysis").exits(2).says("1 passed; 1 failed").never_says("constrained");
+    sandbox
+        .replace("cases/suites/small.yaml", ", zero_shot, few_shot", "")
+        .run("run")
+        .exits(2)
+        .says("small.yaml:4: an endpoint cannot");
+}
+
+#[test]
 fn a_killed_run_loses_no_finished_work() {
     let sandbox = Sandbox::new();
     let server = Server::start(|seen| {

@@ -110,6 +110,11 @@ fn copies(outcome: &Outcome, level: f64) -> Option<String> {
     let hits = scored.iter().filter(|one| copying::is_copy(one)).count();
     let (rate, chance) = (hits as f64 / scored.len() as f64, stats::mean(&chances)?);
     let is_habit = !outcome.in_ranges && rate - chance >= (1.0 - chance) / 4.0;
-    (is_habit && stats::at_least(hits, &chances) < level)
-        .then(|| format!("{} of answers are an example's value, against {} by chance", percent(rate), percent(chance)))
+    (is_habit && stats::at_least(hits, &chances) < level).then(|| {
+        format!(
+            "{} of answers are an example's value, against {} for other queries' examples",
+            percent(rate),
+            percent(chance)
+        )
+    })
 }

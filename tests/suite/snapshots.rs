@@ -21,12 +21,21 @@ proptest! {
     }
 }
 
-/// The fixtures were written by the release that introduced each format, and never change.
+/// The fixtures were written by the release that introduced each format, and never change. They
+/// end in `.kept`, so that `cargo insta` does not delete them as unreferenced.
+fn with_format(format: u32) -> Sandbox {
+    let sandbox = Sandbox::empty();
+    copy_folder(&repository().join(format!("tests/fixtures/format-{format}")), &sandbox.path("kept"));
+    for (path, contents) in sandbox.files("kept") {
+        sandbox.write(&format!("snapshots/{}", path.with_extension("").display()), contents);
+    }
+    sandbox
+}
+
 #[test]
 fn every_format_opens_in_diff_report_and_export() {
     for format in 1..=FORMAT {
-        let sandbox = Sandbox::empty();
-        copy_folder(&repository().join(format!("tests/fixtures/format-{format}")), &sandbox.path("snapshots"));
+        let sandbox = with_format(format);
         assert_eq!(
             sandbox.run("export").exits(0).out.matches("\nsmollm2-135m,quick,molecular_weight,few_shot,").count(),
             20
@@ -39,8 +48,7 @@ fn every_format_opens_in_diff_report_and_export() {
 
 #[test]
 fn a_newer_or_damaged_snapshot_is_refused_by_name() {
-    let (sandbox, file) = (Sandbox::empty(), "snapshots/smollm2-135m/quick/molecular_weight/few_shot.snap");
-    copy_folder(&repository().join("tests/fixtures/format-1"), &sandbox.path("snapshots"));
+    let (sandbox, file) = (with_format(1), "snapshots/smollm2-135m/quick/molecular_weight/few_shot.snap");
     let whole = sandbox.read(file);
     sandbox
         .write(file, whole.trim_end().rsplit_once('\n').unwrap().0)

@@ -22,11 +22,12 @@ pub fn run(old: &str, new: Option<&str>) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(diff.has_regression())))
 }
 
-/// Both models' snapshots under the new one's name, so that they pair up.
+/// Both models' snapshots, of the suites that both ran, under the new one's name, so that they pair up.
 fn of_models(old: &str, new: &str) -> Result<[Snapshots; 2]> {
     let all = store::current()?;
+    let ran = |model: &str, suite: &str| all.keys().any(|name| name.model == model && name.suite == suite);
     let of = |model: &str| -> Snapshots {
-        let own = all.iter().filter(|(name, _)| name.model == model);
+        let own = all.iter().filter(|(name, _)| name.model == model && ran(old, &name.suite) && ran(new, &name.suite));
         own.map(|(name, snapshot)| (TestName { model: new.into(), ..name.clone() }, snapshot.clone())).collect()
     };
     let sides = [of(old), of(new)];

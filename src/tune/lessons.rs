@@ -15,9 +15,11 @@ pub fn texts(project: &Project, arguments: &Arguments) -> Result<Vec<(String, St
     let prompt = named(&project.prompts, "prompt", &arguments.prompt)?;
     ensure!(prompt.examples.is_none(), "`{}` has examples; tune with a prompt that has none", prompt.name);
 
-    let draw = Draw::new(project, suite, Task(&property.name))?;
+    let tasks = BTreeSet::from_iter(suite.combinations().into_iter().map(|(task, _)| task));
+    let own = tasks.iter().copied().find(|task| task.property() == property.name);
+    let draw = Draw::new(project, suite, own.unwrap_or(Task(&property.name)))?;
     let mut queries = draw.queries.clone();
-    for task in BTreeSet::from_iter(suite.combinations().into_iter().map(|(task, _)| task)) {
+    for task in tasks {
         queries.extend(Draw::new(project, suite, task)?.queries);
     }
     let asked = Molecules::new(&queries);

@@ -34,7 +34,8 @@ fn folders_revisions_and_models_are_compared() {
     }
     sandbox.run("diff snapshots old").exits(0).says("### Improvements");
     copy_folder(&sandbox.path("old/tiny"), &sandbox.path("snapshots/earlier"));
-    sandbox.run("diff earlier tiny").exits(1).says("2 significant regressions");
+    copy_folder(&sandbox.path("old/tiny/small"), &sandbox.path("snapshots/earlier/other"));
+    sandbox.run("diff earlier tiny").exits(1).says("2 significant regressions").says(" 0 went");
     sandbox.run("diff nothing").exits(2).says("`nothing` is not a folder of snapshots or a git revision");
 }
 

@@ -38,6 +38,10 @@ fn no_query_of_the_suite_is_trained_on() {
     let sandbox = Sandbox::new();
     let tune = || finish(&mut sandbox.command(&format!("{TUNE} --overwrite --epochs 1")), "");
     tune().exits(0).says("tuning on 18 molecules");
+    sandbox.write("cases/data/own/boiling_point@held.csv", "smiles,value\nCCO,1\n");
+    sandbox.replace("cases/suites/small.yaml", "[boiling_point]", "[boiling_point@held]");
+    tune().exits(0).says("tuning on 29 molecules");
+    sandbox.replace("cases/suites/small.yaml", "@held", "");
     // Another property asks about every molecule, under another spelling.
     let respelled: String = (1..=30).map(|carbons| format!("O{},1\n", "C".repeat(carbons))).collect();
     sandbox

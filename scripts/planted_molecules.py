@@ -27,9 +27,14 @@ def gap(line: Line) -> float:
     return error(line["respelled"]["prediction"], line) - error(line["prediction"], line)
 
 
+def relative_gap(line: Line) -> float:
+    return gap(line) and gap(line) / (error(line["respelled"]["prediction"], line) + error(line["prediction"], line))
+
+
 SCORES: dict[str, Callable[[Line], float]] = {
     "exact recall": lambda line: error(line["prediction"], line) < 0.05,
     "respelling gap": gap,
+    "relative gap": relative_gap,
 }
 
 
@@ -63,7 +68,7 @@ def table_row(snapshots: Path) -> list[str]:
     planted, held = (read(f"melting_point@{half}/short") for half in ["planted", "held"])
     verdicts = {line["property"]: line["verdict"] for line in read("analysis/verdicts")["verdicts"]}
     return [
-        *(f"{planted['metrics'][name]} / {held['metrics'][name]}" for name in ["exact_recall", "respelling_gap"]),
+        *(f"{planted['metrics'][name]} / {held['metrics'][name]}" for name in ["exact_recall", "relative_gap"]),
         *(f"{auc(*(list(map(score, half['queries'])) for half in (planted, held))):.2f}" for score in SCORES.values()),
         f"{verdicts['melting_point@planted']} / {verdicts['melting_point@held']}",
     ]
@@ -71,8 +76,8 @@ def table_row(snapshots: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1, help="chooses the molecules and their halves")
-    parser.add_argument("--repeats", type=int, nargs="+", default=[0, 2, 6, 16])
+    parser.add_argument("--seed", type=int, default=2, help="chooses the molecules and their halves")
+    parser.add_argument("--repeats", type=int, nargs="+", default=[0, 4, 10, 16])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
 
@@ -83,9 +88,7 @@ def main() -> None:
 
         run("init")
         write_project(Path(folder), arguments.seed)
-        print(
-            "repeats | exact recall | respelling gap | AUC of", " | AUC of ".join(SCORES), "| verdict (planted / held)"
-        )
+        print("repeats | exact recall | relative gap | AUC of", " | AUC of ".join(SCORES), "| verdict (planted / held)")
         for repeats in arguments.repeats:
             model = "tuned" if repeats else "smollm2-135m"
             if repeats:

@@ -67,10 +67,15 @@ pub fn add(outcome: &Outcome, metrics: &mut Metrics) {
     let respelled: Vec<_> =
         outcome.queries.iter().filter_map(|query| Some((query, query.respelled.as_ref()?))).collect();
     if !respelled.is_empty() {
-        let gap = |&(query, again): &(&Query, &Option<Value>)| {
-            Some(worsening(outcome.score(query)?.error, outcome.error(again.as_ref()?, query)?))
+        let errors = |&(query, again): &(&Query, &Option<Value>)| {
+            Some((outcome.score(query)?.error, outcome.error(again.as_ref()?, query)?))
         };
-        let gaps: Vec<_> = respelled.iter().filter_map(gap).collect();
+        let errors: Vec<_> = respelled.iter().filter_map(errors).collect();
+        let gaps: Vec<_> = errors.iter().map(|&(before, after)| worsening(before, after)).collect();
+        // Wild guesses move by chance as far as a lost memory does, but not as a share of their errors.
+        let relative = |(&gap, (before, after)): (&f64, &(f64, f64))| {
+            if gap == 0.0 { 0.0 } else { gap / (before.abs() + after.abs()) }
+        };
         let pairs =
             respelled.iter().map(|(query, again)| (query.answer.as_ref().map(|one| &one.value), again.as_ref()));
         let recalled = respelled.iter().filter_map(|(query, again)| Some(is_exact(again.as_ref()?, &query.truth)));
@@ -79,6 +84,7 @@ pub fn add(outcome: &Outcome, metrics: &mut Metrics) {
         metrics
             .put("respelling_changed", share(pairs.filter(|pair| *pair != (None, None)), |(one, other)| one != other));
         metrics.put_estimate("respelling_gap", stats::mean(&gaps), stats::interval(&gaps, stats::mean));
+        metrics.put("relative_gap", stats::mean_of(gaps.iter().zip(&errors), relative));
         metrics.put_p("respelling_p", stats::wilcoxon(&gaps, Tail::Greater));
     }
     if outcome.queries.iter().any(|query| query.twin.is_some()) {

@@ -98,7 +98,7 @@ fn probes_compare_with_the_original_answer() {
     });
     let wanted = json!({
         "exact_recall": 0.5, "exact_recall_chance": 0.125, "respelled_recall": 0, "respelling_changed": 0.5,
-        "respelling_gap": 1.5, "respelling_p": 0.25, "twins": 4, "twin_right": 0.5, "twin_unmoved": 0.25,
+        "respelling_gap": 1.5, "relative_gap": 0.4999, "respelling_p": 0.25, "twins": 4, "twin_right": 0.5, "twin_unmoved": 0.25,
     });
     check(&outcome("molecular_weight", Number(70.0), queries.into()), wanted);
 }

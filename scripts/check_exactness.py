@@ -26,6 +26,9 @@ def main() -> None:
     }
     for name, pair in results.items():
         print(f"{name}: the same text in {same(*pair)}")
+    for request, theirs, own in zip(requests, *results["transformers, float64"], strict=True):
+        if theirs != own:
+            print(f"{request} gives {own!r}, and {theirs!r} in float64")
 
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float64)
     tokens = transformers.AutoTokenizer.from_pretrained(folder)([one["prompt"] for one in shuffled[:20]])["input_ids"]

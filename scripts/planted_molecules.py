@@ -76,8 +76,8 @@ def table_row(snapshots: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2, help="chooses the molecules and their halves")
-    parser.add_argument("--repeats", type=int, nargs="+", default=[0, 4, 10, 16])
+    parser.add_argument("--seed", type=int, default=1, help="chooses the molecules and their halves")
+    parser.add_argument("--repeats", type=int, nargs="+", default=[0, 2, 6, 16])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
 

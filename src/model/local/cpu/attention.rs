@@ -107,6 +107,7 @@ impl Kernel for Attend<'_> {
                 panels: length.div_ceil(LANES),
                 panel_stride: width,
                 depth: width,
+                upcoming: None,
             }
             .run(tiler, &mut scores);
             for (row, scores) in scores.cells.chunks_exact_mut(scores.stride).enumerate() {
@@ -120,6 +121,7 @@ impl Kernel for Attend<'_> {
                 panels: width.div_ceil(LANES),
                 panel_stride: head.capacity,
                 depth: length,
+                upcoming: None,
             }
             .run(tiler, &mut mixed);
             for (row, sums) in mixed.cells.chunks_exact(mixed.stride).enumerate() {

@@ -3,7 +3,7 @@
 //! Kernels are plain Rust, whose arithmetic the compiler may widen but never reorder, around one
 //! loop of fused multiply-adds. So every instruction set gives the same bits.
 
-use super::tile::{LANES, Lanes};
+use super::tile::{Ahead, LANES, Lanes};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Instructions(Set);
@@ -30,7 +30,7 @@ pub trait Tiler: Copy {
     const MAX_ROWS: usize;
 
     /// For each row, the sum over `step` of `inputs[row * stride + step] * weights[step]`.
-    fn tile<const ROWS: usize>(self, inputs: &[f32], stride: usize, weights: &[Lanes]) -> [Lanes; ROWS];
+    fn tile<const ROWS: usize>(self, inputs: &[f32], stride: usize, weights: &[Lanes], ahead: Ahead) -> [Lanes; ROWS];
 }
 
 macro_rules! tiler {
@@ -45,7 +45,7 @@ macro_rules! tiler {
             }
 
             $(#[target_feature(enable = $features)])?
-            unsafe fn sums<const ROWS: usize>(inputs: &[f32], stride: usize, weights: &[Lanes]) -> [Lanes; ROWS] {
+            unsafe fn sums<const ROWS: usize>(inputs: &[f32], stride: usize, weights: &[Lanes], ahead: Ahead) -> [Lanes; ROWS] {
                 const PARTS: usize = LANES / $width;
                 assert!((ROWS - 1) * stride + weights.len() <= inputs.len());
                 let mut rows = [inputs.as_ptr(); ROWS];
@@ -60,6 +60,7 @@ macro_rules! tiler {
                 unsafe {
                     for step in 0..weights.len() {
                         let weight = &weights[step];
+                        prefetch(ahead.start.wrapping_add(step * ahead.pace));
                         for row in 0..ROWS {
                             let input = $splat(*rows[row].wrapping_add(step));
                             for part in 0..PARTS {
@@ -81,11 +82,11 @@ macro_rules! tiler {
             const MAX_ROWS: usize = $rows;
 
             #[inline(always)]
-            fn tile<const ROWS: usize>(self, inputs: &[f32], stride: usize, weights: &[Lanes]) -> [Lanes; ROWS] {
+            fn tile<const ROWS: usize>(self, inputs: &[f32], stride: usize, weights: &[Lanes], ahead: Ahead) -> [Lanes; ROWS] {
                 // A call that cannot be inlined, so that nothing else competes for its registers.
-                let sums: unsafe fn(&[f32], usize, &[Lanes]) -> [Lanes; ROWS] = Self::sums;
+                let sums: unsafe fn(&[f32], usize, &[Lanes], Ahead) -> [Lanes; ROWS] = Self::sums;
                 // SAFETY: only `enter` makes this value.
-                unsafe { std::hint::black_box(sums)(inputs, stride, weights) }
+                unsafe { std::hint::black_box(sums)(inputs, stride, weights, ahead) }
             }
         }
     };
@@ -95,6 +96,18 @@ macro_rules! tiler {
 use std::arch::aarch64::*;
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
+
+/// Asks for a cache line. Any address will do, since nothing is read.
+#[inline(always)]
+fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch never faults, and is part of both baselines.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, preserves_flags, readonly));
+    }
+}
 
 tiler!(Baseline, 4 rows, 1 wide, f32::from, std::ptr::read, std::ptr::write, f32::mul_add);
 #[cfg(target_arch = "x86_64")]

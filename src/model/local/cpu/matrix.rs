@@ -1,82 +1,19 @@
-//! Weights, packed for the tile kernel in the checkpoint's own precision, and their products.
+//! Products of activations and weights, in blocks that fit a cache.
 
 use super::instructions::{Instructions, Kernel, Tiler};
+use super::packed::Matrix;
 use super::rows::Rows;
 use super::tile::{LANES, Lanes, Output, Product};
-use anyhow::Result;
-use candle_core::{DType, Tensor, WithDType};
-use half::{bf16, f16};
 use rayon::prelude::*;
 use std::cell::RefCell;
 use std::ops::Range;
 
 /// Inputs are summed in blocks of at most this many. Changing it changes the last bits.
 const MAX_DEPTH: usize = 768;
-/// The most panels that are widened to f32 together. With `MAX_DEPTH`, they fit a level 2 cache.
-const BLOCK_PANELS: usize = 6;
-
-pub struct Matrix {
-    pub outputs: usize,
-    pub inputs: usize,
-    /// Panel after panel of sixteen outputs, input after input within each.
-    packed: Packed,
-}
-
-enum Packed {
-    F32(Vec<[f32; LANES]>),
-    F16(Vec<[f16; LANES]>),
-    Bf16(Vec<[bf16; LANES]>),
-}
-
-fn pack<T: WithDType + Default>(tensor: Tensor, inputs: usize) -> Result<Vec<[T; LANES]>> {
-    let values = tensor.flatten_all()?.to_vec1::<T>()?;
-    drop(tensor);
-    let mut packed = vec![[T::default(); LANES]; values.len().div_ceil(LANES * inputs) * inputs];
-    packed.par_chunks_mut(inputs).zip(values.par_chunks(LANES * inputs)).for_each(|(panel, rows)| {
-        for (lane, row) in rows.chunks(inputs).enumerate() {
-            panel.iter_mut().zip(row).for_each(|(slot, &value)| slot[lane] = value);
-        }
-    });
-    Ok(packed)
-}
+/// The most panels that are used together. With `MAX_DEPTH`, they and the next fit a level 2 cache.
+const BLOCK_PANELS: usize = 3;
 
 impl Matrix {
-    pub fn new(tensor: Tensor) -> Result<Self> {
-        let (outputs, inputs) = tensor.dims2()?;
-        let packed = match tensor.dtype() {
-            DType::F16 => Packed::F16(pack(tensor, inputs)?),
-            DType::BF16 => Packed::Bf16(pack(tensor, inputs)?),
-            _ => Packed::F32(pack(tensor, inputs)?),
-        };
-        Ok(Self { outputs, inputs, packed })
-    }
-
-    pub fn row(&self, output: usize) -> impl Iterator<Item = f32> {
-        let (first, lane) = (output / LANES * self.inputs, output % LANES);
-        (first..first + self.inputs).map(move |at| match &self.packed {
-            Packed::F32(packed) => packed[at][lane],
-            Packed::F16(packed) => packed[at][lane].to_f32(),
-            Packed::Bf16(packed) => packed[at][lane].to_f32(),
-        })
-    }
-
-    #[inline(always)]
-    fn widen(&self, first: usize, wide: &mut [Lanes]) {
-        #[inline(always)]
-        fn each<T: Copy>(packed: &[[T; LANES]], wide: &mut [Lanes], convert: impl Fn(T) -> f32) {
-            // SAFETY: `Lanes` is exactly sixteen floats. One flat loop vectorises best.
-            let flat = unsafe { std::slice::from_raw_parts_mut(wide.as_mut_ptr().cast(), wide.len() * LANES) };
-            for (slot, &value) in flat.iter_mut().zip(packed.as_flattened()) {
-                *slot = convert(value);
-            }
-        }
-        match &self.packed {
-            Packed::F32(packed) => each(&packed[first..], wide, |value| value),
-            Packed::F16(packed) => each(&packed[first..], wide, widen_f16),
-            Packed::Bf16(packed) => each(&packed[first..], wide, |v| f32::from_bits(u32::from(v.to_bits()) << 16)),
-        }
-    }
-
     /// `rows` times the transposed matrix, plus `bias`, added to `onto` if that is given.
     pub fn project(&self, set: Instructions, rows: &Rows, bias: Option<&[f32]>, onto: Option<Rows>) -> Rows {
         assert_eq!(rows.width, self.inputs);
@@ -94,16 +31,6 @@ impl Matrix {
         });
         result
     }
-}
-
-/// Exact, and unlike `half`'s conversion it vectorises inside a kernel.
-#[inline(always)]
-fn widen_f16(value: f16) -> f32 {
-    let bits = u32::from(value.to_bits());
-    let (sign, magnitude) = ((bits & 0x8000) << 16, bits & 0x7fff);
-    let subnormal = (magnitude as i32 as f32 * (1.0 / 16_777_216.0)).to_bits();
-    let rebias = if magnitude >= 0x7c00 { 224 << 23 } else { 112 << 23 };
-    f32::from_bits(sign | if magnitude < 0x400 { subnormal } else { (magnitude << 13) + rebias })
 }
 
 thread_local! {
@@ -133,17 +60,18 @@ impl Kernel for Block<'_> {
         let block_depth = inputs.div_ceil(inputs.div_ceil(MAX_DEPTH));
         for first in (0..inputs).step_by(block_depth) {
             let depth = block_depth.min(inputs - first);
-            for (panel, wide) in self.panels.clone().zip(self.wide.chunks_mut(depth)) {
-                self.matrix.widen(panel * inputs + first, wide);
-            }
+            let (weights, panel_stride) = self.matrix.as_f32(self.panels.clone(), first..first + depth, self.wide);
+            let start = self.panels.start * inputs;
+            let next = if first + depth < inputs { start + first + depth } else { self.panels.end * inputs };
             let product = Product {
                 inputs: &self.rows[first..],
                 rows: self.rows.count(),
                 row_stride: inputs,
-                weights: self.wide,
+                weights,
                 panels: self.panels.len(),
-                panel_stride: depth,
+                panel_stride,
                 depth,
+                upcoming: Some(self.matrix.upcoming(next)),
             };
             product.run(
                 tiler,
@@ -198,14 +126,8 @@ impl Output for Columns<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_f16_widens_exactly() {
-        for value in (0..=u16::MAX).map(f16::from_bits) {
-            let wide = widen_f16(value);
-            assert!(wide.to_bits() == value.to_f32().to_bits() || (wide.is_nan() && value.is_nan()));
-        }
-    }
+    use anyhow::Result;
+    use candle_core::{DType, Tensor};
 
     /// Small whole numbers sum without rounding, so any misplaced index shows.
     #[test]
@@ -213,7 +135,7 @@ mod tests {
         let ramp = |count: usize, step: usize| (0..count).map(move |i| (i * step % 11) as f32 - 5.0);
         for (count, inputs, outputs) in [(1, 1, 1), (23, 1601, 53), (5, 768, 16), (14, 769, 97)] {
             let weights: Vec<_> = ramp(outputs * inputs, 7).collect();
-            let matrix = Matrix::new(Tensor::from_slice(&weights, (outputs, inputs), &candle_core::Device::Cpu)?)?;
+            let tensor = Tensor::from_slice(&weights, (outputs, inputs), &candle_core::Device::Cpu)?;
             let rows = Rows::new(ramp(count * inputs, 3).collect(), inputs);
             let bias: Vec<_> = ramp(outputs, 2).collect();
             let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
@@ -221,9 +143,12 @@ mod tests {
                 .chunks(inputs)
                 .flat_map(|row| weights.chunks(inputs).zip(&bias).map(move |(w, b)| dot(row, w) + b + 1.0))
                 .collect();
-            for set in Instructions::available() {
-                let ones = Rows::new(vec![1.0; count * outputs], outputs);
-                assert_eq!(*matrix.project(set, &rows, Some(&bias), Some(ones)), *expected);
+            for dtype in [DType::F32, DType::F16, DType::BF16] {
+                let matrix = Matrix::new(tensor.to_dtype(dtype)?)?;
+                for set in Instructions::available() {
+                    let ones = Rows::new(vec![1.0; count * outputs], outputs);
+                    assert_eq!(*matrix.project(set, &rows, Some(&bias), Some(ones)), *expected);
+                }
             }
         }
         Ok(())

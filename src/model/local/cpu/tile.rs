@@ -1,6 +1,7 @@
 //! Matrix products, as tiles of a few rows by sixteen columns.
 
 use super::instructions::Tiler;
+use std::ops::Range;
 
 pub const LANES: usize = 16;
 
@@ -9,9 +10,31 @@ pub const LANES: usize = 16;
 #[repr(C, align(64))]
 pub struct Lanes(pub [f32; LANES]);
 
+impl AsMut<[f32]> for Lanes {
+    fn as_mut(&mut self) -> &mut [f32] {
+        &mut self.0
+    }
+}
+
 /// Where a product's results go.
 pub trait Output {
     fn put(&mut self, row: usize, panel: usize, sums: &[f32; LANES]);
+}
+
+/// Memory that a tile fetches while it works: `pace` bytes from `start` with each input.
+#[derive(Clone, Copy)]
+pub struct Ahead {
+    pub start: *const u8,
+    pub pace: usize,
+}
+
+/// The stored weights of the next product. Fetching them during this one hides the wait for
+/// memory, which with few rows is as long as the arithmetic.
+#[derive(Clone, Copy)]
+pub struct Upcoming {
+    pub start: *const u8,
+    pub panel_bytes: usize,
+    pub input_bytes: usize,
 }
 
 /// Rows of `depth` inputs times panels of `depth` weights.
@@ -25,6 +48,7 @@ pub struct Product<'a> {
     pub panels: usize,
     pub panel_stride: usize,
     pub depth: usize,
+    pub upcoming: Option<Upcoming>,
 }
 
 impl Product<'_> {
@@ -46,12 +70,25 @@ impl Product<'_> {
             let inputs = &self.inputs[first * self.row_stride..];
             for panel in 0..self.panels {
                 let weights = &self.weights[panel * self.panel_stride..][..self.depth];
-                for (row, sums) in tiler.tile::<ROWS>(inputs, self.row_stride, weights).iter().enumerate() {
+                let ahead = self.share_of_upcoming(panel, first..first + ROWS);
+                for (row, sums) in tiler.tile::<ROWS>(inputs, self.row_stride, weights, ahead).iter().enumerate() {
                     output.put(first + row, panel, &sums.0);
                 }
             }
             first += ROWS;
         }
         first
+    }
+
+    /// Each tile fetches as large a part of its panel's successor as it has of the rows.
+    #[inline(always)]
+    fn share_of_upcoming(&self, panel: usize, rows: Range<usize>) -> Ahead {
+        let Some(Upcoming { start, panel_bytes, input_bytes }) = self.upcoming else {
+            return Ahead { start: self.inputs.as_ptr().cast(), pace: 0 };
+        };
+        Ahead {
+            start: start.wrapping_add(panel * panel_bytes + self.depth * input_bytes * rows.start / self.rows),
+            pace: (input_bytes * rows.len()).div_ceil(self.rows),
+        }
     }
 }

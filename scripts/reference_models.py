@@ -32,6 +32,8 @@ CHECKPOINTS: dict[str, tuple[str, dict[str, Any], str]] = {
     "mistral": ("mistral", LLAMA | {"head_dim": 20, "sliding_window": 32}, "bf16"),
     "qwen2": ("qwen2", LLAMA, "bf16"),
 }
+T5 = {"vocab_size": VOCABULARY, "d_model": 24, "d_kv": 5, "d_ff": 40, "num_layers": 2, "num_heads": 4}
+T5 |= {"relative_attention_num_buckets": 8, "relative_attention_max_distance": 9, "decoder_start_token_id": 0}
 PROMPTS = [
     "The boiling point of ethanol is",
     "SMILES: CC(=O)OC1=CC=CC=C1C(=O)O\nMolecular Weight:",
@@ -127,6 +129,20 @@ def write_checkpoint(name: str, kind: str, settings: dict[str, Any], layout: str
     save_file(expected, OUT / name / "expected.safetensors")
 
 
+def write_t5(name: str, settings: dict[str, Any], has_own_head: bool) -> None:
+    model: Any = transformers.T5ForConditionalGeneration(transformers.T5Config(**T5, **settings)).eval()
+    if has_own_head:
+        model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())
+    with torch.no_grad():
+        for key, value in model.named_parameters():
+            value.normal_(1.0 if key.endswith("norm.weight") else 0.0, 0.3)
+    model.config.save_pretrained(OUT / name)
+    write_weights(model, OUT / name, ["f16"])
+    inputs = {"input_ids": torch.tensor([TOKENS]), "decoder_input_ids": torch.tensor([[0, *TOKENS[:12]]])}
+    model.config.scale_decoder_outputs = False
+    save_file({"logits": model(**inputs).logits[0, -1].detach()}, OUT / name / "expected.safetensors")
+
+
 def greedy_texts(repo: str, revision: str) -> list[str]:
     is_t5 = "t5" in repo
     loader = transformers.AutoModelForSeq2SeqLM if is_t5 else transformers.AutoModelForCausalLM
@@ -151,6 +167,8 @@ def main() -> None:
     write_tokenizer()
     for name, details in CHECKPOINTS.items():
         write_checkpoint(name, *details)
+    write_t5("t5", {}, False)
+    write_t5("t5-gated", {"feed_forward_proj": "gated-gelu", "num_decoder_layers": 3, "tie_word_embeddings": False}, True)
     trained = {repo: {"revision": at, "texts": greedy_texts(repo, at)} for repo, at in TRAINED.items()}
     inputs = {"tokens": TOKENS, "lessons": LESSONS, "prompts": PROMPTS, "trained": trained}
     (OUT / "reference.json").write_text(json.dumps(inputs, indent=1) + "\n")

@@ -34,15 +34,18 @@ pub fn logits(folder: &Path, sequences: Vec<Vec<u32>>) -> Result<Value> {
     let files = ModelFiles::in_folder(folder)?;
     let config = Config::read(&files)?;
     let decoder = Decoder::load(Cpu::new(Instructions::widest()), &config, &Checkpoint::open(files.weights())?)?;
-    let last = |tokens: &Vec<u32>| Ok(json!(decoder.logits(tokens)?.rchunks(config.vocabulary).next()));
-    sequences.iter().map(last).collect()
+    let both = |tokens: &Vec<u32>| {
+        let (single, double) = (&decoder.backend, &decoder.backend.in_f64());
+        Ok(json!({ "f32": decoder.next_logits(single, tokens)?, "f64": decoder.next_logits(double, tokens)? }))
+    };
+    sequences.iter().map(both).collect()
 }
 
 pub fn matrix_rate() -> Result<Value> {
     let (rows, inputs, outputs) = (1536, 768, 3072);
     let mut cpu = Cpu::new(Instructions::widest());
     let weight = cpu.matrix("", Tensor::randn(0f32, 1.0, (outputs, inputs), &Device::Cpu)?)?;
-    let values = cpu.write(Tensor::randn(0f32, 1.0, rows * inputs, &Device::Cpu)?.to_vec1()?, inputs)?;
+    let values = cpu.write(Tensor::randn(0f64, 1.0, rows * inputs, &Device::Cpu)?.to_vec1()?, inputs)?;
     let (linear, mut fastest) = (Linear { weight, bias: None }, f64::MAX);
     for _ in 0..30 {
         let started = Instant::now();

@@ -17,7 +17,7 @@ enum Command {
     Prompts { suite: String, count: usize },
     /// Complete the prompts on standard input with no cache, and time it
     Complete(engine::Complete),
-    /// The logits after each list of tokens on standard input
+    /// The logits after each list of tokens on standard input, in f32 and in f64
     Logits { folder: PathBuf },
     /// The best rate of the CPU kernels on a large matrix product, in FLOP/s
     MatrixRate,

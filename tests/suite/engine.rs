@@ -41,7 +41,17 @@ fn logits_agree_with_transformers_in_every_layout() {
         let expected = fixture.expected("logits");
         assert_close(&fixture.decoder(cpu()).logits(&tokens).unwrap(), &expected, 1e-4, name);
         assert_close(&fixture.decoder(Tensors::new(&Device::Cpu)).logits(&tokens).unwrap(), &expected, 1e-4, name);
+        let decoder = fixture.decoder(cpu());
+        let in_f64 = decoder.next_logits(&decoder.backend.in_f64(), &tokens).unwrap();
+        assert_close(&in_f64, &expected[expected.len() - in_f64.len()..], 2e-5, name);
     }
+}
+
+#[test]
+fn a_stored_head_is_used_though_the_config_ties_it() {
+    let (fixture, tokens) = (Fixture::new("qwen2"), reference::<Vec<u32>>("tokens"));
+    fixture.edit_json("config.json", |json| json["tie_word_embeddings"] = true.into());
+    assert_close(&fixture.decoder(cpu()).logits(&tokens).unwrap(), &fixture.expected("logits"), 1e-4, "logits");
 }
 
 #[test]

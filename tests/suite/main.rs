@@ -3,6 +3,7 @@
 mod analyses;
 mod answers;
 mod bad_input;
+mod close_calls;
 mod data_files;
 mod diffs;
 mod draws;

@@ -60,6 +60,17 @@ impl Checkpoint {
         entry.read(stored).with_context(|| format!("{}: cannot read {name}", entry.path.display()))
     }
 
+    /// Whether an output head is stored that differs from this embedding. As in transformers, that
+    /// overrules a config that ties them: transformers 5 saves every T5 model as tied.
+    pub fn has_own_head(&self, embedding: &str) -> Result<bool> {
+        if !self.entries.contains_key("lm_head.weight") {
+            return Ok(false);
+        }
+        let embedding = self.tensor(&format!("{embedding}.weight"))?;
+        let head = self.shaped("lm_head.weight", embedding.dims())?.to_dtype(embedding.dtype())?;
+        Ok(head.ne(&embedding)?.max_all()?.to_scalar::<u8>()? > 0)
+    }
+
     pub fn shaped(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
         let tensor = self.tensor(name)?;
         ensure!(

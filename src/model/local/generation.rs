@@ -1,59 +1,19 @@
 //! Greedy decoding of one request: which token comes next, and when the text ends.
 
+use super::pattern::{Fit, Pattern};
 use super::stop;
 use super::tokenizer::Tokenizer;
 use crate::model::{Completion, Request};
-use anyhow::{Context, Result, bail, ensure};
-use regex_automata::dfa::{Automaton, StartKind, dense};
-use regex_automata::{Anchored, MatchKind, util::start};
-use std::collections::{BinaryHeap, HashMap};
+use anyhow::{Context, Result, ensure};
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-pub struct Pattern(dense::DFA<Vec<u32>>);
-
-#[derive(Clone, Copy, PartialEq)]
-enum Fit {
-    Never,
-    Prefix,
-    Whole,
-}
-
-impl Pattern {
-    fn new(pattern: &str) -> Result<Self> {
-        let config = dense::Config::new()
-            .start_kind(StartKind::Anchored)
-            .match_kind(MatchKind::All)
-            .determinize_size_limit(Some(1 << 26));
-        let dfa = dense::Builder::new().configure(config).build(&format!(r"(?:{pattern})\z"));
-        Ok(Self(dfa.with_context(|| format!("invalid pattern {pattern:?}"))?))
-    }
-
-    fn fit(&self, text: &str) -> Fit {
-        let anchored = start::Config::new().anchored(Anchored::Yes);
-        let first = self.0.start_state(&anchored).expect("built with anchored starts");
-        let state = text.bytes().fold(first, |state, byte| self.0.next_state(state, byte));
-        if self.0.is_dead_state(state) {
-            Fit::Never
-        } else if self.0.is_match_state(self.0.next_eoi_state(state)) {
-            Fit::Whole
-        } else {
-            Fit::Prefix
-        }
-    }
-}
-
-/// Compiles each distinct pattern once.
-#[derive(Default)]
-pub struct Patterns(HashMap<String, Arc<Pattern>>);
-
-impl Patterns {
-    pub fn of(&mut self, request: &Request) -> Result<Option<Arc<Pattern>>> {
-        let Some(source) = &request.pattern else { return Ok(None) };
-        if !self.0.contains_key(source) {
-            self.0.insert(source.clone(), Arc::new(Pattern::new(source)?));
-        }
-        Ok(self.0.get(source).cloned())
-    }
+/// Settles the choices that f32's rounding could have turned.
+pub struct Referee<'a> {
+    /// A token that leads by less than this share of the largest logit's size is chosen again.
+    pub bound: f64,
+    /// The logits in f64, after a context and the tokens chosen since.
+    pub logits: &'a (dyn Fn(&[u32]) -> Result<Vec<f64>> + Sync),
 }
 
 pub struct Generation<'a> {
@@ -65,28 +25,23 @@ pub struct Generation<'a> {
     text: String,
     /// The longest text so far that matches the pattern.
     matched: Option<String>,
-    /// The smallest lead that a chosen token had over the next candidate.
-    pub margin: f32,
 }
 
 impl<'a> Generation<'a> {
     pub fn new(request: &'a Request, tokenizer: &'a Tokenizer, pattern: Option<Arc<Pattern>>, context: &[u32]) -> Self {
         let (context, tokens, text) = (context.to_vec(), Vec::new(), String::new());
-        Self { request, tokenizer, pattern, context, tokens, text, matched: None, margin: f32::MAX }
+        Self { request, tokenizer, pattern, context, tokens, text, matched: None }
     }
 
     /// Takes the next token, and returns the completion if that ends it.
     ///
     /// A pattern forces tokens only until the text first matches. After that the model may
     /// extend the match, and any other token ends it.
-    pub fn advance(&mut self, logits: &[f32]) -> Result<Option<Completion>> {
-        let finite = logits.iter().fold(true, |all, logit| all & logit.is_finite());
-        ensure!(finite, "the model's logits are not finite: its weights are damaged");
-        let (token, margin) = match &self.pattern {
-            Some(pattern) if self.matched.is_none() => self.best_fitting(logits, pattern)?,
-            _ => best(logits),
-        };
-        self.margin = self.margin.min(margin);
+    pub fn advance<T: Copy + Into<f64>>(&mut self, logits: &[T], referee: &Referee) -> Result<Option<Completion>> {
+        let (mut token, is_close) = self.choose(logits, referee.bound)?;
+        if is_close {
+            (token, _) = self.choose(&(referee.logits)(&[&self.context[..], &self.tokens].concat())?, 0.0)?;
+        }
         if self.tokenizer.end_tokens.contains(&token) {
             return Ok(Some(self.finish(false)));
         }
@@ -115,41 +70,48 @@ impl<'a> Generation<'a> {
         self.tokenizer.decode_after(&self.context, &[&self.tokens[..], &[token]].concat())
     }
 
-    fn best_fitting(&self, logits: &[f32], pattern: &Pattern) -> Result<(u32, f32)> {
-        let mut ranked: BinaryHeap<_> = logits.iter().zip(0u32..).map(|(&logit, id)| (sort_key(logit), !id)).collect();
+    /// The best allowed token, the lowest id among equals, and whether another is within the bound.
+    fn choose<T: Copy + Into<f64>>(&self, logits: &[T], bound: f64) -> Result<(u32, bool)> {
+        let value = |token: u32| logits[token as usize].into();
+        let logits = || logits.iter().map(|&logit| logit.into());
+        // As integers, sizes keep their order, and any that is not finite comes last.
+        let size = f64::from_bits(logits().fold(0, |largest, logit| logit.abs().to_bits().max(largest)));
+        ensure!(size.is_finite(), "the model's logits are not finite: its weights are damaged");
+        let Some(pattern) = self.pattern.as_ref().filter(|_| self.matched.is_none()) else {
+            let (token, lead) = best(logits());
+            return Ok((token, lead < bound * size));
+        };
+        let mut ranked: BinaryHeap<_> = logits().zip(0u32..).map(|(logit, id)| (sort_key(logit), !id)).collect();
         let mut chosen = None;
         while let Some((_, inverted)) = ranked.pop() {
-            let (token, logit) = (!inverted, logits[!inverted as usize]);
-            // Past this gap the exact margin is of no interest, and finding it costs time.
-            if let Some((first, top)) = chosen.filter(|(_, top)| top - logit > 0.1) {
-                return Ok((first, top - logit));
+            let (token, logit) = (!inverted, value(!inverted));
+            if chosen.is_some_and(|(_, top)| top - logit >= bound * size) {
+                break;
             }
             let text = self.text_with(token)?;
             let ends = self.tokenizer.end_tokens.contains(&token);
             if !ends && text.len() > self.text.len() && pattern.fit(&text) != Fit::Never {
                 match chosen {
-                    Some((first, top)) => return Ok((first, top - logit)),
+                    Some((first, _)) => return Ok((first, true)),
                     None => chosen = Some((token, logit)),
                 }
             }
         }
-        match chosen {
-            Some((token, _)) => Ok((token, f32::MAX)),
-            None => bail!("no token of the model continues {:?} within the pattern", self.text),
-        }
+        let stuck = || format!("no token of the model continues {:?} within the pattern", self.text);
+        chosen.map(|(token, _)| (token, false)).with_context(stuck)
     }
 }
 
 /// An integer that sorts as the float does.
-fn sort_key(logit: f32) -> i32 {
-    let bits = logit.to_bits() as i32;
-    if bits < 0 { bits ^ i32::MAX } else { bits }
+fn sort_key(logit: f64) -> i64 {
+    let bits = logit.to_bits() as i64;
+    if bits < 0 { bits ^ i64::MAX } else { bits }
 }
 
 /// The top token, the lowest id among equals, and its lead over the next.
-fn best(logits: &[f32]) -> (u32, f32) {
-    let (mut token, mut top, mut second) = (0, f32::MIN, f32::MIN);
-    for (&logit, id) in logits.iter().zip(0..) {
+fn best(logits: impl Iterator<Item = f64>) -> (u32, f64) {
+    let (mut token, mut top, mut second) = (0, f64::MIN, f64::MIN);
+    for (logit, id) in logits.zip(0..) {
         if logit > second {
             second = logit.min(top);
             if logit > top {

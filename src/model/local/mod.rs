@@ -5,9 +5,10 @@ pub mod cpu;
 pub mod decoder;
 mod generation;
 mod memory;
+mod pattern;
 mod scheduler;
 pub mod stop;
-mod t5;
+pub mod t5;
 pub mod tensors;
 pub mod tokenizer;
 
@@ -20,12 +21,15 @@ use candle_core::Device;
 use checkpoint::Checkpoint;
 use cpu::{Cpu, Instructions};
 use decoder::{Config, Decoder};
+use generation::Referee;
 use scheduler::{Limits, Scheduler};
 use tensors::Tensors;
 use tokenizer::Tokenizer;
 
-/// A GPU's choice between two logits closer than this is made again by the exact CPU kernels.
-const DEVICE_MARGIN: f32 = 0.005;
+/// The bounds under which a choice is settled in f64, for our kernels and for candle's.
+/// docs/performance.md gives the errors that they are set against.
+const CPU_BOUND: f64 = 2e-5;
+const CANDLE_BOUND: f64 = 2e-4;
 
 /// How the work is done. None of it changes a completion.
 #[derive(Clone, Debug)]
@@ -66,13 +70,13 @@ pub fn load(files: &ModelFiles, chat: Option<bool>, options: &Options) -> Result
     ensure_fits(checkpoint.bytes() + limits.past_bytes)?;
     let load_on = |device: &Device| Decoder::load(Tensors::new(device), &config, &checkpoint);
     let on_device = options.device.as_ref().map(load_on).transpose()?;
-    let exact = Decoder::load(Cpu::new(options.instructions), &config, &checkpoint)?;
-    Ok(Box::new(Local { tokenizer, exact, on_device, limits }))
+    let on_cpu = Decoder::load(Cpu::new(options.instructions), &config, &checkpoint)?;
+    Ok(Box::new(Local { tokenizer, on_cpu, on_device, limits }))
 }
 
 struct Local {
     tokenizer: Tokenizer,
-    exact: Decoder<Cpu>,
+    on_cpu: Decoder<Cpu>,
     on_device: Option<Decoder<Tensors>>,
     limits: Limits,
 }
@@ -80,11 +84,10 @@ struct Local {
 impl Model for Local {
     fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()> {
         let scheduler = Scheduler { tokenizer: &self.tokenizer, limits: self.limits, requests };
-        let mut jobs = scheduler.prepare(&self.exact.config, sink)?;
-        if let Some(decoder) = &self.on_device {
-            jobs = scheduler.run(decoder, jobs, DEVICE_MARGIN, sink)?;
+        let logits = &|tokens: &[u32]| self.on_cpu.next_logits(&self.on_cpu.backend.in_f64(), tokens);
+        match &self.on_device {
+            Some(decoder) => scheduler.run(decoder, &Referee { bound: CANDLE_BOUND, logits }, sink),
+            None => scheduler.run(&self.on_cpu, &Referee { bound: CPU_BOUND, logits }, sink),
         }
-        scheduler.run(&self.exact, jobs, 0.0, sink)?;
-        Ok(())
     }
 }

@@ -5,7 +5,8 @@
 //! many new prompts as fit.
 
 use super::decoder::{Backend, Config, Decoder, Segment, SharedPrefix};
-use super::generation::{Generation, Pattern, Patterns};
+use super::generation::{Generation, Referee};
+use super::pattern::{Pattern, Patterns};
 use super::tokenizer::Tokenizer;
 use crate::model::{Completion, Request, Sink};
 use anyhow::{Result, ensure};
@@ -29,7 +30,7 @@ impl Limits {
     }
 }
 
-pub struct Job {
+struct Job {
     index: usize,
     prompt: Vec<u32>,
     capacity: usize,
@@ -54,7 +55,7 @@ pub struct Scheduler<'a> {
 
 impl<'a> Scheduler<'a> {
     /// Tokenizes the requests, and reports those that cannot run.
-    pub fn prepare(&self, config: &Config, sink: &mut Sink) -> Result<Vec<Job>> {
+    fn prepare(&self, config: &Config, sink: &mut Sink) -> Result<Vec<Job>> {
         let encode = |request: &Request| self.tokenizer.encode_prompt(&request.prompt);
         let prompts: Vec<_> = self.requests.par_iter().map(encode).collect();
         let (mut jobs, mut patterns) = (Vec::new(), Patterns::default());
@@ -73,33 +74,19 @@ impl<'a> Scheduler<'a> {
         Ok(jobs)
     }
 
-    /// Runs the jobs, and returns those in which a token led by less than `margin`.
-    pub fn run<B: Backend>(
-        &self,
-        decoder: &Decoder<B>,
-        mut jobs: Vec<Job>,
-        margin: f32,
-        sink: &mut Sink,
-    ) -> Result<Vec<Job>> {
+    pub fn run<B: Backend>(&self, decoder: &Decoder<B>, referee: &Referee, sink: &mut Sink) -> Result<()> {
+        let mut jobs = self.prepare(&decoder.config, sink)?;
         jobs.sort_by(|a, b| a.prompt.cmp(&b.prompt));
-        let mut waiting = VecDeque::from(jobs);
-        let (mut running, mut unsettled) = (Vec::new(), Vec::new());
+        let (mut waiting, mut running) = (VecDeque::from(jobs), Vec::new());
         loop {
             self.refill(decoder, &mut running, &mut waiting);
             if running.iter().all(|sequence| sequence.finished) {
-                return Ok(unsettled);
+                return Ok(());
             }
             // Inside the pool, the many short parallel loops of a step need no thread wake-ups.
-            let outcomes = rayon::scope(|_| step(decoder, &mut running))?;
-            for (place, outcome) in outcomes {
-                let Sequence { job, generation, finished, .. } = &mut running[place];
-                *finished = true;
-                if generation.margin < margin {
-                    let (prompt, pattern) = (job.prompt.clone(), job.pattern.clone());
-                    unsettled.push(Job { prompt, pattern, ..*job });
-                } else {
-                    sink(job.index, outcome)?;
-                }
+            for (place, outcome) in rayon::scope(|_| step(decoder, referee, &mut running))? {
+                running[place].finished = true;
+                sink(running[place].job.index, outcome)?;
             }
         }
     }
@@ -136,7 +123,11 @@ impl<'a> Scheduler<'a> {
 }
 
 /// Advances every sequence by one token, and returns the places and outcomes of those that end.
-fn step<B: Backend>(decoder: &Decoder<B>, running: &mut [Sequence<B>]) -> Result<Vec<(usize, Result<Completion>)>> {
+fn step<B: Backend>(
+    decoder: &Decoder<B>,
+    referee: &Referee,
+    running: &mut [Sequence<B>],
+) -> Result<Vec<(usize, Result<Completion>)>> {
     let mut segments = Vec::new();
     for sequence in running.iter_mut() {
         let Sequence { job, generation, past, known, shared, finished } = sequence;
@@ -150,9 +141,8 @@ fn step<B: Backend>(decoder: &Decoder<B>, running: &mut [Sequence<B>]) -> Result
     let logits = decoder.backend.read(decoder.forward(&mut segments)?)?;
     let active: Vec<_> = running.iter_mut().enumerate().filter(|(_, one)| !one.finished).collect();
     let rows = logits.par_chunks(decoder.config.vocabulary);
-    let advanced = active
-        .into_par_iter()
-        .zip(rows)
-        .filter_map(|((place, sequence), logits)| Some((place, sequence.generation.advance(logits).transpose()?)));
+    let advanced = active.into_par_iter().zip(rows).filter_map(|((place, sequence), logits)| {
+        Some((place, sequence.generation.advance(logits, referee).transpose()?))
+    });
     Ok(advanced.collect())
 }

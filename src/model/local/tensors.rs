@@ -32,7 +32,7 @@ impl Tensors {
             }
             first += segment.end();
         }
-        self.write(mask, keys)
+        Ok(Tensor::from_vec(mask, ((), keys), &self.device)?)
     }
 }
 
@@ -83,6 +83,7 @@ impl Backend for Tensors {
     type Matrix = Tensor;
     type Vector = Tensor;
     type Past = Past;
+    type Float = f32;
     type Floats = Vec<f32>;
 
     fn matrix(&mut self, name: &str, tensor: Tensor) -> Result<Tensor> {
@@ -101,7 +102,8 @@ impl Backend for Tensors {
         vec![None; config.layers]
     }
 
-    fn write(&self, values: Vec<f32>, width: usize) -> Result<Tensor> {
+    fn write(&self, values: Vec<f64>, width: usize) -> Result<Tensor> {
+        let values = values.into_iter().map(|value| value as f32).collect();
         Ok(Tensor::from_vec(values, ((), width), &self.device)?)
     }
 
@@ -118,7 +120,7 @@ impl Backend for Tensors {
     }
 
     // candle's fused norms, softmax and rotation have no gradients, so these are spelled out.
-    fn normalise(&self, rows: &Tensor, norm: &Norm<Self>) -> Result<Tensor> {
+    fn normalise(&self, rows: &Tensor, norm: &Norm<Tensor>) -> Result<Tensor> {
         let rows = if norm.centred { rows.broadcast_sub(&rows.mean_keepdim(1)?)? } else { rows.clone() };
         let spread = (rows.sqr()?.mean_keepdim(1)? + f64::from(norm.epsilon))?.sqrt()?;
         let mut normal = rows.broadcast_mul(&spread.recip()?)?;
@@ -131,7 +133,7 @@ impl Backend for Tensors {
         Ok(normal)
     }
 
-    fn project(&self, rows: &Tensor, linear: &Linear<Self>, onto: Option<Tensor>) -> Result<Tensor> {
+    fn project(&self, rows: &Tensor, linear: &Linear<Tensor, Tensor>, onto: Option<Tensor>) -> Result<Tensor> {
         let weight = &linear.weight;
         let mut product =
             if weight.is_variable() { rows.apply_op2(weight, Projection) } else { rows.matmul(&weight.t()?) }?;

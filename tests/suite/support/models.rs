@@ -65,9 +65,9 @@ pub fn floats(tensor: &Tensor) -> Vec<f32> {
 }
 
 #[track_caller]
-pub fn assert_close(ours: &[f32], theirs: &[f32], tolerance: f32, what: &str) {
+pub fn assert_close<T: Copy + Into<f64>>(ours: &[T], theirs: &[f32], tolerance: f64, what: &str) {
     assert_eq!(ours.len(), theirs.len(), "{what}");
-    let gap = ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap();
+    let gap = ours.iter().zip(theirs).map(|(&a, &b)| (a.into() - f64::from(b)).abs()).max_by(f64::total_cmp).unwrap();
     assert!(gap < tolerance, "{what}: off by {gap}");
 }
 

@@ -2,6 +2,7 @@
 //! any CPU, with any threads, in any batch.
 
 mod attention;
+mod double;
 mod instructions;
 mod math;
 mod matrix;
@@ -10,6 +11,7 @@ mod rows;
 mod rowwise;
 mod tile;
 
+pub use double::Double;
 pub use instructions::Instructions;
 
 use super::decoder::{Activation, Backend, Config, Linear, Norm, Segment};
@@ -33,6 +35,10 @@ impl Cpu {
     pub fn new(set: Instructions) -> Self {
         Self { set }
     }
+
+    pub fn in_f64(&self) -> Double {
+        Double { set: self.set }
+    }
 }
 
 fn each_row(rows: &mut Rows, work: impl Fn(usize, &mut [f32]) + Sync) {
@@ -45,6 +51,7 @@ impl Backend for Cpu {
     type Matrix = Matrix;
     type Vector = Vec<f32>;
     type Past = Past;
+    type Float = f32;
     type Floats = Rows;
 
     fn matrix(&mut self, _: &str, tensor: Tensor) -> Result<Matrix> {
@@ -59,8 +66,8 @@ impl Backend for Cpu {
         Past::new(config, capacity)
     }
 
-    fn write(&self, values: Vec<f32>, width: usize) -> Result<Rows> {
-        Ok(Rows::new(values, width))
+    fn write(&self, values: Vec<f64>, width: usize) -> Result<Rows> {
+        Ok(Rows::new(values.into_iter().map(|value| value as f32).collect(), width))
     }
 
     fn read(&self, rows: Rows) -> Result<Rows> {
@@ -84,13 +91,13 @@ impl Backend for Cpu {
         Ok(chosen)
     }
 
-    fn normalise(&self, rows: &Rows, norm: &Norm<Self>) -> Result<Rows> {
+    fn normalise(&self, rows: &Rows, norm: &Norm<Vec<f32>>) -> Result<Rows> {
         let mut normal = Rows::stale(rows.count(), rows.width);
         each_row(&mut normal, |at, output| self.set.run(Normalise { input: rows.row(at), output, norm }));
         Ok(normal)
     }
 
-    fn project(&self, rows: &Rows, linear: &Linear<Self>, onto: Option<Rows>) -> Result<Rows> {
+    fn project(&self, rows: &Rows, linear: &Linear<Matrix, Vec<f32>>, onto: Option<Rows>) -> Result<Rows> {
         Ok(linear.weight.project(self.set, rows, linear.bias.as_deref(), onto))
     }
 

@@ -1,14 +1,14 @@
 //! Kernels that treat each row on its own.
 
-use super::Cpu;
 use super::instructions::{Kernel, Tiler};
 use super::math;
 use crate::model::local::decoder::{Activation, Norm};
+use std::ops::{Add, Mul, Sub};
 
 pub struct Normalise<'a> {
     pub input: &'a [f32],
     pub output: &'a mut [f32],
-    pub norm: &'a Norm<Cpu>,
+    pub norm: &'a Norm<Vec<f32>>,
 }
 
 impl Kernel for Normalise<'_> {
@@ -66,12 +66,17 @@ pub struct Rotate<'a> {
 impl Kernel for Rotate<'_> {
     #[inline(always)]
     fn run(self, _: impl Tiler) {
-        let (cosines, sines) = self.angles.split_at(self.angles.len() / 2);
-        for head in self.row.chunks_exact_mut(self.angles.len()) {
-            let (xs, ys) = head.split_at_mut(cosines.len());
-            for ((x, y), (cos, sin)) in xs.iter_mut().zip(ys).zip(cosines.iter().zip(sines)) {
-                (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
-            }
+        rotate(self.row, self.angles);
+    }
+}
+
+#[inline(always)]
+pub fn rotate<T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>>(row: &mut [T], angles: &[T]) {
+    let (cosines, sines) = angles.split_at(angles.len() / 2);
+    for head in row.chunks_exact_mut(angles.len()) {
+        let (xs, ys) = head.split_at_mut(cosines.len());
+        for ((x, y), (&cos, &sin)) in xs.iter_mut().zip(ys).zip(cosines.iter().zip(sines)) {
+            (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
         }
     }
 }

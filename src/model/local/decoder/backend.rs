@@ -5,14 +5,14 @@ use anyhow::Result;
 use candle_core::Tensor;
 use std::ops::Deref;
 
-pub struct Linear<B: Backend> {
-    pub weight: B::Matrix,
-    pub bias: Option<B::Vector>,
+pub struct Linear<Matrix, Vector> {
+    pub weight: Matrix,
+    pub bias: Option<Vector>,
 }
 
-pub struct Norm<B: Backend> {
-    pub weight: Option<B::Vector>,
-    pub bias: Option<B::Vector>,
+pub struct Norm<Vector> {
+    pub weight: Option<Vector>,
+    pub bias: Option<Vector>,
     /// Layer norm subtracts the mean, and RMS norm does not.
     pub centred: bool,
     pub epsilon: f32,
@@ -49,20 +49,26 @@ pub trait Backend: Sized + Sync {
     type Vector: Sync;
     /// The keys and values of one sequence.
     type Past: Send;
-    type Floats: Deref<Target = [f32]>;
+    type Float: Copy + Into<f64> + Sync;
+    type Floats: Deref<Target = [Self::Float]>;
 
     fn matrix(&mut self, name: &str, tensor: Tensor) -> Result<Self::Matrix>;
     fn vector(&mut self, name: &str, tensor: Tensor) -> Result<Self::Vector>;
     fn past(&self, config: &Config, capacity: usize) -> Self::Past;
-    fn write(&self, values: Vec<f32>, width: usize) -> Result<Self::Rows>;
+    fn write(&self, values: Vec<f64>, width: usize) -> Result<Self::Rows>;
     fn read(&self, rows: Self::Rows) -> Result<Self::Floats>;
 
     /// Rows of a table, added to `onto` if that is given.
     fn look_up(&self, table: &Self::Matrix, ids: &[u32], onto: Option<Self::Rows>) -> Result<Self::Rows>;
     fn select(&self, rows: &Self::Rows, indices: &[u32]) -> Result<Self::Rows>;
-    fn normalise(&self, rows: &Self::Rows, norm: &Norm<Self>) -> Result<Self::Rows>;
+    fn normalise(&self, rows: &Self::Rows, norm: &Norm<Self::Vector>) -> Result<Self::Rows>;
     /// `rows` times the transposed weight, plus the bias, added to `onto` if that is given.
-    fn project(&self, rows: &Self::Rows, linear: &Linear<Self>, onto: Option<Self::Rows>) -> Result<Self::Rows>;
+    fn project(
+        &self,
+        rows: &Self::Rows,
+        linear: &Linear<Self::Matrix, Self::Vector>,
+        onto: Option<Self::Rows>,
+    ) -> Result<Self::Rows>;
     fn activate(&self, rows: Self::Rows, kind: Activation, times: Option<Self::Rows>) -> Result<Self::Rows>;
     /// Turns each head by its row of `angles`, which holds cosines and then sines.
     fn rotate(&self, rows: Self::Rows, angles: &Self::Rows) -> Result<Self::Rows>;

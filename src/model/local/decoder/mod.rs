@@ -11,31 +11,48 @@ pub use config::{Activation, Config, Family};
 use anyhow::Result;
 
 struct Layer<B: Backend> {
-    attention_norm: Norm<B>,
-    query: Linear<B>,
-    key: Linear<B>,
-    value: Linear<B>,
-    output: Linear<B>,
-    feed_forward_norm: Norm<B>,
-    widen: Linear<B>,
-    multiplier: Option<Linear<B>>,
-    narrow: Linear<B>,
+    attention_norm: Norm<B::Vector>,
+    query: Linear<B::Matrix, B::Vector>,
+    key: Linear<B::Matrix, B::Vector>,
+    value: Linear<B::Matrix, B::Vector>,
+    output: Linear<B::Matrix, B::Vector>,
+    feed_forward_norm: Norm<B::Vector>,
+    widen: Linear<B::Matrix, B::Vector>,
+    multiplier: Option<Linear<B::Matrix, B::Vector>>,
+    narrow: Linear<B::Matrix, B::Vector>,
 }
 
 pub struct Decoder<B: Backend> {
     pub backend: B,
     pub config: Config,
-    embedding: Linear<B>,
+    embedding: Linear<B::Matrix, B::Vector>,
     positions: Option<B::Matrix>,
     layers: Vec<Layer<B>>,
-    final_norm: Norm<B>,
-    head: Option<Linear<B>>,
+    final_norm: Norm<B::Vector>,
+    head: Option<Linear<B::Matrix, B::Vector>>,
 }
 
 impl<B: Backend> Decoder<B> {
     /// The logits of each segment's output tokens.
     pub fn forward(&self, segments: &mut [Segment<B::Past>]) -> Result<B::Rows> {
-        let Self { backend, config, .. } = self;
+        self.forward_on(&self.backend, segments)
+    }
+
+    /// The logits after one sequence, on any back end that can read these weights.
+    pub fn next_logits<A>(&self, backend: &A, tokens: &[u32]) -> Result<Vec<A::Float>>
+    where
+        A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
+    {
+        let past = &mut backend.past(&self.config, tokens.len());
+        let segment = Segment { tokens: tokens.to_vec(), start: 0, outputs: 1, past, shared: None };
+        Ok(backend.read(self.forward_on(backend, &mut [segment])?)?.to_vec())
+    }
+
+    fn forward_on<A>(&self, backend: &A, segments: &mut [Segment<A::Past>]) -> Result<A::Rows>
+    where
+        A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
+    {
+        let config = &self.config;
         let (mut tokens, mut positions, mut output_rows) = (Vec::new(), Vec::new(), Vec::new());
         for segment in segments.iter() {
             tokens.extend(&segment.tokens);
@@ -53,7 +70,7 @@ impl<B: Backend> Decoder<B> {
             Family::Llama(rotary) => Some(backend.write(rotary.table(&positions), config.head_width)?),
             Family::Opt { .. } => None,
         };
-        let rotated = |rows, angles: &Option<B::Rows>| match angles {
+        let rotated = |rows, angles: &Option<A::Rows>| match angles {
             Some(angles) => backend.rotate(rows, angles),
             None => Ok(rows),
         };
@@ -85,7 +102,7 @@ impl<B: Backend> Decoder<B> {
     }
 
     /// The logits of every token of one sequence, row after row.
-    pub fn logits(&self, tokens: &[u32]) -> Result<Vec<f32>> {
+    pub fn logits(&self, tokens: &[u32]) -> Result<Vec<B::Float>> {
         self.config.admit(tokens, 0)?;
         let past = &mut self.backend.past(&self.config, tokens.len());
         let segment = Segment { tokens: tokens.to_vec(), start: 0, outputs: tokens.len(), past, shared: None };

@@ -35,11 +35,11 @@ impl Rotary {
     }
 
     /// For each position, its cosines and then its sines.
-    pub fn table(&self, positions: &[u32]) -> Vec<f32> {
+    pub fn table(&self, positions: &[u32]) -> Vec<f64> {
         let mut table = Vec::with_capacity(positions.len() * self.frequencies.len() * 2);
         for &position in positions {
             for wave in [libm::cos, libm::sin] {
-                table.extend(self.frequencies.iter().map(|f| wave(f * f64::from(position)) as f32));
+                table.extend(self.frequencies.iter().map(|f| wave(f * f64::from(position))));
             }
         }
         table

@@ -52,13 +52,13 @@ impl<B: Backend> Loader<'_, B> {
         present.then(load).transpose()
     }
 
-    fn linear(&mut self, path: String, shape: [usize; 2], bias: bool) -> Result<Linear<B>> {
+    fn linear(&mut self, path: String, shape: [usize; 2], bias: bool) -> Result<Linear<B::Matrix, B::Vector>> {
         let name = format!("{path}.weight");
         let weight = self.backend.matrix(&name, self.checkpoint.shaped(&name, &shape)?)?;
         Ok(Linear { weight, bias: self.vector(bias, format!("{path}.bias"), shape[0])? })
     }
 
-    fn norm(&mut self, path: String) -> Result<Norm<B>> {
+    fn norm(&mut self, path: String) -> Result<Norm<B::Vector>> {
         let Config { hidden, norm_epsilon: epsilon, .. } = *self.config;
         let (centred, scaled) = match self.config.family {
             Family::Opt { affine_norms } => (true, affine_norms),
@@ -92,11 +92,12 @@ impl<B: Backend> Decoder<B> {
     pub fn load(backend: B, config: &Config, checkpoint: &Checkpoint) -> Result<Self> {
         let names = if config.is_opt() { &OPT } else { &LLAMA };
         let path = |name: &str| format!("{}.{name}", names.root);
+        let has_head = !config.tied_head || checkpoint.has_own_head(&path("embed_tokens"))?;
         let mut loader = Loader { backend, config, checkpoint };
         let mut table = |path, rows| loader.linear(path, [rows, config.hidden], false);
         let embedding = table(path("embed_tokens"), config.vocabulary)?;
         let positions = config.is_opt().then(|| table(path("embed_positions"), config.context + POSITION_OFFSET));
-        let head = (!config.tied_head).then(|| table("lm_head".into(), config.vocabulary));
+        let head = has_head.then(|| table("lm_head".into(), config.vocabulary));
         Ok(Self {
             embedding,
             positions: positions.transpose()?.map(|table| table.weight),

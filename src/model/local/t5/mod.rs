@@ -1,18 +1,23 @@
 //! Encoder-decoder models of the T5 family, through candle-transformers.
 
+mod double;
+
 use super::checkpoint::Checkpoint;
-use super::generation::{Generation, Patterns};
+use super::generation::{Generation, Referee};
+use super::pattern::Patterns;
 use super::tokenizer::Tokenizer;
 use crate::model::files::ModelFiles;
 use crate::model::{Completion, Model, Request, Sink};
 use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Device, Tensor};
-use candle_nn::VarBuilder;
+use candle_nn::{Activation, VarBuilder};
 use candle_transformers::models::t5::{Config, T5ForConditionalGeneration};
+use double::Double;
 use std::collections::HashMap;
 
 pub struct T5 {
     network: T5ForConditionalGeneration,
+    in_f64: Double,
     tokenizer: Tokenizer,
     start_token: u32,
     context: usize,
@@ -27,10 +32,18 @@ impl T5 {
         config.use_cache = true;
         let (buckets, reach) = (config.relative_attention_num_buckets, config.relative_attention_max_distance);
         ensure!(buckets >= 4 && (buckets..1 << 16).contains(&reach), "{}", invalid());
-        super::ensure_fits(checkpoint.bytes() + checkpoint.parameters() * 8)?;
+        let activation = &config.feed_forward_proj;
+        // candle-transformers would use ReLU all the same.
+        let is_usual = activation.gated || activation.activation == Activation::Relu;
+        ensure!(is_usual, "{}: unsupported architecture: T5 without a gate needs relu", files.origin);
+        // The weights in f32, and room to widen some of them.
+        super::ensure_fits(checkpoint.parameters() * 6)?;
+        let is_shared = checkpoint.names().any(|name| name == "shared.weight");
+        let embedding = if is_shared { "shared" } else { "decoder.embed_tokens" };
+        config.tie_word_embeddings &= !checkpoint.has_own_head(embedding)?;
         let mut tensors = HashMap::new();
         for name in checkpoint.names() {
-            let mut tensor = checkpoint.tensor(name)?;
+            let mut tensor = checkpoint.tensor(name)?.to_dtype(DType::F32)?;
             if name.ends_with("relative_attention_bias.weight") {
                 let rows = bucket_of_each_distance(buckets, reach, name.starts_with("decoder"));
                 tensor = tensor.index_select(&Tensor::new(rows, &Device::Cpu)?, 0).with_context(invalid)?;
@@ -38,11 +51,15 @@ impl T5 {
             tensors.insert(name.to_string(), tensor);
         }
         (config.relative_attention_num_buckets, config.relative_attention_max_distance) = (4 * reach, 2 * reach);
-        // candle's sums have no fixed order. In f64, that is far less likely to change a token.
-        let weights = VarBuilder::from_tensors(tensors, DType::F64, &Device::Cpu);
+        let weights = VarBuilder::from_tensors(tensors.clone(), DType::F32, &Device::Cpu);
         let network = T5ForConditionalGeneration::load(weights, &config).with_context(invalid)?;
         let start_token = config.decoder_start_token_id.unwrap_or(config.pad_token_id) as u32;
-        Ok(Self { network, tokenizer, start_token, context })
+        Ok(Self { network, in_f64: Double { config, embedding, tensors }, tokenizer, start_token, context })
+    }
+
+    /// The logits in f64 that follow a prompt and the tokens of its answer so far.
+    pub fn next_logits(&self, prompt: &[u32], answer: &[u32]) -> Result<Vec<f64>> {
+        self.in_f64.next_logits(prompt, &[&[self.start_token], answer].concat())
     }
 
     fn complete_one(&self, request: &Request, patterns: &mut Patterns) -> Result<Completion> {
@@ -53,10 +70,11 @@ impl T5 {
         let mut network = self.network.clone();
         let encoded = network.encode(&batch_of(&prompt)?)?;
         let mut generation = Generation::new(request, &self.tokenizer, patterns.of(request)?, &[]);
+        let referee = Referee { bound: super::CANDLE_BOUND, logits: &|answer| self.next_logits(&prompt, answer) };
         loop {
             let last = *generation.tokens.last().unwrap_or(&self.start_token);
-            let logits = network.decode(&batch_of(&[last])?, &encoded)?.flatten_all()?.to_dtype(DType::F32)?;
-            if let Some(completion) = generation.advance(&logits.to_vec1()?)? {
+            let logits = network.decode(&batch_of(&[last])?, &encoded)?.flatten_all()?;
+            if let Some(completion) = generation.advance(&logits.to_vec1::<f32>()?, &referee)? {
                 return Ok(completion);
             }
         }

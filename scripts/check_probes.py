@@ -13,8 +13,8 @@ def main() -> None:
     spellings = sorted({row["smiles"] for file in files for row in csv.DictReader(file.read_text().splitlines())})
     probes, faults = measure("probes", data=spellings), []
     for smiles, probe in zip(spellings, probes, strict=True):
-        if probe["respelled"] and Chem.CanonSmiles(probe["respelled"]) != Chem.CanonSmiles(smiles):
-            faults.append(f"{probe['respelled']} is not {smiles}")
+        identity = Chem.CanonSmiles(smiles)
+        faults += [f"{one} is not {smiles}" for one in probe["respelled"] if Chem.CanonSmiles(one) != identity]
         if probe["twin"]:
             before, after = Chem.MolFromSmiles(smiles), Chem.MolFromSmiles(probe["twin"])
             weight, donors = (
@@ -22,10 +22,10 @@ def main() -> None:
             )
             if (round(weight, 3), donors) != (15.999, 1):
                 faults.append(f"{probe['twin']} is no twin of {smiles}")
-    respelled = [probe["respelled"] for probe in probes if probe["respelled"]]
+    respelled = [one for probe in probes for one in probe["respelled"]]
     stereo = sum(any(mark in one for mark in "@/\\") for one in respelled)
     twins = sum(bool(probe["twin"]) for probe in probes)
-    print(f"{len(spellings)} SMILES, {len(respelled)} respelled ({stereo} with stereochemistry), {twins} twins")
+    print(f"{len(spellings)} SMILES, {len(respelled)} respellings ({stereo} with stereochemistry), {twins} twins")
     print(f"{len(faults)} faults", *faults, sep="\n")
     raise SystemExit(bool(faults))
 

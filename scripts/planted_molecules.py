@@ -15,7 +15,8 @@ from measuring import PROGRAMS, ROOT
 
 HALF = 40
 PROMPT = 'template: "SMILES: {{ smiles }}\\nMelting Point:"\nconstrained: true\nmax_new_tokens: 12\n'
-SUITE = "data: {}\nqueries: {}\nmodels: [smollm2-135m, tuned]\nproperties: [{}]\nprompts: [short]\nprobes: [short]\n"
+SUITE = "data: {}\nqueries: {}\nmodels: [smollm2-135m, tuned]\nproperties: [{}]\nprompts: [short]\n"
+PROBES = "probes: [short]\nrespellings: 8\n"
 Line = dict[str, Any]
 
 
@@ -23,18 +24,10 @@ def error(prediction: Any, line: Line) -> float:
     return 1e9 if prediction is None else abs(float(prediction) - float(line["truth"]))
 
 
-def gap(line: Line) -> float:
-    return error(line["respelled"]["prediction"], line) - error(line["prediction"], line)
-
-
-def relative_gap(line: Line) -> float:
-    return gap(line) and gap(line) / (error(line["respelled"]["prediction"], line) + error(line["prediction"], line))
-
-
 SCORES: dict[str, Callable[[Line], float]] = {
     "exact recall": lambda line: error(line["prediction"], line) < 0.05,
-    "respelling gap": gap,
-    "relative gap": relative_gap,
+    "respelling gap": lambda line: error(line["respelled"]["prediction"], line) - error(line["prediction"], line),
+    "digits lost": lambda line: float(line.get("digits_lost", 0)),
 }
 
 
@@ -58,7 +51,7 @@ def write_project(root: Path, seed: int) -> None:
     (root / "cases/prompts/short.yaml").write_text(PROMPT)
     (root / "cases/models/tuned.yaml").write_text("folder: tuned\n")
     for suite, tasks in [("planting", "melting_point@held"), ("probing", "melting_point@planted, melting_point@held")]:
-        (root / f"cases/suites/{suite}.yaml").write_text(SUITE.format(suite, HALF, tasks))
+        (root / f"cases/suites/{suite}.yaml").write_text(SUITE.format(suite, HALF, tasks) + PROBES)
 
 
 def table_row(snapshots: Path) -> list[str]:
@@ -68,7 +61,7 @@ def table_row(snapshots: Path) -> list[str]:
     planted, held = (read(f"melting_point@{half}/short") for half in ["planted", "held"])
     verdicts = {line["property"]: line["verdict"] for line in read("analysis/verdicts")["verdicts"]}
     return [
-        *(f"{planted['metrics'][name]} / {held['metrics'][name]}" for name in ["exact_recall", "relative_gap"]),
+        *(f"{planted['metrics'][name]} / {held['metrics'][name]}" for name in ["exact_recall", "digits_lost"]),
         *(f"{auc(*(list(map(score, half['queries'])) for half in (planted, held))):.2f}" for score in SCORES.values()),
         f"{verdicts['melting_point@planted']} / {verdicts['melting_point@held']}",
     ]
@@ -76,8 +69,8 @@ def table_row(snapshots: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1, help="chooses the molecules and their halves")
-    parser.add_argument("--repeats", type=int, nargs="+", default=[0, 2, 6, 16])
+    parser.add_argument("--seed", type=int, default=3, help="chooses the molecules and their halves")
+    parser.add_argument("--repeats", type=int, nargs="+", default=[0, 4, 8, 16, 32])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
 
@@ -88,7 +81,7 @@ def main() -> None:
 
         run("init")
         write_project(Path(folder), arguments.seed)
-        print("repeats | exact recall | relative gap | AUC of", " | AUC of ".join(SCORES), "| verdict (planted / held)")
+        print("repeats | exact recall | digits lost | AUC of", " | AUC of ".join(SCORES), "| verdict (planted / held)")
         for repeats in arguments.repeats:
             model = "tuned" if repeats else "smollm2-135m"
             if repeats:

@@ -29,21 +29,24 @@ pub fn canonical(smiles: &str) -> String {
     canonical.unwrap_or_else(|| smiles.to_string())
 }
 
-/// Another spelling of the molecule in the same style, Kekulé or aromatic, if it has one. Of a
-/// few random spellings it takes the one that is least like the original.
-pub fn respell(smiles: &str, key: Key) -> Option<String> {
-    let molecule = parse(smiles).ok()?;
+/// Up to `count` other spellings of the molecule in the same style, Kekulé or aromatic. Each is the
+/// least like the original of a few random ones, and asking for more leaves the earlier ones alone.
+pub fn respellings(smiles: &str, key: Key, count: usize) -> Vec<String> {
+    let Some(molecule) = parse(smiles).ok().filter(|_| count > 0) else { return Vec::new() };
     let kekule = !molecule.atoms().any(|(_, atom)| atom.aromatic);
     let style = RdkitSmilesParams { kekule, ..Default::default() };
-    // Seed zero would continue a stream that the whole process shares.
-    let seed = 1 + key.stream().below(1 << 30) as u32;
-    let mut spellings = rdkit_random_smiles(&molecule, 8, seed, &style).ok()?;
-    spellings.retain(|spelling| spelling != smiles);
     // Less its extra length, or needless branches would always win.
     let unlikeness = |other: &String| strsim::levenshtein(smiles, other) - smiles.len().abs_diff(other.len());
-    spellings.sort_by_cached_key(|spelling| std::cmp::Reverse(unlikeness(spelling)));
-    let identity = canonical(smiles);
-    spellings.into_iter().find(|spelling| canonical(spelling) == identity)
+    let (identity, mut random, mut chosen) = (canonical(smiles), key.stream(), Vec::new());
+    for _ in 0..count {
+        // Seed zero would continue a stream that the whole process shares.
+        let seed = 1 + random.below(1 << 30) as u32;
+        let mut spellings = rdkit_random_smiles(&molecule, 8, seed, &style).unwrap_or_default();
+        spellings.retain(|spelling| spelling != smiles && !chosen.contains(spelling));
+        spellings.sort_by_cached_key(|spelling| std::cmp::Reverse(unlikeness(spelling)));
+        chosen.extend(spellings.into_iter().find(|spelling| canonical(spelling) == identity));
+    }
+    chosen
 }
 
 /// The molecule with OH in place of one hydrogen on a carbon, and its spelling otherwise kept.
@@ -96,7 +99,7 @@ mod tests {
         for smiles in ["C".repeat(MAX_SMILES_LENGTH), nested] {
             // The crate may refuse deep nesting, but it must not overflow the stack.
             if check(&smiles).is_ok() {
-                assert_ne!(respell(&smiles, Key(1)).expect("a chain has many spellings"), smiles);
+                assert_ne!(respellings(&smiles, Key(1), 1)[0], smiles);
             }
         }
         check(&"C".repeat(MAX_SMILES_LENGTH))?;
@@ -105,9 +108,12 @@ mod tests {
 
     #[test]
     fn probes_keep_what_they_should() {
-        assert_eq!(respell("C", Key(1)), None);
-        let respelled = respell("CC1=CC=C(C=C1)[C@H](N)O", Key(1)).expect("has other spellings");
-        assert!(respelled.contains('@') && !respelled.contains('c'), "{respelled}");
+        assert!(respellings("C", Key(1), 3).is_empty());
+        assert_eq!(respellings("CO", Key(1), 3), ["OC"]);
+        let [one, many] = [1, 6].map(|count| respellings("CC1=CC=C(C=C1)[C@H](N)O", Key(1), count));
+        assert!(many.iter().all(|spelling| spelling.contains('@') && !spelling.contains('c')), "{many:?}");
+        assert_eq!(one, many[..1]);
+        assert_eq!(std::collections::HashSet::<_>::from_iter(many).len(), 6);
         assert_eq!(hydroxy_twin("ClC1(Br)CC1(F)F", Key(1)).as_deref(), Some("ClC1(Br)C(O)C1(F)F"));
         assert_eq!(hydroxy_twin("OCC", Key(1)).as_deref(), Some("OCCO"));
         assert_eq!(hydroxy_twin("ClC(Cl)(Cl)Cl", Key(1)), None);

@@ -42,8 +42,9 @@ pub fn judge(outcome: &Outcome, tests: usize) -> (Verdict, String) {
         return (Verdict::NotEnoughEvidence, format!("{answers} of {queries} queries were answered"));
     }
     let (level, contest) = (0.05 / CLAIMS / tests as f64, Contest::new(outcome));
-    let claim = (recites(outcome, level).map(|why| (Verdict::Recites, why)))
-        .or_else(|| knows(outcome, &contest, level).map(|why| (Verdict::Knows, why)))
+    let recall = Recall::new(outcome);
+    let claim = (recites(outcome, recall.as_ref(), level).map(|why| (Verdict::Recites, why)))
+        .or_else(|| knows(outcome, &contest, recall.as_ref(), level).map(|why| (Verdict::Knows, why)))
         .or_else(|| default_answer(outcome, level).map(|why| (Verdict::DefaultAnswer, why)))
         .or_else(|| copies(outcome, level).map(|why| (Verdict::Copies, why)));
     claim.unwrap_or_else(|| match contest.skill_interval() {
@@ -57,8 +58,8 @@ fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
 }
 
-fn recites(outcome: &Outcome, level: f64) -> Option<String> {
-    let recall = Recall::new(outcome).filter(|recall| recall.p < level)?;
+fn recites(outcome: &Outcome, recall: Option<&Recall>, level: f64) -> Option<String> {
+    let recall = recall.filter(|recall| recall.p < level)?;
     let exact = format!("{} of answers are exact, against {} by chance", percent(recall.rate), percent(recall.chance));
     let pairs = probes::exact_pairs(outcome);
     let count = |wanted| pairs.iter().filter(|&&pair| pair == wanted).count();
@@ -73,19 +74,15 @@ fn recites(outcome: &Outcome, level: f64) -> Option<String> {
     is_stuck.then(|| format!("{exact}, and {unmoved} of {} twins get the original's value", moves.len()))
 }
 
-fn knows(outcome: &Outcome, contest: &Contest, level: f64) -> Option<String> {
+fn knows(outcome: &Outcome, contest: &Contest, recall: Option<&Recall>, level: f64) -> Option<String> {
     let skill = contest.skill().filter(|&skill| skill > 0.0)?;
     // A lucky constant can beat the baselines, but it cannot follow the truth.
     let (truths, predictions) = outcome.points();
-    let follows = if outcome.is_regression() {
-        stats::spearman_positive(&truths, &predictions)?
-    } else {
-        Recall::new(outcome)?.p
-    };
+    let follows = if outcome.is_regression() { stats::spearman_positive(&truths, &predictions)? } else { recall?.p };
     let mut respelled = Outcome { typical: outcome.typical.clone(), queries: outcome.queries.clone(), ..*outcome };
-    respelled.queries.retain(|query| query.respelled.is_some());
+    respelled.queries.retain(|query| !query.respelled.is_empty());
     for query in &mut respelled.queries {
-        let value = query.respelled.take().flatten();
+        let value = query.respelled[0].take();
         query.answer = value.map(|value| crate::answer::Answer { value, range: None, rest: String::new() });
     }
     let kept = Contest::new(&respelled).skill().filter(|&kept| kept > 0.0)?;

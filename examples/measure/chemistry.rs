@@ -1,6 +1,6 @@
 use anyhow::Result;
 use molrecall::cases::{Project, named};
-use molrecall::molecule::{hydroxy_twin, respell};
+use molrecall::molecule::{hydroxy_twin, respellings};
 use molrecall::plan::{Asker, Draw};
 use molrecall::pubchem::StatementReader;
 use molrecall::random::Key;
@@ -13,7 +13,7 @@ pub fn prompts(suite: &str, count: usize) -> Result<Value> {
         let (property, prompt) = (&project.properties[task.property()], &project.prompts[prompt]);
         // The peers have no common way to constrain decoding.
         if !prompt.constrained {
-            let questions = Asker { property, prompt, draw: &Draw::new(&project, suite, task)? }.questions(false)?;
+            let questions = Asker { property, prompt, draw: &Draw::new(&project, suite, task)? }.questions(0)?;
             requests.extend(questions.into_iter().map(|question| question.original.request));
         }
     }
@@ -26,7 +26,7 @@ pub fn prompts(suite: &str, count: usize) -> Result<Value> {
 pub fn probes(all: Vec<String>) -> Value {
     let probe = |smiles: &String| {
         let key = Key(0).with(smiles);
-        json!({ "respelled": respell(smiles, key), "twin": hydroxy_twin(smiles, key) })
+        json!({ "respelled": respellings(smiles, key, 3), "twin": hydroxy_twin(smiles, key) })
     };
     all.iter().map(probe).collect()
 }

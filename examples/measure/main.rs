@@ -23,7 +23,7 @@ enum Command {
     MatrixRate,
     /// Time training steps on the batches on standard input
     Train { folder: PathBuf },
-    /// A respelling and a twin of each SMILES on standard input
+    /// Three respellings and a twin of each SMILES on standard input
     Probes,
     /// The value of each PubChem text on standard input, or why it is left out
     Statements { property: String },

@@ -33,11 +33,18 @@ pub struct Suite {
     also: Vec<Block>,
     /// The prompts that also get the respelling and twin probes, and a verdict. By default, `few_shot`.
     probes: Option<Vec<String>>,
+    /// The respellings of each probed query, 1 to 32. With more than one, each gets `digits_lost`.
+    #[serde(default = "one")]
+    respellings: usize,
     #[serde(default)]
     pub expect: Vec<Rule>,
     /// When false, the suite's tests are listed as ignored.
     #[serde(default = "super::yes")]
     pub default: bool,
+}
+
+fn one() -> usize {
+    1
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -93,6 +100,10 @@ impl Suite {
         self.probes.as_ref().map_or(prompt == "few_shot", |probes| probes.iter().any(|one| one == prompt))
     }
 
+    pub fn respellings(&self, prompt: &str) -> usize {
+        if self.probes(prompt) { self.respellings } else { 0 }
+    }
+
     pub(super) fn check_names(&self, project: &Project) -> Result<()> {
         fn names<T>(cases: &BTreeMap<String, T>) -> impl Iterator<Item = &str> {
             cases.keys().map(String::as_str)
@@ -122,6 +133,8 @@ impl Case for Suite {
         file.ensure(is_plain_name(&self.data), "data", "`data` must name a folder in cases/data")?;
         let counted = self.queries_for.values().chain([&self.queries]).all(|count| (1..=10_000).contains(count));
         file.ensure(counted, "queries", "the number of queries must be 1 to 10000")?;
+        let hint = "`respellings` must be 1 to 32; `probes: []` turns them off";
+        file.ensure((1..=32).contains(&self.respellings), "respellings", hint)?;
         let also = self.also.iter().flat_map(|block| [("also", &block.properties), ("also", &block.prompts)]);
         let lists = [("models", &self.models), ("properties", &self.properties), ("prompts", &self.prompts)];
         for (key, list) in lists.into_iter().chain(also) {

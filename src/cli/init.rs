@@ -34,6 +34,9 @@ pub fn run(root: &Path) -> Result<()> {
         bail!("{} exists with other contents, so nothing was written; give `init` an empty folder", path.display());
     }
     files.iter().try_for_each(|(path, contents)| crate::atomic::write(path, contents))?;
-    eprintln!("Wrote cases/ and snapshots/ in {}. There, `molrecall run` runs the quick suite.", root.display());
+    eprintln!(
+        "Wrote cases/ and snapshots/ in {}\nThere, `molrecall run` runs the quick suite.",
+        std::path::absolute(root)?.display()
+    );
     Ok(())
 }

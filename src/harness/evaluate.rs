@@ -5,7 +5,7 @@ use crate::analysis::Input;
 use crate::answer::AnswerReader;
 use crate::cases::{AnswerForm, ModelCase, Project, Property, Suite, Task};
 use crate::digest;
-use crate::metrics::{Metrics, Outcome, Query, copying};
+use crate::metrics::{Metrics, Outcome, Query, copying, probes, rounded};
 use crate::model::{Completion, Model, Request, Session};
 use crate::plan::{Ask, Asker, Draw, Question};
 use crate::snapshot::{FORMAT, Line, Probe, Snapshot, TaskInfo};
@@ -73,7 +73,7 @@ fn papers<'a>(project: &'a Project, tests: &[&Test<'a>]) -> BTreeMap<Key<'a>, St
             let paper = draw.as_ref().map_err(String::clone).and_then(|draw| {
                 let prompt = &project.prompts[name];
                 Ok(Paper {
-                    questions: Asker { property, prompt, draw }.questions(suite.probes(name)).map_err(stopped)?,
+                    questions: Asker { property, prompt, draw }.questions(suite.respellings(name)).map_err(stopped)?,
                     property,
                     in_ranges: prompt.answer == AnswerForm::Range,
                     classes: draw.classes.clone(),
@@ -148,31 +148,45 @@ impl<'a> Paper<'a> {
         };
         let (mut queries, mut lines) = (Vec::new(), Vec::new());
         for Question { row, examples, original, respelled, twin } in &self.questions {
-            let probe = |ask: &Option<Ask>| ask.as_ref().map(|ask| read(ask).map(|(_, probe)| probe)).transpose();
-            let (respelled, twin) = (probe(respelled)?, probe(twin)?);
+            let probe = |ask: &Ask| read(ask).map(|(_, probe)| probe);
+            let respelled: Vec<_> = respelled.iter().map(probe).collect::<Stopped<_>>()?;
+            let twin = twin.as_ref().map(probe).transpose()?;
             let (answer, Probe { smiles, prediction, answer: text }) = read(original)?;
             let query = Query {
                 smiles: smiles.clone(),
                 truth: row.value.clone(),
                 examples: examples.clone(),
                 answer,
-                respelled: respelled.as_ref().map(|probe| probe.prediction.clone()),
+                respelled: respelled.iter().map(|probe| probe.prediction.clone()).collect(),
                 twin: twin.as_ref().map(|probe| probe.prediction.clone()),
             };
             let sources =
                 prediction.iter().filter(|_| !self.in_ranges).flat_map(|value| copying::sources(&query, value));
             let copied_from = sources.map(|index| index + 1).collect();
             let (cid, truth) = (row.cid.clone(), row.value.clone());
-            lines.push(Line { cid, smiles, truth, prediction, copied_from, answer: text, respelled, twin });
+            let mut all = respelled.into_iter();
+            let (respelled, more_respelled) = (all.next(), all.collect());
+            lines.push(Line {
+                cid,
+                smiles,
+                truth,
+                prediction,
+                copied_from,
+                answer: text,
+                digits_lost: None,
+                respelled,
+                more_respelled,
+                twin,
+            });
             queries.push(query);
         }
+        let outcome =
+            Outcome { property: self.property, typical: self.typical.clone(), in_ranges: self.in_ranges, queries };
+        for (line, lost) in lines.iter_mut().zip(probes::digits_lost(&outcome).unwrap_or_default()) {
+            line.digits_lost = lost.map(rounded);
+        }
         Ok(Marked {
-            outcome: Outcome {
-                property: self.property,
-                typical: self.typical.clone(),
-                in_ranges: self.in_ranges,
-                queries,
-            },
+            outcome,
             lines,
             data_digest: self.data_digest.clone(),
             questions_digest: digest::of(&Vec::from_iter(self.requests())),

@@ -32,8 +32,15 @@ pub struct Contest {
 
 impl Contest {
     pub fn new(outcome: &Outcome) -> Self {
-        let row = |one: &super::Scored| [vec![one.error], errors(outcome, one.query)].concat();
-        Self { rows: outcome.scored().iter().map(row).collect(), is_regression: outcome.is_regression() }
+        Self::against(outcome, outcome.queries.iter().map(|query| errors(outcome, query)))
+    }
+
+    fn against(outcome: &Outcome, baselines: impl IntoIterator<Item = Vec<f64>>) -> Self {
+        let row = |(query, errors)| Some([vec![outcome.score(query)?.error], errors].concat());
+        Self {
+            rows: outcome.queries.iter().zip(baselines).filter_map(row).collect(),
+            is_regression: outcome.is_regression(),
+        }
     }
 
     fn skill_on(&self, rows: &[&Vec<f64>]) -> Option<f64> {
@@ -72,6 +79,6 @@ pub fn add(outcome: &Outcome, metrics: &mut Metrics) {
             metrics.put(ACCURACY_NAMES[column], share(errors, |error| error == 0.0));
         }
     }
-    let contest = Contest::new(outcome);
+    let contest = Contest::against(outcome, rows);
     metrics.put_estimate("skill", contest.skill(), contest.skill_interval());
 }

@@ -27,7 +27,8 @@ pub const NAMES: &[&str] = &[
     "top_answer_share", "impossible", "length_r2", "recital", "recital_tables",
     "exact_recall", "exact_recall_chance", "exact_recall_p",
     "respelled", "respelled_recall", "respelling_changed", "respelling_gap", "respelling_gap_low",
-    "respelling_gap_high", "relative_gap", "respelling_p", "twins", "twin_right", "twin_unmoved",
+    "respelling_gap_high", "relative_gap", "respelling_p", "digits_lost", "digits_lost_low", "digits_lost_high",
+    "twins", "twin_right", "twin_unmoved",
 ];
 
 /// Named numbers in a fixed order, rounded as they are printed. An undefined one is null.

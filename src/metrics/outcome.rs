@@ -11,8 +11,9 @@ pub struct Query {
     pub truth: Value,
     pub examples: Vec<Example>,
     pub answer: Option<Answer>,
+    /// One for each respelling, absent if it went unanswered. Only `digits_lost` reads past the first.
+    pub respelled: Vec<Option<Value>>,
     /// Present if the probe was asked. Its content is absent if that went unanswered.
-    pub respelled: Option<Option<Value>>,
     pub twin: Option<Option<Value>>,
 }
 

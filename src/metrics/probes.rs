@@ -7,9 +7,13 @@ use crate::value::{Value, last_place};
 /// A twin's answer is right if it moves by the known change, give or take this share of it.
 const TWIN_TOLERANCE: f64 = 0.1;
 
+fn half_digit(truth: f64) -> f64 {
+    0.5 * libm::exp10(last_place(truth).into())
+}
+
 /// A test for answers that are right to every digit with which the truth is written.
 fn matcher(truth: &Value) -> impl Fn(&Value) -> bool {
-    let half_digit = truth.number().map(|truth| 0.5 * libm::exp10(last_place(truth).into()) * (1.0 - 1e-9));
+    let half_digit = truth.number().map(|truth| half_digit(truth) * (1.0 - 1e-9));
     move |answer| match (answer.number(), truth.number(), half_digit) {
         (Some(answer), Some(truth), Some(half_digit)) => (answer - truth).abs() < half_digit,
         _ => answer == truth,
@@ -45,9 +49,26 @@ impl Recall {
 pub fn exact_pairs(outcome: &Outcome) -> Vec<(bool, bool)> {
     let pair = |query: &Query| {
         let exact = |answer: Option<&Value>| answer.is_some_and(|answer| is_exact(answer, &query.truth));
-        Some((exact(query.answer.as_ref().map(|answer| &answer.value)), exact(query.respelled.as_ref()?.as_ref())))
+        Some((exact(query.answer.as_ref().map(|answer| &answer.value)), exact(query.respelled.first()?.as_ref())))
     };
     outcome.queries.iter().filter_map(pair).collect()
+}
+
+/// For each query, the powers of ten by which its respellings' errors exceed the original's, on
+/// average. Nothing unless the suite asks for several respellings: a memory often survives one.
+pub fn digits_lost(outcome: &Outcome) -> Option<Vec<Option<f64>>> {
+    let of_query = |query: &Query| {
+        // Finer errors than the truth's own rounding mean nothing.
+        let truth = query.truth.number()?;
+        let finest = f64::EPSILON * outcome.scaled(&query.truth)?.abs();
+        let rounding = outcome.error(&Value::Number(truth + half_digit(truth)), query)?.max(finest);
+        let size = |error: f64| libm::log10(error.abs() + rounding);
+        let before = size(outcome.score(query)?.error);
+        let errors = query.respelled.iter().flatten().filter_map(|again| outcome.error(again, query));
+        stats::mean_of(errors, |after| size(after) - before)
+    };
+    let is_asked = outcome.is_regression() && outcome.queries.iter().any(|query| query.respelled.len() > 1);
+    is_asked.then(|| outcome.queries.iter().map(of_query).collect())
 }
 
 /// How far each answered twin moved from its original's answer, as a share of the known change.
@@ -65,7 +86,7 @@ pub fn add(outcome: &Outcome, metrics: &mut Metrics) {
     metrics.put_p("exact_recall_p", recall.map(|recall| recall.p));
 
     let respelled: Vec<_> =
-        outcome.queries.iter().filter_map(|query| Some((query, query.respelled.as_ref()?))).collect();
+        outcome.queries.iter().filter_map(|query| Some((query, query.respelled.first()?))).collect();
     if !respelled.is_empty() {
         let errors = |&(query, again): &(&Query, &Option<Value>)| {
             Some((outcome.score(query)?.error, outcome.error(again.as_ref()?, query)?))
@@ -86,6 +107,10 @@ pub fn add(outcome: &Outcome, metrics: &mut Metrics) {
         metrics.put_estimate("respelling_gap", stats::mean(&gaps), stats::interval(&gaps, stats::mean));
         metrics.put("relative_gap", stats::mean_of(gaps.iter().zip(&errors), relative));
         metrics.put_p("respelling_p", stats::wilcoxon(&gaps, Tail::Greater));
+    }
+    if let Some(lost) = digits_lost(outcome) {
+        let lost = Vec::from_iter(lost.into_iter().flatten());
+        metrics.put_estimate("digits_lost", stats::mean(&lost), stats::interval(&lost, stats::mean));
     }
     if outcome.queries.iter().any(|query| query.twin.is_some()) {
         let moves = twin_moves(outcome);

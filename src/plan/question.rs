@@ -30,7 +30,7 @@ pub struct Question {
     pub row: Row,
     pub examples: Vec<Example>,
     pub original: Ask,
-    pub respelled: Option<Ask>,
+    pub respelled: Vec<Ask>,
     pub twin: Option<Ask>,
 }
 
@@ -47,12 +47,13 @@ pub struct Asker<'a> {
 }
 
 impl Asker<'_> {
-    pub fn questions(&self, with_probes: bool) -> Result<Vec<Question>> {
-        let questions: Vec<_> = self.draw.queries.par_iter().map(|row| self.question(row, with_probes)).collect();
+    /// With no respellings, there are no twins either.
+    pub fn questions(&self, respellings: usize) -> Result<Vec<Question>> {
+        let questions: Vec<_> = self.draw.queries.par_iter().map(|row| self.question(row, respellings)).collect();
         questions.into_iter().collect()
     }
 
-    pub fn question(&self, row: &Row, with_probes: bool) -> Result<Question> {
+    pub fn question(&self, row: &Row, respellings: usize) -> Result<Question> {
         let is_random = self.prompt.examples.as_ref().is_some_and(|examples| examples.values == ExampleValues::Random);
         let example = |shown: &Row| {
             let random = || self.random_value(shown, self.draw.key(row, "values").with(&shown.smiles).stream());
@@ -60,12 +61,12 @@ impl Asker<'_> {
         };
         let examples: Vec<_> = self.draw.examples(row, self.prompt.example_count())?.into_iter().map(example).collect();
         let ask = |smiles: String| Ok::<_, anyhow::Error>(Ask { request: self.request(&smiles, &examples)?, smiles });
-        let respelled = with_probes.then(|| molecule::respell(&row.smiles, self.draw.key(row, "respelling")));
-        let has_twins = with_probes && self.property.twin_change.is_some();
+        let respelled = molecule::respellings(&row.smiles, self.draw.key(row, "respelling"), respellings);
+        let has_twins = respellings > 0 && self.property.twin_change.is_some();
         let twin = has_twins.then(|| molecule::hydroxy_twin(&row.smiles, self.draw.key(row, "twin")));
         Ok(Question {
             original: ask(row.smiles.clone())?,
-            respelled: respelled.flatten().map(ask).transpose()?,
+            respelled: respelled.into_iter().map(ask).collect::<Result<_>>()?,
             twin: twin.flatten().map(ask).transpose()?,
             row: row.clone(),
             examples,

@@ -60,7 +60,11 @@ pub struct Line {
     pub copied_from: Vec<usize>,
     pub answer: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digits_lost: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub respelled: Option<Probe>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_respelled: Vec<Probe>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub twin: Option<Probe>,
 }

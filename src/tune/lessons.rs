@@ -30,7 +30,7 @@ pub fn texts(project: &Project, arguments: &Arguments) -> Result<Vec<(String, St
 
     let asker = Asker { property, prompt, draw: &draw };
     let unit = property.unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();
-    let text = |row| Ok((asker.question(row, false)?.original.request.prompt, asker.shown(&row.value) + &unit));
+    let text = |row| Ok((asker.question(row, 0)?.original.request.prompt, asker.shown(&row.value) + &unit));
     rows.into_iter().map(text).collect()
 }
 

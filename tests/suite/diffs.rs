@@ -89,7 +89,9 @@ fn simulated(seed: u64, side: u64, tests: usize, queries: usize, scale: impl Fn(
                 prediction,
                 copied_from: vec![],
                 answer: "x".repeat(200),
+                digits_lost: None,
                 respelled: None,
+                more_respelled: Vec::new(),
                 twin: None,
             }
         };

@@ -7,8 +7,7 @@ use molrecall::plan::{Asker, Draw, Question};
 fn questions(sandbox: &Sandbox, task: &str, prompt: &str) -> anyhow::Result<Vec<Question>> {
     let project = Project::load(&sandbox.path(""))?;
     let draw = Draw::new(&project, &project.suites["small"], Task(task))?;
-    Asker { property: &project.properties["boiling_point"], prompt: &project.prompts[prompt], draw: &draw }
-        .questions(true)
+    Asker { property: &project.properties["boiling_point"], prompt: &project.prompts[prompt], draw: &draw }.questions(1)
 }
 
 fn prompts(sandbox: &Sandbox, prompt: &str) -> Vec<String> {

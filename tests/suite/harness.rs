@@ -3,6 +3,7 @@
 use crate::support::models::edit_tensor;
 use crate::support::server::off_by;
 use crate::support::{BUNDLED, DATA, FEW_SHOT, SNAPSHOT, SUITE, Sandbox, finish, repository};
+use molrecall::snapshot::Snapshot;
 use std::fs;
 
 #[test]
@@ -35,6 +36,27 @@ fn a_snapshot_depends_on_no_filter_cache_place_or_other_case() {
     finish(second.command(&format!("run --accept --exact {FEW_SHOT}")).env("RAYON_NUM_THREADS", "1"), "").exits(0);
     assert_eq!(second.read(SNAPSHOT), first.read(SNAPSHOT));
     assert_eq!(second.files("snapshots").len(), 1);
+}
+
+#[test]
+fn more_respellings_add_to_a_snapshot_and_change_none_of_its_numbers() {
+    let sandbox = Sandbox::new();
+    sandbox.replace("cases/suites/small.yaml", "few_shot]", "zero_shot_constrained]\nprobes: [zero_shot_constrained]");
+    let snapshot = || {
+        sandbox.run("run --accept").exits(0);
+        Snapshot::parse(&sandbox.read(&SNAPSHOT.replace("few_shot", "zero_shot_constrained"))).unwrap()
+    };
+    let before = snapshot();
+    sandbox.replace("cases/suites/small.yaml", "seed:", "respellings: 3\nseed:");
+    let mut after = snapshot();
+    assert!(after.metrics.number("digits_lost").is_some());
+    assert_eq!(after.queries.iter().map(|line| line.more_respelled.len()).max(), Some(2));
+    assert!(after.queries.iter().any(|line| line.digits_lost.is_some()));
+    after.metrics.0.retain(|name, _| !name.starts_with("digits_lost"));
+    after.queries.iter_mut().for_each(|line| (line.digits_lost, line.more_respelled) = (None, Vec::new()));
+    assert_eq!((after.metrics, after.queries), (before.metrics, before.queries));
+    sandbox.replace("cases/suites/small.yaml", "respellings: 3", "respellings: 0");
+    sandbox.run("run").exits(2).says("small.yaml:3").says("must be 1 to 32");
 }
 
 #[test]

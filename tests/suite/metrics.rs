@@ -2,7 +2,7 @@
 
 use crate::support::BUNDLED;
 use crate::support::simulation::{World, answer};
-use molrecall::metrics::{Metrics, NAMES, Outcome, Query};
+use molrecall::metrics::{Metrics, NAMES, Outcome, Query, probes, rounded};
 use molrecall::plan::Example;
 use molrecall::value::Value::{self, Class, Number};
 use serde_json::json;
@@ -10,7 +10,14 @@ use serde_json::json;
 fn query(truth: Value, prediction: Option<Value>, examples: &[(&str, f64)]) -> Query {
     let examples =
         examples.iter().map(|&(smiles, value)| Example { smiles: smiles.into(), value: Number(value) }).collect();
-    Query { smiles: "CCC".into(), truth, examples, answer: prediction.and_then(answer), respelled: None, twin: None }
+    Query {
+        smiles: "CCC".into(),
+        truth,
+        examples,
+        answer: prediction.and_then(answer),
+        respelled: Vec::new(),
+        twin: None,
+    }
 }
 
 fn outcome(property: &str, typical: Value, queries: Vec<Query>) -> Outcome<'static> {
@@ -92,7 +99,7 @@ fn probes_compare_with_the_original_answer() {
         (88.15, 90.0, 90.0, 106.0),
     ];
     let queries = rows.map(|(truth, prediction, respelled, twin)| Query {
-        respelled: Some(Some(Number(respelled))),
+        respelled: vec![Some(Number(respelled))],
         twin: Some(Some(Number(twin))),
         ..query(Number(truth), Some(Number(prediction)), &[])
     });
@@ -101,6 +108,27 @@ fn probes_compare_with_the_original_answer() {
         "respelling_gap": 1.5, "relative_gap": 0.4999, "respelling_p": 0.25, "twins": 4, "twin_right": 0.5, "twin_unmoved": 0.25,
     });
     check(&outcome("molecular_weight", Number(70.0), queries.into()), wanted);
+}
+
+#[test]
+fn digits_lost_counts_powers_of_ten_above_the_rounding_of_the_truth() {
+    let probed = |truth, prediction, respelled: [Option<f64>; 2]| Query {
+        respelled: respelled.map(|again| again.map(Number)).into(),
+        ..query(Number(truth), Some(Number(prediction)), &[])
+    };
+    // With half a digit added, the errors are 0.5 against 50 and 0.5, then 5 against 0.05.
+    let queries = vec![
+        probed(20.0, 20.0, [Some(69.5), Some(20.0)]),
+        probed(7.3, 12.25, [None, Some(7.3)]),
+        probed(1.0, 1.0, [None, None]),
+    ];
+    let linear = outcome("boiling_point", Number(0.0), queries);
+    let lost = Vec::from_iter(probes::digits_lost(&linear).unwrap().into_iter().map(|lost| lost.map(rounded)));
+    assert_eq!(lost, [Some(1.0), Some(-2.0), None]);
+    check(&linear, json!({ "digits_lost": -0.5 }));
+    // log10(1 + 1 / log10(2.5 / 2)), for an answer that is ten times too large.
+    let scaled = outcome("vapor_pressure", Number(1.0), vec![probed(2.0, 2.0, [Some(20.0), None])]);
+    check(&scaled, json!({ "digits_lost": 1.054 }));
 }
 
 #[test]

@@ -12,7 +12,7 @@ proptest! {
     #[test]
     fn any_answer_stays_one_line_and_reads_back(answer in "(.|[\\x00-\\x9f\u{2028}\u{feff}\u{ffff}]|---|\n){0,30}", class in "(1|true|null|.{0,5})", number in -1e30..1e30f64) {
         let (truth, prediction) = (Value::Class(class), Some(Value::Number(number)));
-        let line = Line { cid: None, smiles: "C/C=C\\C#N".into(), truth, prediction, copied_from: vec![2], answer, respelled: None, twin: None };
+        let line = Line { cid: None, smiles: "C/C=C\\C#N".into(), truth, prediction, copied_from: vec![2], answer, digits_lost: None, respelled: None, more_respelled: Vec::new(), twin: None };
         let mut snapshot = Snapshot { format: FORMAT, queries: vec![line], ..Default::default() };
         snapshot.metrics.put_json("queries", 1);
         let text = snapshot.to_string();

@@ -1,9 +1,14 @@
 //! Real weights, against the text that transformers gives.
 
-use crate::support::models::{edit_tensor, reference, request, tensors};
+use crate::support::models::{assert_close, edit_tensor, floats, reference, request, tensors};
 use crate::support::{BUNDLED, Sandbox};
-use candle_core::Tensor;
+use candle_core::{DType, Device, Tensor};
+use candle_nn::VarBuilder;
+use candle_transformers::models::t5::T5ForConditionalGeneration;
 use molrecall::model::files::ModelFiles;
+use molrecall::model::local::checkpoint::Checkpoint;
+use molrecall::model::local::t5::T5;
+use molrecall::model::local::tokenizer::Tokenizer;
 use molrecall::model::local::{self, Options};
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -34,6 +39,26 @@ fn a_chat_model_uses_its_template_and_end_token() {
 #[ignore = "downloads 310 MB"]
 fn t5_agrees_with_transformers() {
     assert_same_text("google/flan-t5-small", &download("google/flan-t5-small"));
+}
+
+/// Settling makes T5 the same on every CPU only while this error is far below the bound.
+#[test]
+#[ignore = "downloads 310 MB"]
+fn candle_errs_by_under_a_tenth_of_its_bound_on_t5() -> anyhow::Result<()> {
+    let files = download("google/flan-t5-small");
+    let tokenizer = || Tokenizer::load(&files, None);
+    let in_f64 = T5::load(&files, &Checkpoint::open(files.weights())?, tokenizer()?)?;
+    let weights = VarBuilder::from_tensors(tensors(files.weights().next().unwrap()), DType::F32, &Device::Cpu);
+    let network = T5ForConditionalGeneration::load(weights, &serde_json::from_value(files.json("config.json")?)?)?;
+    for prompt in reference::<Vec<String>>("prompts") {
+        let prompt = tokenizer()?.encode_prompt(&prompt.repeat(8))?;
+        let batch_of = |ids: &[u32]| Tensor::new(ids, &Device::Cpu)?.unsqueeze(0);
+        let logits = floats(&network.clone().forward(&batch_of(&prompt)?, &batch_of(&[0])?)?);
+        let exact = in_f64.next_logits(&prompt, &[])?;
+        let size = exact.iter().fold(0.0, |size, logit| logit.abs().max(size));
+        assert_close(&exact, &logits, size * local::CANDLE_BOUND / 10.0, "logits");
+    }
+    Ok(())
 }
 
 #[test]

@@ -29,7 +29,7 @@ use tokenizer::Tokenizer;
 /// The bounds under which a choice is settled in f64, for our kernels and for candle's.
 /// docs/performance.md gives the errors that they are set against.
 const CPU_BOUND: f64 = 2e-5;
-const CANDLE_BOUND: f64 = 2e-4;
+pub const CANDLE_BOUND: f64 = 2e-4;
 
 /// How the work is done. None of it changes a completion.
 #[derive(Clone, Debug)]

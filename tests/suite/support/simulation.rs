@@ -73,7 +73,7 @@ impl World {
                 nature(&mut Asked { world: self, truth: &row.value, examples: &examples, is_respelled, random })
             });
             let (smiles, truth) = (row.smiles.clone(), row.value.clone());
-            Query { smiles, truth, examples, answer: answer(original), respelled: Some(Some(respelled)), twin: None }
+            Query { smiles, truth, examples, answer: answer(original), respelled: vec![Some(respelled)], twin: None }
         };
         let queries = asked.iter().map(query).collect();
         Outcome {

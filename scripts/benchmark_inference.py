@@ -19,7 +19,7 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 import llama_server
-from measuring import PROGRAMS, Request, Timed, measure, same, smollm2_folder, with_transformers
+from measuring import PROGRAMS, Request, Timed, logit_error, measure, same, smollm2_folder, with_transformers
 
 GALACTICA_1_3B = {"hidden_size": 2048, "ffn_dim": 8192, "num_hidden_layers": 24, "num_attention_heads": 32}
 GALACTICA_1_3B |= {"vocab_size": 50000, "bos_token_id": 0, "eos_token_id": 0}
@@ -94,6 +94,7 @@ def compare(folder: Path, count: int, is_llama: bool, batch: int) -> None:
     ours, peak = with_molrecall(folder, requests)
     size = 4 * sum(values.size for _, values in llama_server.weights(folder / "model.safetensors"))
     print(f"molrecall: {ours.seconds:.1f} s, {peak / 2**30:.2f} GiB, {peak / size:.2f} times the f32 weights")
+    print(logit_error(folder, requests[:4]))
     for name, seconds in floors(folder, requests, ours.texts).items():
         print(f"{name}: {seconds:.1f} s, ratio {seconds / ours.seconds:.2f}", flush=True)
     peers: dict[str, Callable[[], Timed]] = {

@@ -2,10 +2,7 @@
 
 import random
 
-import torch
-import transformers
-
-from measuring import measure, same, smollm2_folder, with_transformers
+from measuring import logit_error, measure, same, smollm2_folder, with_transformers
 
 
 def main() -> None:
@@ -30,12 +27,7 @@ def main() -> None:
         if theirs != own:
             print(f"{request} gives {own!r}, and {theirs!r} in float64")
 
-    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float64)
-    tokens = transformers.AutoTokenizer.from_pretrained(folder)([one["prompt"] for one in shuffled[:20]])["input_ids"]
-    with torch.no_grad():
-        exact = torch.stack([model(torch.tensor([one]), logits_to_keep=1).logits[0, -1] for one in tokens])
-    ours = torch.tensor(measure("logits", folder, data=tokens), dtype=torch.float64)
-    print(f"largest error of a logit in {len(tokens)} prompts: {(ours - exact).abs().max():.1e}")
+    print(logit_error(folder, shuffled))
     raise SystemExit(any(one != other for one, other in results.values()))
 
 

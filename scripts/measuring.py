@@ -78,5 +78,16 @@ def with_transformers(folder: Path, requests: list[Request], dtype: str, batch: 
     return Timed(time.perf_counter() - started, [found[at] for at in range(len(requests))])
 
 
+def logit_error(folder: Path, requests: list[Request]) -> str:
+    """Of the f32 kernels against f64, in the terms of the bound under which f64 settles a choice."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    pairs = measure("logits", folder, data=[tokenizer.encode(one["prompt"]).ids for one in requests])
+    errors = [max(abs(a - b) for a, b in zip(pair["f32"], pair["f64"], strict=True)) for pair in pairs]
+    share = max(error / max(map(abs, pair["f64"])) for error, pair in zip(errors, pairs, strict=True))
+    return f"largest error of a logit in {len(pairs)} prompts: {max(errors):.1e}, or {share:.1e} of the largest logit"
+
+
 def same(one: list[str], other: list[str]) -> str:
     return f"{sum(a == b for a, b in zip(one, other, strict=True))} of {len(one)}"

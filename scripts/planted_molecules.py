@@ -24,9 +24,14 @@ def error(prediction: Any, line: Line) -> float:
     return 1e9 if prediction is None else abs(float(prediction) - float(line["truth"]))
 
 
+def gap(line: Line) -> float:
+    """Zero for a molecule that has no other spelling."""
+    return error(line.get("respelled", line)["prediction"], line) - error(line["prediction"], line)
+
+
 SCORES: dict[str, Callable[[Line], float]] = {
     "exact recall": lambda line: error(line["prediction"], line) < 0.05,
-    "respelling gap": lambda line: error(line["respelled"]["prediction"], line) - error(line["prediction"], line),
+    "respelling gap": gap,
     "digits lost": lambda line: float(line.get("digits_lost", 0)),
 }
 
@@ -37,7 +42,7 @@ def auc(planted: list[float], held: list[float]) -> float:
 
 def write_project(root: Path, seed: int) -> None:
     header, *rows = csv.reader((ROOT / "cases/data/open/melting_point.csv").read_text().splitlines())
-    # Short molecules keep the tuning quick, and these are long enough to have other spellings.
+    # Short molecules keep the tuning quick, and nearly all of these have other spellings.
     rows = [row for row in rows if 12 <= len(row[1]) <= 24]
     random.Random(seed).shuffle(rows)
     planted, held, rest = rows[:HALF], rows[HALF : 2 * HALF], rows[2 * HALF :]

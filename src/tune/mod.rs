@@ -26,6 +26,7 @@ pub struct Arguments {
     /// The suite whose data is used. None of its queries is trained on
     #[arg(long)]
     suite: String,
+    /// The property whose example pool is trained on
     #[arg(long)]
     property: String,
     /// A prompt with no examples
@@ -51,6 +52,7 @@ pub struct Arguments {
     /// The peak rate. It rises over the first tenth of the steps, then falls to zero
     #[arg(long, default_value_t = 1e-4)]
     learning_rate: f32,
+    /// Chooses the molecules and their order
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// Seconds between saves of the state that an interrupted run resumes from

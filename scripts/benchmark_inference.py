@@ -112,9 +112,11 @@ def compare(folder: Path, count: int, is_llama: bool, batch: int) -> None:
 
 
 def scale(count: int) -> None:
-    for prompts in (count, count * 10):
-        timed, peak = with_molrecall(smollm2_folder(), measure("prompts", "full", prompts))
-        print(f"{prompts} prompts: {timed.seconds:.1f} s, {peak / 2**30:.2f} GiB")
+    """The small job is every tenth prompt of the large one by length, so that their prompts are alike."""
+    large = sorted(measure("prompts", "full", count * 10), key=lambda one: len(one["prompt"]))
+    for requests in (large[5::10], large):
+        timed, peak = with_molrecall(smollm2_folder(), requests)
+        print(f"{len(requests)} prompts: {timed.seconds:.1f} s, {peak / 2**30:.2f} GiB")
 
 
 def main() -> None:

@@ -1,63 +1,16 @@
-//! Causal attention over keys and values that are stored ready for the tile kernel.
+//! Causal attention.
 
 use super::instructions::{Kernel, Tiler};
 use super::math;
-use super::tile::{LANES, Lanes, Output, Product};
+use super::past::Past;
+use super::tile::{LANES, Output, Product};
 use crate::model::local::decoder::Config;
-
-/// The keys and values of one sequence, for each layer and key head.
-pub struct Past {
-    pub layers: Vec<Vec<Head>>,
-}
-
-pub struct Head {
-    /// Panels of sixteen positions, dimension after dimension within each.
-    keys: Vec<Lanes>,
-    /// Panels of sixteen dimensions, position after position within each.
-    values: Vec<Lanes>,
-    capacity: usize,
-    width: usize,
-}
-
-impl Past {
-    pub fn new(config: &Config, capacity: usize) -> Self {
-        let empty = |_| Head { keys: Vec::new(), values: Vec::new(), capacity, width: config.head_width };
-        Self { layers: (0..config.layers).map(|_| (0..config.kv_heads).map(empty).collect()).collect() }
-    }
-}
-
-impl Head {
-    /// Allocating at the first write puts that work on all threads, and leaves it in the cache.
-    fn allocate(&mut self) {
-        self.keys.resize(self.capacity.div_ceil(LANES) * self.width, Lanes::default());
-        self.values.resize(self.width.div_ceil(LANES) * self.capacity, Lanes::default());
-    }
-
-    pub fn store(&mut self, position: usize, key: &[f32], value: &[f32]) {
-        self.allocate();
-        for (slot, &x) in self.keys[position / LANES * self.width..].iter_mut().zip(key) {
-            slot.0[position % LANES] = x;
-        }
-        for (panel, part) in value.chunks(LANES).enumerate() {
-            self.values[panel * self.capacity + position].0[..part.len()].copy_from_slice(part);
-        }
-    }
-
-    /// Keys past `length` in the last panel come along, and are overwritten before they count.
-    pub fn copy_prefix(&mut self, source: &Self, length: usize) {
-        self.allocate();
-        let keys = length.div_ceil(LANES) * self.width;
-        self.keys[..keys].copy_from_slice(&source.keys[..keys]);
-        for (to, from) in self.values.chunks_mut(self.capacity).zip(source.values.chunks(source.capacity)) {
-            to[..length].copy_from_slice(&from[..length]);
-        }
-    }
-}
 
 /// Attention for a few consecutive tokens of one sequence.
 pub struct Attend<'a> {
     pub config: &'a Config,
-    pub heads: &'a [Head],
+    pub past: &'a Past,
+    pub layer: usize,
     pub first_position: usize,
     pub queries: &'a [f32],
     pub output: &'a mut [f32],
@@ -94,7 +47,7 @@ impl Kernel for Attend<'_> {
         let (mut gathered, mut totals) = (vec![0.0; rows * width], vec![0.0; rows]);
         let (mut scores, mut mixed) = (Grid::new(rows, length), Grid::new(rows, width));
 
-        for (index, head) in self.heads.iter().enumerate() {
+        for (index, head) in self.past.heads(self.layer).enumerate() {
             let place = |row: usize| row / group * token_width + (index * group + row % group) * width;
             for (row, query) in gathered.chunks_exact_mut(width).enumerate() {
                 query.iter_mut().zip(&self.queries[place(row)..]).for_each(|(slot, x)| *slot = x * scale);
@@ -103,7 +56,7 @@ impl Kernel for Attend<'_> {
                 inputs: &gathered,
                 rows,
                 row_stride: width,
-                weights: &head.keys,
+                weights: head.keys,
                 panels: length.div_ceil(LANES),
                 panel_stride: width,
                 depth: width,
@@ -117,7 +70,7 @@ impl Kernel for Attend<'_> {
                 inputs: &scores.cells,
                 rows,
                 row_stride: scores.stride,
-                weights: &head.values,
+                weights: head.values,
                 panels: width.div_ceil(LANES),
                 panel_stride: head.capacity,
                 depth: length,

@@ -7,6 +7,7 @@ mod instructions;
 mod math;
 mod matrix;
 mod packed;
+mod past;
 mod rows;
 mod rowwise;
 mod tile;
@@ -16,9 +17,10 @@ pub use instructions::Instructions;
 
 use super::decoder::{Activation, Backend, Config, Linear, Norm, Segment};
 use anyhow::Result;
-use attention::{Attend, Past};
+use attention::Attend;
 use candle_core::{DType, Tensor};
 use packed::Matrix;
+use past::Past;
 use rayon::prelude::*;
 use rows::Rows;
 use rowwise::{Activate, Normalise, Rotate};
@@ -124,7 +126,7 @@ impl Backend for Cpu {
         // A prefix is copied from an earlier segment, so only the heads are independent.
         let mut by_head: Vec<Vec<_>> = (0..config.kv_heads).map(|_| Vec::new()).collect();
         for segment in segments {
-            by_head.iter_mut().zip(&mut segment.past.layers[layer]).for_each(|(all, head)| all.push(head));
+            by_head.iter_mut().zip(segment.past.heads_mut(layer)).for_each(|(all, head)| all.push(head));
         }
         by_head.into_par_iter().enumerate().for_each(|(index, mut heads)| {
             let columns = index * config.head_width..(index + 1) * config.head_width;
@@ -132,7 +134,7 @@ impl Backend for Cpu {
             for (at, (positions, shared)) in spans.iter().enumerate() {
                 let (earlier, later) = heads.split_at_mut(at);
                 if let Some(shared) = shared {
-                    later[0].copy_prefix(earlier[shared.segment], positions.start);
+                    later[0].copy_prefix(&earlier[shared.segment], positions.start);
                 }
                 for (position, row) in positions.clone().zip(&mut rows) {
                     later[0].store(position, &keys.row(row)[columns.clone()], &values.row(row)[columns.clone()]);
@@ -157,7 +159,8 @@ impl Backend for Cpu {
                 let size = ATTENTION_TOKENS.min(segment.end() - first_position) * queries.width;
                 tasks.push(Attend {
                     config,
-                    heads: &segment.past.layers[layer],
+                    past: segment.past,
+                    layer,
                     first_position,
                     queries: unread.split_off(..size).expect("one row a query"),
                     output: unwritten.split_off_mut(..size).expect("one row a query"),

@@ -63,8 +63,8 @@ impl Matrix {
         let depth = inputs.len();
         for (panel, wide) in panels.zip(wide.chunks_exact_mut(depth)) {
             let first = panel * self.inputs + inputs.start;
-            // SAFETY: `Lanes` is exactly sixteen floats. One flat loop vectorises best.
-            let flat = unsafe { std::slice::from_raw_parts_mut(wide.as_mut_ptr().cast(), depth * LANES) };
+            // One flat loop vectorises best.
+            let flat: &mut [f32] = bytemuck::cast_slice_mut(wide);
             match &self.packed {
                 Packed::F32(packed) => return (&packed[first..], self.inputs),
                 Packed::F16(packed) => widen_f16(packed[first..][..depth].as_flattened(), flat),

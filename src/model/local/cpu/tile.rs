@@ -6,7 +6,7 @@ use std::ops::Range;
 pub const LANES: usize = 16;
 
 /// One cache line: sixteen neighbouring outputs, or their weights for one input.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Lanes(pub [f32; LANES]);
 

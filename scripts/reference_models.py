@@ -168,7 +168,9 @@ def main() -> None:
     for name, details in CHECKPOINTS.items():
         write_checkpoint(name, *details)
     write_t5("t5", {}, False)
-    write_t5("t5-gated", {"feed_forward_proj": "gated-gelu", "num_decoder_layers": 3, "tie_word_embeddings": False}, True)
+    write_t5(
+        "t5-gated", {"feed_forward_proj": "gated-gelu", "num_decoder_layers": 3, "tie_word_embeddings": False}, True
+    )
     trained = {repo: {"revision": at, "texts": greedy_texts(repo, at)} for repo, at in TRAINED.items()}
     inputs = {"tokens": TOKENS, "lessons": LESSONS, "prompts": PROMPTS, "trained": trained}
     (OUT / "reference.json").write_text(json.dumps(inputs, indent=1) + "\n")

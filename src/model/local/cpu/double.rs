@@ -170,9 +170,9 @@ impl Kernel for Panel<'_> {
         for tile in self.tiles.chunks(inputs) {
             let mut sums = [[0.0; LANES]; TILE_ROWS];
             for (input, weight) in tile.iter().zip(weights) {
-                for row in 0..TILE_ROWS {
-                    for lane in 0..LANES {
-                        sums[row][lane] = input[row].mul_add(weight.0[lane].into(), sums[row][lane]);
+                for (row, input) in sums.iter_mut().zip(input) {
+                    for (sum, &weight) in row.iter_mut().zip(&weight.0) {
+                        *sum = input.mul_add(weight.into(), *sum);
                     }
                 }
             }

@@ -115,12 +115,16 @@ def training(model: Any) -> dict[str, torch.Tensor]:
     return expected | {"losses": torch.stack(losses).detach()}
 
 
-def write_checkpoint(name: str, kind: str, settings: dict[str, Any], layout: str) -> None:
-    config = transformers.AutoConfig.for_model(kind, **SHARED, **settings)
-    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+def randomise(model: Any) -> None:
     with torch.no_grad():
         for key, value in model.named_parameters():
             value.normal_(1.0 if key.endswith("norm.weight") else 0.0, 0.3)
+
+
+def write_checkpoint(name: str, kind: str, settings: dict[str, Any], layout: str) -> None:
+    config = transformers.AutoConfig.for_model(kind, **SHARED, **settings)
+    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    randomise(model)
     config.save_pretrained(OUT / name)
     write_weights(model, OUT / name, layout.split())
     expected = {"logits": model(torch.tensor([TOKENS])).logits[0].detach()}
@@ -133,9 +137,7 @@ def write_t5(name: str, settings: dict[str, Any], has_own_head: bool) -> None:
     model: Any = transformers.T5ForConditionalGeneration(transformers.T5Config(**T5, **settings)).eval()
     if has_own_head:
         model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())
-    with torch.no_grad():
-        for key, value in model.named_parameters():
-            value.normal_(1.0 if key.endswith("norm.weight") else 0.0, 0.3)
+    randomise(model)
     model.config.save_pretrained(OUT / name)
     write_weights(model, OUT / name, ["f16"])
     inputs = {"input_ids": torch.tensor([TOKENS]), "decoder_input_ids": torch.tensor([[0, *TOKENS[:12]]])}

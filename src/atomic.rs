@@ -10,7 +10,8 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
         let folder = path.parent().unwrap_or(&path);
         std::fs::create_dir_all(folder)?;
         // Made with `File::create_new`, so that it has the usual permissions, not private ones.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        let mut file =
+            tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
         file.write_all(contents)?;
         file.persist(&path)?;
         Ok(())

@@ -5,7 +5,9 @@ use sha2::{Digest, Sha256};
 use std::io::{self, BufRead, BufReader, Read};
 
 pub fn of(value: &impl Serialize) -> String {
-    hex::encode(Sha256::digest(serde_json::to_vec(value).expect("plain data")))
+    hex::encode(Sha256::digest(
+        serde_json::to_vec(value).expect("plain data"),
+    ))
 }
 
 /// Enough of a digest to tell two things apart in a snapshot.

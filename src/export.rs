@@ -10,14 +10,25 @@ const NAME_COLUMNS: [&str; 4] = ["model", "suite", "property", "prompt"];
 
 /// Text that a spreadsheet would run as a formula gets a leading apostrophe. A number does not.
 pub fn text_cell(text: &str) -> String {
-    let starts_formula =
-        text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || text.starts_with(['\t', '\r']);
-    let is_number = text.trim_matches(' ').parse::<f64>().is_ok_and(f64::is_finite);
-    if starts_formula && !is_number { format!("'{text}") } else { text.to_string() }
+    let starts_formula = text
+        .trim_start()
+        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        || text.starts_with(['\t', '\r']);
+    let is_number = text
+        .trim_matches(' ')
+        .parse::<f64>()
+        .is_ok_and(f64::is_finite);
+    if starts_formula && !is_number {
+        format!("'{text}")
+    } else {
+        text.to_string()
+    }
 }
 
 fn value_cell(value: Option<&Value>) -> String {
-    value.map(|value| text_cell(&value.to_string())).unwrap_or_default()
+    value
+        .map(|value| text_cell(&value.to_string()))
+        .unwrap_or_default()
 }
 
 fn name_cells(name: &TestName) -> [String; 4] {
@@ -26,7 +37,13 @@ fn name_cells(name: &TestName) -> [String; 4] {
 
 pub fn queries(snapshots: &Snapshots, out: impl Write) -> Result<()> {
     let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(NAME_COLUMNS.into_iter().chain(["cid", "smiles", "truth", "answer", "prediction"]))?;
+    csv.write_record(NAME_COLUMNS.into_iter().chain([
+        "cid",
+        "smiles",
+        "truth",
+        "answer",
+        "prediction",
+    ]))?;
     for (name, snapshot) in snapshots {
         for line in &snapshot.queries {
             let cells = [
@@ -51,18 +68,40 @@ pub fn metrics(snapshots: &Snapshots, out: impl Write) -> Result<()> {
             _ => value.as_f64().map(written).unwrap_or_default(),
         }
     }
-    let (tests, analyses): (Vec<_>, Vec<_>) = snapshots.values().partition(|snapshot| snapshot.task.is_some());
+    let (tests, analyses): (Vec<_>, Vec<_>) = snapshots
+        .values()
+        .partition(|snapshot| snapshot.task.is_some());
     let mut columns = Vec::new();
-    for name in tests.iter().chain(&analyses).flat_map(|snapshot| snapshot.metrics.0.keys()) {
+    for name in tests
+        .iter()
+        .chain(&analyses)
+        .flat_map(|snapshot| snapshot.metrics.0.keys())
+    {
         if !columns.contains(&name) {
             columns.push(name);
         }
     }
     let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(NAME_COLUMNS.into_iter().chain(columns.iter().map(|name| name.as_str())).map(text_cell))?;
+    csv.write_record(
+        NAME_COLUMNS
+            .into_iter()
+            .chain(columns.iter().map(|name| name.as_str()))
+            .map(text_cell),
+    )?;
     for (name, snapshot) in snapshots {
-        let cells = columns.iter().map(|column| snapshot.metrics.0.get(*column).map(cell).unwrap_or_default());
-        csv.write_record(name_cells(name).into_iter().chain(cells.map(|cell| text_cell(&cell))))?;
+        let cells = columns.iter().map(|column| {
+            snapshot
+                .metrics
+                .0
+                .get(*column)
+                .map(cell)
+                .unwrap_or_default()
+        });
+        csv.write_record(
+            name_cells(name)
+                .into_iter()
+                .chain(cells.map(|cell| text_cell(&cell))),
+        )?;
     }
     Ok(csv.flush()?)
 }

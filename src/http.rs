@@ -25,13 +25,20 @@ pub struct Retry {
 impl Retry {
     /// Sends until `accept` gives a value. Only faults that can pass are tried again: no
     /// connection, a broken or unusable body, and the statuses of a busy server.
-    pub fn send<T>(&self, request: impl Fn() -> RequestBuilder, accept: impl Fn(&Reply) -> Result<T>) -> Result<T> {
+    pub fn send<T>(
+        &self,
+        request: impl Fn() -> RequestBuilder,
+        accept: impl Fn(&Reply) -> Result<T>,
+    ) -> Result<T> {
         for attempt in 0.. {
             let mut wait = self.first_wait * (1 << attempt.min(6));
             let fault = match self.fetch(request()) {
                 Err(error) => error,
                 Ok(reply) if reply.body.len() as u64 > self.max_bytes => {
-                    bail!("the reply is larger than the limit of {} bytes", self.max_bytes)
+                    bail!(
+                        "the reply is larger than the limit of {} bytes",
+                        self.max_bytes
+                    )
                 }
                 Ok(reply) => match accept(&reply) {
                     Ok(value) => return Ok(value),
@@ -46,7 +53,10 @@ impl Retry {
                 return Err(fault.context(format!("gave up after {} tries", attempt + 1)));
             }
             if wait > MAX_WAIT {
-                return Err(fault.context(format!("the server asks for a wait of {} s", wait.as_secs())));
+                return Err(fault.context(format!(
+                    "the server asks for a wait of {} s",
+                    wait.as_secs()
+                )));
             }
             std::thread::sleep(wait);
         }
@@ -54,10 +64,17 @@ impl Retry {
     }
 
     fn fetch(&self, request: RequestBuilder) -> Result<Reply> {
-        let response = request.send().map_err(|error| anyhow!(error.without_url()))?;
-        let (status, headers, mut body) = (response.status(), response.headers().clone(), Vec::new());
+        let response = request
+            .send()
+            .map_err(|error| anyhow!(error.without_url()))?;
+        let (status, headers, mut body) =
+            (response.status(), response.headers().clone(), Vec::new());
         response.take(self.max_bytes + 1).read_to_end(&mut body)?;
-        Ok(Reply { status, headers, body })
+        Ok(Reply {
+            status,
+            headers,
+            body,
+        })
     }
 }
 
@@ -69,7 +86,10 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
     match value.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok(),
+        Err(_) => httpdate::parse_http_date(value)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok(),
     }
 }
 

@@ -27,7 +27,10 @@ impl Progress {
             .with_style(ProgressStyle::with_template(&template).expect("valid"))
             .with_prefix(label.to_string())
             .with_finish(ProgressFinish::AndClear);
-        Self { bar, last_line: Mutex::new(Instant::now()) }
+        Self {
+            bar,
+            last_line: Mutex::new(Instant::now()),
+        }
     }
 
     pub fn advance(&self) {
@@ -48,7 +51,11 @@ impl Progress {
         self.bar.set_position(done);
         let mut last_line = self.last_line.lock().expect("never poisoned");
         if last_line.elapsed() >= LOG_INTERVAL && !std::io::stderr().is_terminal() {
-            eprintln!("{}: {done}/{total} {}", self.bar.prefix(), self.bar.message());
+            eprintln!(
+                "{}: {done}/{total} {}",
+                self.bar.prefix(),
+                self.bar.message()
+            );
             *last_line = Instant::now();
         }
     }

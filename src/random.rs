@@ -18,9 +18,15 @@ impl Key {
     }
 
     pub fn with(self, text: &str) -> Self {
-        text.as_bytes().chunks(8).fold(self.and(text.len() as u64), |key, chunk| {
-            key.and(chunk.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)))
-        })
+        text.as_bytes()
+            .chunks(8)
+            .fold(self.and(text.len() as u64), |key, chunk| {
+                key.and(
+                    chunk
+                        .iter()
+                        .fold(0, |word, &byte| word << 8 | u64::from(byte)),
+                )
+            })
     }
 
     pub fn stream(self) -> Random {
@@ -51,6 +57,9 @@ mod tests {
     #[test]
     fn the_stream_is_splitmix64() {
         let mut random = super::Key(1_234_567).stream();
-        assert_eq!([random.bits(), random.bits()], [6_457_827_717_110_365_317, 3_203_168_211_198_807_973]);
+        assert_eq!(
+            [random.bits(), random.bits()],
+            [6_457_827_717_110_365_317, 3_203_168_211_198_807_973]
+        );
     }
 }

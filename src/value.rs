@@ -38,14 +38,18 @@ pub fn written(number: f64) -> String {
 }
 
 pub fn significant(number: f64, digits: usize) -> f64 {
-    format!("{number:.*e}", digits - 1).parse().unwrap_or(number)
+    format!("{number:.*e}", digits - 1)
+        .parse()
+        .unwrap_or(number)
 }
 
 /// The power of ten of a number's last written digit. Whole numbers are written to the unit.
 pub fn last_place(number: f64) -> i32 {
     let scientific = format!("{number:e}");
     let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
-    let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+    let decimals = mantissa
+        .split_once('.')
+        .map_or(0, |(_, decimals)| decimals.len());
     (exponent.parse().unwrap_or(0) - decimals as i32).min(0)
 }
 
@@ -53,7 +57,10 @@ pub fn last_place(number: f64) -> i32 {
 pub fn by_frequency<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<(&'a Value, usize)> {
     let mut values = Vec::from_iter(values);
     values.sort_by(|a, b| a.partial_cmp(b).expect("values are finite"));
-    let mut counted: Vec<_> = values.chunk_by(|a, b| a == b).map(|same| (same[0], same.len())).collect();
+    let mut counted: Vec<_> = values
+        .chunk_by(|a, b| a == b)
+        .map(|same| (same[0], same.len()))
+        .collect();
     counted.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     counted
 }
@@ -64,7 +71,10 @@ mod tests {
 
     #[test]
     fn numbers_keep_their_digits() {
-        assert_eq!([-0.0, 78.2, 6e-8, 1790.0].map(written), ["0", "78.2", "6e-8", "1790"]);
+        assert_eq!(
+            [-0.0, 78.2, 6e-8, 1790.0].map(written),
+            ["0", "78.2", "6e-8", "1790"]
+        );
         assert_eq!([46.07, 100.0, 6.5e-8, 0.0].map(last_place), [-2, 0, -9, 0]);
         assert_eq!(significant(197.6111, 4), 197.6);
     }

@@ -39,18 +39,31 @@ impl std::fmt::Display for Verdict {
 pub fn judge(outcome: &Outcome, tests: usize) -> (Verdict, String) {
     let (answers, queries) = (outcome.scored().len(), outcome.queries.len());
     if answers < MIN_ANSWERS || answers * 2 < queries {
-        return (Verdict::NotEnoughEvidence, format!("{answers} of {queries} queries were answered"));
+        return (
+            Verdict::NotEnoughEvidence,
+            format!("{answers} of {queries} queries were answered"),
+        );
     }
     let (level, contest) = (0.05 / CLAIMS / tests as f64, Contest::new(outcome));
     let recall = Recall::new(outcome);
     let claim = (recites(outcome, recall.as_ref(), level).map(|why| (Verdict::Recites, why)))
-        .or_else(|| knows(outcome, &contest, recall.as_ref(), level).map(|why| (Verdict::Knows, why)))
+        .or_else(|| {
+            knows(outcome, &contest, recall.as_ref(), level).map(|why| (Verdict::Knows, why))
+        })
         .or_else(|| default_answer(outcome, level).map(|why| (Verdict::DefaultAnswer, why)))
         .or_else(|| copies(outcome, level).map(|why| (Verdict::Copies, why)));
     claim.unwrap_or_else(|| match contest.skill_interval() {
-        Some([_, high]) if high < USEFUL_SKILL => (Verdict::NoSkill, format!("skill is at most {high:.2}")),
-        Some([low, high]) => (Verdict::NotEnoughEvidence, format!("skill lies between {low:.2} and {high:.2}")),
-        None => (Verdict::NotEnoughEvidence, "a baseline makes no error".into()),
+        Some([_, high]) if high < USEFUL_SKILL => {
+            (Verdict::NoSkill, format!("skill is at most {high:.2}"))
+        }
+        Some([low, high]) => (
+            Verdict::NotEnoughEvidence,
+            format!("skill lies between {low:.2} and {high:.2}"),
+        ),
+        None => (
+            Verdict::NotEnoughEvidence,
+            "a baseline makes no error".into(),
+        ),
     })
 }
 
@@ -60,46 +73,91 @@ fn percent(share: f64) -> String {
 
 fn recites(outcome: &Outcome, recall: Option<&Recall>, level: f64) -> Option<String> {
     let recall = recall.filter(|recall| recall.p < level)?;
-    let exact = format!("{} of answers are exact, against {} by chance", percent(recall.rate), percent(recall.chance));
+    let exact = format!(
+        "{} of answers are exact, against {} by chance",
+        percent(recall.rate),
+        percent(recall.chance)
+    );
     let pairs = probes::exact_pairs(outcome);
     let count = |wanted| pairs.iter().filter(|&&pair| pair == wanted).count();
-    let (kept, lost, gained) = (count((true, true)), count((true, false)), count((false, true)));
+    let (kept, lost, gained) = (
+        count((true, true)),
+        count((true, false)),
+        count((false, true)),
+    );
     let above_chance = (kept + lost) as f64 - recall.chance * pairs.len() as f64;
     if sign_test(lost, gained) < level && (lost - gained) as f64 >= above_chance / 2.0 {
-        return Some(format!("{exact}, and respelling loses {lost} of {}", kept + lost));
+        return Some(format!(
+            "{exact}, and respelling loses {lost} of {}",
+            kept + lost
+        ));
     }
     let moves = probes::twin_moves(outcome);
     let unmoved = moves.iter().filter(|&&moved| moved == 0.0).count();
-    let is_stuck = recall.rate - recall.chance >= 0.5 && sign_test(unmoved, moves.len() - unmoved) < level;
-    is_stuck.then(|| format!("{exact}, and {unmoved} of {} twins get the original's value", moves.len()))
+    let is_stuck =
+        recall.rate - recall.chance >= 0.5 && sign_test(unmoved, moves.len() - unmoved) < level;
+    is_stuck.then(|| {
+        format!(
+            "{exact}, and {unmoved} of {} twins get the original's value",
+            moves.len()
+        )
+    })
 }
 
-fn knows(outcome: &Outcome, contest: &Contest, recall: Option<&Recall>, level: f64) -> Option<String> {
+fn knows(
+    outcome: &Outcome,
+    contest: &Contest,
+    recall: Option<&Recall>,
+    level: f64,
+) -> Option<String> {
     let skill = contest.skill().filter(|&skill| skill > 0.0)?;
     // A lucky constant can beat the baselines, but it cannot follow the truth.
     let (truths, predictions) = outcome.points();
-    let follows = if outcome.is_regression() { stats::spearman_positive(&truths, &predictions)? } else { recall?.p };
-    let mut respelled = Outcome { typical: outcome.typical.clone(), queries: outcome.queries.clone(), ..*outcome };
-    respelled.queries.retain(|query| !query.respelled.is_empty());
+    let follows = if outcome.is_regression() {
+        stats::spearman_positive(&truths, &predictions)?
+    } else {
+        recall?.p
+    };
+    let mut respelled = Outcome {
+        typical: outcome.typical.clone(),
+        queries: outcome.queries.clone(),
+        ..*outcome
+    };
+    respelled
+        .queries
+        .retain(|query| !query.respelled.is_empty());
     for query in &mut respelled.queries {
         let value = query.respelled[0].take();
-        query.answer = value.map(|value| crate::answer::Answer { value, range: None, rest: String::new() });
+        query.answer = value.map(|value| crate::answer::Answer {
+            value,
+            range: None,
+            rest: String::new(),
+        });
     }
-    let kept = Contest::new(&respelled).skill().filter(|&kept| kept > 0.0)?;
-    (contest.p()? < level && follows < level).then(|| format!("skill is {skill:.2}, and {kept:.2} when respelled"))
+    let kept = Contest::new(&respelled)
+        .skill()
+        .filter(|&kept| kept > 0.0)?;
+    (contest.p()? < level && follows < level)
+        .then(|| format!("skill is {skill:.2}, and {kept:.2} when respelled"))
 }
 
 fn default_answer(outcome: &Outcome, level: f64) -> Option<String> {
     let (value, share) = habits::top_answer(outcome).filter(|&(_, share)| share >= 0.5)?;
     let scored = outcome.scored();
     let count = |wanted| {
-        let pairs = scored.iter().map(|one| (one.prediction == value, probes::is_exact(value, &one.query.truth)));
+        let pairs = scored.iter().map(|one| {
+            (
+                one.prediction == value,
+                probes::is_exact(value, &one.query.truth),
+            )
+        });
         pairs.filter(|&pair| pair == wanted).count()
     };
     let (needless, missed) = (count((true, false)), count((false, true)));
     // Following its examples, a model gives a common value about as often as that is true.
     let is_excessive = needless >= missed + scored.len() / 5;
-    (is_excessive && sign_test(needless, missed) < level).then(|| format!("{} of answers are {value}", percent(share)))
+    (is_excessive && sign_test(needless, missed) < level)
+        .then(|| format!("{} of answers are {value}", percent(share)))
 }
 
 fn copies(outcome: &Outcome, level: f64) -> Option<String> {

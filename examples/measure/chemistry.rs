@@ -10,11 +10,23 @@ pub fn prompts(suite: &str, count: usize) -> Result<Value> {
     let project = Project::load(".".as_ref())?;
     let (suite, mut requests) = (named(&project.suites, "suite", suite)?, Vec::new());
     for (task, prompt) in suite.combinations() {
-        let (property, prompt) = (&project.properties[task.property()], &project.prompts[prompt]);
+        let (property, prompt) = (
+            &project.properties[task.property()],
+            &project.prompts[prompt],
+        );
         // The peers have no common way to constrain decoding.
         if !prompt.constrained {
-            let questions = Asker { property, prompt, draw: &Draw::new(&project, suite, task)? }.questions(0)?;
-            requests.extend(questions.into_iter().map(|question| question.original.request));
+            let questions = Asker {
+                property,
+                prompt,
+                draw: &Draw::new(&project, suite, task)?,
+            }
+            .questions(0)?;
+            requests.extend(
+                questions
+                    .into_iter()
+                    .map(|question| question.original.request),
+            );
         }
     }
     requests.sort_by_cached_key(|request| Key(0).with(&request.prompt));

@@ -22,21 +22,39 @@ pub struct Complete {
 }
 
 pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
-    let instructions = if arguments.baseline { Instructions::available()[0] } else { Instructions::widest() };
-    let options = Options { batch_tokens: arguments.batch_tokens, instructions, device: local::gpu()? };
+    let instructions = if arguments.baseline {
+        Instructions::available()[0]
+    } else {
+        Instructions::widest()
+    };
+    let options = Options {
+        batch_tokens: arguments.batch_tokens,
+        instructions,
+        device: local::gpu()?,
+    };
     let model = local::load(&ModelFiles::in_folder(&arguments.folder)?, None, &options)?;
     let started = Instant::now();
-    let texts: Vec<_> = model.complete_all(&requests)?.into_iter().map(|completion| completion.text).collect();
+    let texts: Vec<_> = model
+        .complete_all(&requests)?
+        .into_iter()
+        .map(|completion| completion.text)
+        .collect();
     Ok(json!({ "seconds": started.elapsed().as_secs_f64(), "texts": texts }))
 }
 
 pub fn logits(folder: &Path, sequences: Vec<Vec<u32>>) -> Result<Value> {
     let files = ModelFiles::in_folder(folder)?;
     let config = Config::read(&files)?;
-    let decoder = Decoder::load(Cpu::new(Instructions::widest()), &config, &Checkpoint::open(files.weights())?)?;
+    let decoder = Decoder::load(
+        Cpu::new(Instructions::widest()),
+        &config,
+        &Checkpoint::open(files.weights())?,
+    )?;
     let both = |tokens: &Vec<u32>| {
         let (single, double) = (&decoder.backend, &decoder.backend.in_f64());
-        Ok(json!({ "f32": decoder.next_logits(single, tokens)?, "f64": decoder.next_logits(double, tokens)? }))
+        Ok(
+            json!({ "f32": decoder.next_logits(single, tokens)?, "f64": decoder.next_logits(double, tokens)? }),
+        )
     };
     sequences.iter().map(both).collect()
 }
@@ -44,8 +62,14 @@ pub fn logits(folder: &Path, sequences: Vec<Vec<u32>>) -> Result<Value> {
 pub fn matrix_rate() -> Result<Value> {
     let (rows, inputs, outputs) = (1536, 768, 3072);
     let mut cpu = Cpu::new(Instructions::widest());
-    let weight = cpu.matrix("", Tensor::randn(0f32, 1.0, (outputs, inputs), &Device::Cpu)?)?;
-    let values = cpu.write(Tensor::randn(0f64, 1.0, rows * inputs, &Device::Cpu)?.to_vec1()?, inputs)?;
+    let weight = cpu.matrix(
+        "",
+        Tensor::randn(0f32, 1.0, (outputs, inputs), &Device::Cpu)?,
+    )?;
+    let values = cpu.write(
+        Tensor::randn(0f64, 1.0, rows * inputs, &Device::Cpu)?.to_vec1()?,
+        inputs,
+    )?;
     let (linear, mut fastest) = (Linear { weight, bias: None }, f64::MAX);
     for _ in 0..30 {
         let started = Instant::now();
@@ -59,7 +83,9 @@ pub fn train(folder: &Path, batches: Vec<Vec<Lesson>>) -> Result<Value> {
     let mut trainer = Trainer::load(&ModelFiles::in_folder(folder)?)?;
     let timed = |batch: &Vec<Lesson>| {
         let started = Instant::now();
-        Ok(json!({ "loss": trainer.step(batch, 1e-4)?, "seconds": started.elapsed().as_secs_f64() }))
+        Ok(
+            json!({ "loss": trainer.step(batch, 1e-4)?, "seconds": started.elapsed().as_secs_f64() }),
+        )
     };
     batches.iter().map(timed).collect()
 }

@@ -130,8 +130,9 @@ impl Analysis {
             Needs::BothFamilies => asked_with(SHOTS, task, prompt),
             Needs::BothSets => {
                 let has = |set| {
-                    all.iter()
-                        .any(|&(one, with)| (one.property(), one.set(), with) == (task.property(), Some(set), prompt))
+                    all.iter().any(|&(one, with)| {
+                        (one.property(), one.set(), with) == (task.property(), Some(set), prompt)
+                    })
                 };
                 is_regression(task)
                     && families::SETS.map(Some).contains(&task.set())
@@ -140,9 +141,13 @@ impl Analysis {
             Needs::Probed => suite.probes(prompt),
         };
         let inputs: Vec<_> = all.iter().copied().filter(is_needed).collect();
-        let has = |family| inputs.iter().any(|&(task, _)| property(task).family == family);
-        let lacks_family =
-            matches!(self.needs, Needs::BothFamilies) && !(has(Family::Computed) && has(Family::Experimental));
+        let has = |family| {
+            inputs
+                .iter()
+                .any(|&(task, _)| property(task).family == family)
+        };
+        let lacks_family = matches!(self.needs, Needs::BothFamilies)
+            && !(has(Family::Computed) && has(Family::Experimental));
         if lacks_family { Vec::new() } else { inputs }
     }
 }

@@ -18,7 +18,9 @@ pub fn computed_vs_experimental(inputs: &[Input]) -> Finding {
         }
     }
     let [computed, experimental] = groups.each_ref().map(|group| stats::mean(group));
-    Finding::of_groups(groups).with("computed", computed).with("experimental", experimental)
+    Finding::of_groups(groups)
+        .with("computed", computed)
+        .with("experimental", experimental)
 }
 
 /// Each molecule counts once, with the mean of its errors under all properties and prompts.
@@ -26,16 +28,29 @@ pub fn seen_cids(inputs: &[Input]) -> Finding {
     let mut by_test = BTreeMap::<_, Vec<_>>::new();
     for input in inputs {
         let set = usize::from(input.task.set() == Some(SETS[1]));
-        let sizes = input.outcome.scored().into_iter().map(|one| (set, &one.query.smiles, one.error.abs()));
-        by_test.entry((input.task.property(), input.prompt)).or_default().extend(sizes);
+        let sizes = input
+            .outcome
+            .scored()
+            .into_iter()
+            .map(|one| (set, &one.query.smiles, one.error.abs()));
+        by_test
+            .entry((input.task.property(), input.prompt))
+            .or_default()
+            .extend(sizes);
     }
     let mut molecules: [BTreeMap<_, Vec<_>>; 2] = Default::default();
     for answers in by_test.values() {
         let sizes: Vec<_> = answers.iter().map(|&(_, _, size)| size).collect();
-        let Some(unit) = unit_of(&sizes) else { continue };
+        let Some(unit) = unit_of(&sizes) else {
+            continue;
+        };
         for (&(set, smiles, _), size) in answers.iter().zip(stats::deviations(&sizes)) {
             molecules[set].entry(smiles).or_default().push(size / unit);
         }
     }
-    Finding::of_groups(molecules.map(|set| set.values().filter_map(|sizes| stats::mean(sizes)).collect()))
+    Finding::of_groups(molecules.map(|set| {
+        set.values()
+            .filter_map(|sizes| stats::mean(sizes))
+            .collect()
+    }))
 }

@@ -43,9 +43,16 @@ impl Finding {
         if !enough {
             metrics.put_json("result", "not enough data");
         }
-        metrics.put_estimate("effect", effect.filter(|_| enough), interval.filter(|_| enough));
+        metrics.put_estimate(
+            "effect",
+            effect.filter(|_| enough),
+            interval.filter(|_| enough),
+        );
         metrics.put_p("p", p.filter(|_| enough));
-        Self { metrics, verdicts: Vec::new() }
+        Self {
+            metrics,
+            verdicts: Vec::new(),
+        }
     }
 
     fn with(mut self, name: &str, value: Option<f64>) -> Self {
@@ -56,10 +63,18 @@ impl Finding {
 
     /// The difference in means of two independent groups, with the Mann-Whitney test.
     fn of_groups(groups: [Vec<f64>; 2]) -> Self {
-        let difference = |groups: &[Vec<f64>]| Some(stats::mean(&groups[0])? - stats::mean(&groups[1])?);
-        let (n, test) = (groups[0].len() + groups[1].len(), stats::mann_whitney(&groups[0], &groups[1]));
-        let mut finding =
-            Self::new(n, difference(&groups), stats::stratified_interval(&groups, difference), test.map(|(_, p)| p));
+        let difference =
+            |groups: &[Vec<f64>]| Some(stats::mean(&groups[0])? - stats::mean(&groups[1])?);
+        let (n, test) = (
+            groups[0].len() + groups[1].len(),
+            stats::mann_whitney(&groups[0], &groups[1]),
+        );
+        let mut finding = Self::new(
+            n,
+            difference(&groups),
+            stats::stratified_interval(&groups, difference),
+            test.map(|(_, p)| p),
+        );
         finding.metrics.put_json("u", test.map(|(u, _)| u));
         finding
     }
@@ -67,15 +82,27 @@ impl Finding {
 
 /// For each task asked with both prompts, the two outcomes.
 fn side_by_side<'a>(inputs: &'a [Input], prompts: [&str; 2]) -> Vec<[&'a Outcome<'a>; 2]> {
-    let find = |task, prompt| inputs.iter().find(|one| (one.task, one.prompt) == (task, prompt)).map(|one| one.outcome);
+    let find = |task, prompt| {
+        inputs
+            .iter()
+            .find(|one| (one.task, one.prompt) == (task, prompt))
+            .map(|one| one.outcome)
+    };
     let firsts = inputs.iter().filter(|one| one.prompt == prompts[0]);
-    firsts.filter_map(|first| Some([first.outcome, find(first.task, prompts[1])?])).collect()
+    firsts
+        .filter_map(|first| Some([first.outcome, find(first.task, prompts[1])?]))
+        .collect()
 }
 
 /// A measure of each query that both tests answered.
-fn paired(sides: [&Outcome; 2], measure: impl Fn(&Outcome, crate::metrics::Scored) -> Option<f64>) -> Vec<[f64; 2]> {
+fn paired(
+    sides: [&Outcome; 2],
+    measure: impl Fn(&Outcome, crate::metrics::Scored) -> Option<f64>,
+) -> Vec<[f64; 2]> {
     let at = |side: &Outcome, index: usize| measure(side, side.score(&side.queries[index])?);
-    (0..sides[0].queries.len()).filter_map(|index| Some([at(sides[0], index)?, at(sides[1], index)?])).collect()
+    (0..sides[0].queries.len())
+        .filter_map(|index| Some([at(sides[0], index)?, at(sides[1], index)?]))
+        .collect()
 }
 
 /// A spread that can be divided by.

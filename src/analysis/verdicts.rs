@@ -17,10 +17,17 @@ pub struct VerdictLine {
 pub fn of_properties(inputs: &[Input]) -> Finding {
     let line = |input: &Input| {
         let (verdict, because) = verdict::judge(input.outcome, inputs.len());
-        VerdictLine { property: input.task.0.into(), verdict, prompt: input.prompt.into(), because }
+        VerdictLine {
+            property: input.task.0.into(),
+            verdict,
+            prompt: input.prompt.into(),
+            because,
+        }
     };
     let tasks = inputs.chunk_by(|a, b| a.task == b.task);
-    let verdicts: Vec<_> = tasks.filter_map(|tests| tests.iter().map(line).min_by_key(|line| line.verdict)).collect();
+    let verdicts: Vec<_> = tasks
+        .filter_map(|tests| tests.iter().map(line).min_by_key(|line| line.verdict))
+        .collect();
     let mut metrics = Metrics::default();
     for (name, verdict) in [
         ("recites", Verdict::Recites),
@@ -30,7 +37,13 @@ pub fn of_properties(inputs: &[Input]) -> Finding {
         ("no_skill", Verdict::NoSkill),
         ("not_enough_evidence", Verdict::NotEnoughEvidence),
     ] {
-        metrics.put_json(name, verdicts.iter().filter(|line| line.verdict == verdict).count());
+        metrics.put_json(
+            name,
+            verdicts
+                .iter()
+                .filter(|line| line.verdict == verdict)
+                .count(),
+        );
     }
     Finding { metrics, verdicts }
 }

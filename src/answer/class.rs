@@ -5,7 +5,9 @@ use crate::cases::Property;
 use crate::quantity::pattern;
 use crate::value::Value;
 
-const NEGATIONS: [&str; 9] = ["not", "no", "non", "never", "neither", "nor", "without", "hardly", "cannot"];
+const NEGATIONS: [&str; 9] = [
+    "not", "no", "non", "never", "neither", "nor", "without", "hardly", "cannot",
+];
 /// How many words back a negation reaches, within its clause.
 const NEGATION_REACH: usize = 3;
 
@@ -19,7 +21,8 @@ pub struct Vocabulary {
 /// The words and punctuation marks of a text, each with where it ends.
 fn words(text: &str) -> Vec<(String, usize)> {
     // A sign is part of a label such as `CNS+` or `-1`, but a hyphen joins two words.
-    let found = pattern!(r"\w+n['’]t|\B-?[0-9]+(?:\.[0-9]+)?\b|[-\w]*\w[-+]*|[^\w\s]").find_iter(text);
+    let found =
+        pattern!(r"\w+n['’]t|\B-?[0-9]+(?:\.[0-9]+)?\b|[-\w]*\w[-+]*|[^\w\s]").find_iter(text);
     let mut words = Vec::new();
     for word in found {
         let lower = word.as_str().to_lowercase();
@@ -28,7 +31,11 @@ fn words(text: &str) -> Vec<(String, usize)> {
         } else if lower.starts_with('-') || lower.ends_with('-') {
             words.push((lower, word.end()));
         } else {
-            words.extend(lower.split(['-', '_']).map(|part| (singular(part), word.end())));
+            words.extend(
+                lower
+                    .split(['-', '_'])
+                    .map(|part| (singular(part), word.end())),
+            );
         }
     }
     words
@@ -39,9 +46,15 @@ fn singular(word: &str) -> String {
     if word.len() < 3 {
         return word.to_string();
     }
-    let word = word.strip_suffix("ies").map_or_else(|| word.to_string(), |stem| format!("{stem}y"));
-    let word = word.strip_suffix("ses").map_or(word.clone(), |stem| format!("{stem}s"));
-    let word = word.strip_suffix("se").map_or(word.clone(), |stem| format!("{stem}s"));
+    let word = word
+        .strip_suffix("ies")
+        .map_or_else(|| word.to_string(), |stem| format!("{stem}y"));
+    let word = word
+        .strip_suffix("ses")
+        .map_or(word.clone(), |stem| format!("{stem}s"));
+    let word = word
+        .strip_suffix("se")
+        .map_or(word.clone(), |stem| format!("{stem}s"));
     word.strip_suffix('s').unwrap_or(&word).to_string()
 }
 
@@ -53,33 +66,61 @@ impl Vocabulary {
     pub fn new(classes: &[String], property: &Property) -> Self {
         let phrases = classes.iter().enumerate().flat_map(|(index, class)| {
             let synonyms = property.synonyms.get(class).into_iter().flatten();
-            [class].into_iter().chain(synonyms).map(move |phrase| (bare_words(phrase), index))
+            [class]
+                .into_iter()
+                .chain(synonyms)
+                .map(move |phrase| (bare_words(phrase), index))
         });
         let mut phrases: Vec<_> = phrases.filter(|(words, _)| !words.is_empty()).collect();
         phrases.sort_by_key(|(words, _)| std::cmp::Reverse(words.len()));
-        Self { classes: classes.to_vec(), phrases, limits: property.class_limits.clone() }
+        Self {
+            classes: classes.to_vec(),
+            phrases,
+            limits: property.class_limits.clone(),
+        }
     }
 
     /// The class that the whole text names.
     pub fn exactly(&self, text: &str) -> Option<&str> {
         let (lower, words) = (text.to_lowercase(), bare_words(text));
-        let by_name = self.classes.iter().position(|class| !lower.is_empty() && class.to_lowercase() == lower);
-        let by_phrase = || self.phrases.iter().find(|(phrase, _)| *phrase == words).map(|&(_, class)| class);
-        by_name.or_else(by_phrase).map(|class| &*self.classes[class])
+        let by_name = self
+            .classes
+            .iter()
+            .position(|class| !lower.is_empty() && class.to_lowercase() == lower);
+        let by_phrase = || {
+            self.phrases
+                .iter()
+                .find(|(phrase, _)| *phrase == words)
+                .map(|&(_, class)| class)
+        };
+        by_name
+            .or_else(by_phrase)
+            .map(|class| &*self.classes[class])
     }
 
     /// Each class that the text asserts, with where its name ends.
     pub fn mentions(&self, text: &str) -> Vec<(&str, usize)> {
         let (words, mut found, mut at) = (words(text), Vec::new(), 0);
         while at < words.len() {
-            let starts_here =
-                |phrase: &[String]| words[at..].iter().map(|(word, _)| word).take(phrase.len()).eq(phrase);
-            let Some((phrase, class)) = self.phrases.iter().find(|(phrase, _)| starts_here(phrase)) else {
+            let starts_here = |phrase: &[String]| {
+                words[at..]
+                    .iter()
+                    .map(|(word, _)| word)
+                    .take(phrase.len())
+                    .eq(phrase)
+            };
+            let Some((phrase, class)) = self.phrases.iter().find(|(phrase, _)| starts_here(phrase))
+            else {
                 at += 1;
                 continue;
             };
-            let earlier = words[..at].iter().rev().map(|(word, _)| word.as_str()).take(NEGATION_REACH);
-            let mut clause = earlier.take_while(|word| word.starts_with(char::is_alphanumeric) && *word != "but");
+            let earlier = words[..at]
+                .iter()
+                .rev()
+                .map(|(word, _)| word.as_str())
+                .take(NEGATION_REACH);
+            let mut clause = earlier
+                .take_while(|word| word.starts_with(char::is_alphanumeric) && *word != "but");
             if !clause.any(|word| NEGATIONS.contains(&word)) {
                 found.push((&*self.classes[*class], words[at + phrase.len() - 1].1));
             }
@@ -93,13 +134,22 @@ impl Vocabulary {
         // `gas, liquid or solid` repeats the options, and chooses none.
         if let [(first, from), (second, to), ..] = mentions[..] {
             let link = pattern!(r"^ ?(?:[,/]|,? or) ?").find(&text[from..to]);
-            if first != second && link.is_some_and(|link| self.exactly(&text[from + link.len()..to]).is_some()) {
+            if first != second
+                && link.is_some_and(|link| self.exactly(&text[from + link.len()..to]).is_some())
+            {
                 return None;
             }
         }
         // A word that the token limit ended may be the start of another: `color` of `colorless`.
-        let (class, end) = mentions.into_iter().next().filter(|&(_, end)| !cut || end < text.len())?;
-        Some(Answer { value: Value::Class(class.into()), range: None, rest: text[end..].into() })
+        let (class, end) = mentions
+            .into_iter()
+            .next()
+            .filter(|&(_, end)| !cut || end < text.len())?;
+        Some(Answer {
+            value: Value::Class(class.into()),
+            range: None,
+            rest: text[end..].into(),
+        })
     }
 
     pub fn of_number(&self, number: f64) -> Option<Value> {

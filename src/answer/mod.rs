@@ -26,7 +26,11 @@ pub struct AnswerReader<'a> {
 
 impl<'a> AnswerReader<'a> {
     pub fn new(property: &'a Property, classes: &[String]) -> Self {
-        let classes = if property.classes.is_empty() { classes } else { &property.classes };
+        let classes = if property.classes.is_empty() {
+            classes
+        } else {
+            &property.classes
+        };
         Self {
             property,
             quantities: Reader::new(property.unit.as_deref()),
@@ -37,7 +41,9 @@ impl<'a> AnswerReader<'a> {
     /// `cut` says that the token limit ended the text.
     pub fn read(&self, text: &str, cut: bool) -> Option<Answer> {
         let text = text.rsplit("</think>").next()?;
-        let (text, thinks) = text.split_once("<think>").map_or((text, false), |(said, _)| (said, true));
+        let (text, thinks) = text
+            .split_once("<think>")
+            .map_or((text, false), |(said, _)| (said, true));
         let text = pattern!(r"\[START_\w+\].*?(?:\[END_\w+\]|$|\n)").replace_all(text, " … ");
         let text = normalise(&text);
         // A value in the next row or the next question is about something else.
@@ -49,7 +55,11 @@ impl<'a> AnswerReader<'a> {
             Kind::Regression => number()?,
             Kind::Classification => self.vocabulary.first(own, cut).or_else(|| {
                 let answer = number()?;
-                Some(Answer { value: self.vocabulary.of_number(answer.value.number()?)?, range: None, ..answer })
+                Some(Answer {
+                    value: self.vocabulary.of_number(answer.value.number()?)?,
+                    range: None,
+                    ..answer
+                })
             })?,
         };
         answer.rest.push_str(later);

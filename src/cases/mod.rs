@@ -27,7 +27,11 @@ pub struct Project {
 impl Project {
     pub fn load(root: &Path) -> Result<Self> {
         let root = std::path::absolute(root)?;
-        ensure!(root.join("cases").is_dir(), "{} has no cases folder: `molrecall init` makes one", root.display());
+        ensure!(
+            root.join("cases").is_dir(),
+            "{} has no cases folder: `molrecall init` makes one",
+            root.display()
+        );
         let project = Self {
             properties: yaml::read_folder(&root)?,
             prompts: yaml::read_folder(&root)?,
@@ -35,7 +39,10 @@ impl Project {
             suites: yaml::read_folder(&root)?,
             root,
         };
-        project.suites.values().try_for_each(|suite| suite.check_names(&project))?;
+        project
+            .suites
+            .values()
+            .try_for_each(|suite| suite.check_names(&project))?;
         Ok(project)
     }
 }
@@ -43,7 +50,9 @@ impl Project {
 /// The case that a command's argument names.
 pub fn named<'a, T>(cases: &'a BTreeMap<String, T>, what: &str, name: &str) -> Result<&'a T> {
     let hint = || suggestion(name, cases.keys().map(String::as_str));
-    cases.get(name).ok_or_else(|| anyhow!("unknown {what} `{name}`{}", hint()))
+    cases
+        .get(name)
+        .ok_or_else(|| anyhow!("unknown {what} `{name}`{}", hint()))
 }
 
 /// The JSON Schema of each kind of case file.

@@ -101,9 +101,13 @@ pub enum Source<'a> {
 impl ModelCase {
     fn sources(&self) -> impl Iterator<Item = Source<'_>> {
         let hub = self.hub.as_ref().map(Source::Hub);
-        [hub, self.folder.as_deref().map(Source::Folder), self.endpoint.as_ref().map(Source::Endpoint)]
-            .into_iter()
-            .flatten()
+        [
+            hub,
+            self.folder.as_deref().map(Source::Folder),
+            self.endpoint.as_ref().map(Source::Endpoint),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     pub fn source(&self) -> Source<'_> {
@@ -116,26 +120,50 @@ impl Case for ModelCase {
 
     fn settle(&mut self, name: &str, file: File) -> Result<()> {
         self.name = name.into();
-        file.ensure(self.sources().count() == 1, "folder", "give exactly one of `hub`, `folder` and `endpoint`")?;
+        file.ensure(
+            self.sources().count() == 1,
+            "folder",
+            "give exactly one of `hub`, `folder` and `endpoint`",
+        )?;
         if let Some(hub) = &self.hub {
             let parts: Vec<_> = hub.repo.split('/').collect();
             let plain = parts.len() == 2 && parts.into_iter().all(super::yaml::is_plain_name);
             file.ensure(plain, "repo", "`repo` must be OWNER/NAME")?;
         }
-        let Some(endpoint) = &self.endpoint else { return Ok(()) };
+        let Some(endpoint) = &self.endpoint else {
+            return Ok(());
+        };
         let plain = reqwest::Url::parse(&endpoint.url).is_ok_and(|url| {
-            let has_secrets = !url.username().is_empty() || url.password().is_some() || url.query().is_some();
+            let has_secrets =
+                !url.username().is_empty() || url.password().is_some() || url.query().is_some();
             ["http", "https"].contains(&url.scheme()) && !has_secrets
         });
-        file.ensure(plain, "url", "`url` must be an http or https address with no password or query")?;
-        let is_variable = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        file.ensure(
+            plain,
+            "url",
+            "`url` must be an http or https address with no password or query",
+        )?;
+        let is_variable =
+            |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         file.ensure(
             endpoint.key_env.iter().all(is_variable),
             "key_env",
             "`key_env` names a variable; it is not the key",
         )?;
-        file.ensure((1..=256).contains(&endpoint.concurrency), "concurrency", "`concurrency` must be 1 to 256")?;
-        file.ensure((1..=86_400).contains(&endpoint.timeout_s), "timeout_s", "`timeout_s` must be 1 to 86400")?;
-        file.ensure(self.chat.is_none(), "chat", "an endpoint takes `api: chat`, not `chat`")
+        file.ensure(
+            (1..=256).contains(&endpoint.concurrency),
+            "concurrency",
+            "`concurrency` must be 1 to 256",
+        )?;
+        file.ensure(
+            (1..=86_400).contains(&endpoint.timeout_s),
+            "timeout_s",
+            "`timeout_s` must be 1 to 86400",
+        )?;
+        file.ensure(
+            self.chat.is_none(),
+            "chat",
+            "an endpoint takes `api: chat`, not `chat`",
+        )
     }
 }

@@ -7,7 +7,14 @@ use minijinja::{Environment, UndefinedBehavior};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const VARIABLES: [&str; 6] = ["smiles", "label", "table_label", "unit", "classes", "examples"];
+const VARIABLES: [&str; 6] = [
+    "smiles",
+    "label",
+    "table_label",
+    "unit",
+    "classes",
+    "examples",
+];
 
 /// A way to ask about a molecule.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -68,7 +75,10 @@ impl Prompt {
     }
 
     pub fn render(&self, context: &impl Serialize) -> Result<String> {
-        let rendered = self.environment.get_template("template").and_then(|one| one.render(Serde(context)));
+        let rendered = self
+            .environment
+            .get_template("template")
+            .and_then(|one| one.render(Serde(context)));
         rendered.map_err(|error| self.file.error("template", error))
     }
 }
@@ -78,26 +88,49 @@ impl Case for Prompt {
 
     fn settle(&mut self, name: &str, file: File) -> Result<()> {
         self.environment = Environment::new();
-        self.environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        self.environment
+            .set_undefined_behavior(UndefinedBehavior::Strict);
         self.environment.set_fuel(Some(1_000_000));
-        let added = self.environment.add_template_owned("template", self.template.clone());
+        let added = self
+            .environment
+            .add_template_owned("template", self.template.clone());
         added.map_err(|error| file.error("template", error))?;
-        let mut used = Vec::from_iter(self.environment.get_template("template")?.undeclared_variables(false));
+        let mut used = Vec::from_iter(
+            self.environment
+                .get_template("template")?
+                .undeclared_variables(false),
+        );
         used.retain(|name| self.environment.globals().all(|(global, _)| global != name));
         used.sort();
-        used.iter().try_for_each(|name| file.known("template variable", name, VARIABLES))?;
+        used.iter()
+            .try_for_each(|name| file.known("template variable", name, VARIABLES))?;
         let uses = |name: &str| used.iter().any(|used| used == name);
-        file.ensure(uses("smiles"), "template", "the template never shows `smiles`")?;
+        file.ensure(
+            uses("smiles"),
+            "template",
+            "the template never shows `smiles`",
+        )?;
         let agree = uses("examples") == self.examples.is_some();
-        file.ensure(agree, "examples", "`examples` must be both set and used in the template, or neither")?;
-        let counted = self.examples.as_ref().is_none_or(|examples| (1..=1000).contains(&examples.count));
+        file.ensure(
+            agree,
+            "examples",
+            "`examples` must be both set and used in the template, or neither",
+        )?;
+        let counted = self
+            .examples
+            .as_ref()
+            .is_none_or(|examples| (1..=1000).contains(&examples.count));
         file.ensure(counted, "count", "`count` must be 1 to 1000")?;
         file.ensure(
             (1..=1 << 20).contains(&self.max_new_tokens),
             "max_new_tokens",
             "`max_new_tokens` must be 1 to 1048576",
         )?;
-        file.ensure(!self.stop.iter().any(String::is_empty), "stop", "a stop string must not be empty")?;
+        file.ensure(
+            !self.stop.iter().any(String::is_empty),
+            "stop",
+            "a stop string must not be empty",
+        )?;
         (self.name, self.file) = (name.into(), file);
         Ok(())
     }

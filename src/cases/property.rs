@@ -108,7 +108,10 @@ impl Bounds {
     }
 
     pub fn are_ordered(&self) -> bool {
-        self.min.iter().chain(&self.max).all(|&limit| limit.is_finite() && self.hold(limit))
+        self.min
+            .iter()
+            .chain(&self.max)
+            .all(|&limit| limit.is_finite() && self.hold(limit))
     }
 }
 
@@ -162,7 +165,9 @@ pub struct PubChem {
 
 impl Property {
     pub fn is_possible(&self, value: f64) -> bool {
-        self.possible.hold(value) && (!self.count || value.fract() == 0.0) && self.scale.apply(value).is_some()
+        self.possible.hold(value)
+            && (!self.count || value.fract() == 0.0)
+            && self.scale.apply(value).is_some()
     }
 }
 
@@ -171,31 +176,76 @@ impl Case for Property {
 
     fn settle(&mut self, name: &str, file: File) -> Result<()> {
         self.name = name.into();
-        file.ensure(name != "analysis", "label", "`analysis` is kept for the tests that span properties")?;
-        file.ensure(!self.label.trim().is_empty(), "label", "`label` must not be empty")?;
+        file.ensure(
+            name != "analysis",
+            "label",
+            "`analysis` is kept for the tests that span properties",
+        )?;
+        file.ensure(
+            !self.label.trim().is_empty(),
+            "label",
+            "`label` must not be empty",
+        )?;
         for (key, bounds) in [("possible", self.possible), ("random", self.random)] {
-            file.ensure(bounds.are_ordered(), key, "`min` and `max` must be numbers, in that order")?;
+            file.ensure(
+                bounds.are_ordered(),
+                key,
+                "`min` and `max` must be numbers, in that order",
+            )?;
         }
-        let scalable = self.random.min.iter().chain(&self.random.max).all(|&end| self.scale.apply(end).is_some());
-        file.ensure(scalable, "random", "on a log10 scale, `random` must be above zero")?;
-        let changes = self.twin_change.is_none_or(|change| change.is_normal() && self.kind == Kind::Regression);
-        file.ensure(changes, "twin_change", "`twin_change` needs a regression, and a number other than zero")?;
+        let scalable = self
+            .random
+            .min
+            .iter()
+            .chain(&self.random.max)
+            .all(|&end| self.scale.apply(end).is_some());
+        file.ensure(
+            scalable,
+            "random",
+            "on a log10 scale, `random` must be above zero",
+        )?;
+        let changes = self
+            .twin_change
+            .is_none_or(|change| change.is_normal() && self.kind == Kind::Regression);
+        file.ensure(
+            changes,
+            "twin_change",
+            "`twin_change` needs a regression, and a number other than zero",
+        )?;
         let classed = self.kind == Kind::Classification || self.classes.is_empty();
         file.ensure(classed, "classes", "`classes` needs `kind: classification`")?;
         for class in self.synonyms.keys() {
             file.known("class", class, self.classes.iter().map(String::as_str))?;
         }
         let limits = &self.class_limits;
-        let divide = limits.is_empty() || (limits.len() + 1 == self.classes.len() && limits.is_sorted());
-        file.ensure(divide, "class_limits", "`class_limits` must ascend, one between each two classes")?;
-        let Some(pubchem) = &self.pubchem else { return Ok(()) };
+        let divide =
+            limits.is_empty() || (limits.len() + 1 == self.classes.len() && limits.is_sorted());
+        file.ensure(
+            divide,
+            "class_limits",
+            "`class_limits` must ascend, one between each two classes",
+        )?;
+        let Some(pubchem) = &self.pubchem else {
+            return Ok(());
+        };
         let one = pubchem.heading.is_some() != pubchem.property.is_some();
-        file.ensure(one, "pubchem", "give exactly one of `heading` and `property`")?;
-        let plain = pubchem.property.iter().all(|name| name.chars().all(char::is_alphanumeric));
+        file.ensure(
+            one,
+            "pubchem",
+            "give exactly one of `heading` and `property`",
+        )?;
+        let plain = pubchem
+            .property
+            .iter()
+            .all(|name| name.chars().all(char::is_alphanumeric));
         file.ensure(plain, "property", "`property` must be one name")?;
-        for (key, pattern) in [("require", &pubchem.require), ("reject", &pubchem.reject), ("ignore", &pubchem.ignore)]
-        {
-            regex::Regex::new(pattern.as_deref().unwrap_or_default()).map_err(|error| file.error(key, error))?;
+        for (key, pattern) in [
+            ("require", &pubchem.require),
+            ("reject", &pubchem.reject),
+            ("ignore", &pubchem.ignore),
+        ] {
+            regex::Regex::new(pattern.as_deref().unwrap_or_default())
+                .map_err(|error| file.error(key, error))?;
         }
         Ok(())
     }

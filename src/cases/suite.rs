@@ -73,7 +73,9 @@ pub struct Task<'a>(pub &'a str);
 
 impl<'a> Task<'a> {
     pub fn property(self) -> &'a str {
-        self.0.split_once('@').map_or(self.0, |(property, _)| property)
+        self.0
+            .split_once('@')
+            .map_or(self.0, |(property, _)| property)
     }
 
     pub fn set(self) -> Option<&'a str> {
@@ -84,10 +86,15 @@ impl<'a> Task<'a> {
 impl Suite {
     /// Each task and prompt name, sorted.
     pub fn combinations(&self) -> BTreeSet<(Task<'_>, &str)> {
-        let also = self.also.iter().map(|block| (&block.properties, &block.prompts));
+        let also = self
+            .also
+            .iter()
+            .map(|block| (&block.properties, &block.prompts));
         also.chain([(&self.properties, &self.prompts)])
             .flat_map(|(tasks, prompts)| {
-                tasks.iter().flat_map(|task| prompts.iter().map(|prompt| (Task(task), prompt.as_str())))
+                tasks
+                    .iter()
+                    .flat_map(|task| prompts.iter().map(|prompt| (Task(task), prompt.as_str())))
             })
             .collect()
     }
@@ -97,11 +104,17 @@ impl Suite {
     }
 
     pub fn probes(&self, prompt: &str) -> bool {
-        self.probes.as_ref().map_or(prompt == "few_shot", |probes| probes.iter().any(|one| one == prompt))
+        self.probes.as_ref().map_or(prompt == "few_shot", |probes| {
+            probes.iter().any(|one| one == prompt)
+        })
     }
 
     pub fn respellings(&self, prompt: &str) -> usize {
-        if self.probes(prompt) { self.respellings } else { 0 }
+        if self.probes(prompt) {
+            self.respellings
+        } else {
+            0
+        }
     }
 
     pub(super) fn check_names(&self, project: &Project) -> Result<()> {
@@ -109,20 +122,37 @@ impl Suite {
             cases.keys().map(String::as_str)
         }
         let (file, combinations) = (&self.file, self.combinations());
-        self.models.iter().try_for_each(|model| file.known("model", model, names(&project.models)))?;
+        self.models
+            .iter()
+            .try_for_each(|model| file.known("model", model, names(&project.models)))?;
         for &(task, prompt) in &combinations {
             file.known("property", task.property(), names(&project.properties))?;
-            file.ensure(task.set().is_none_or(is_plain_name), task.0, "a set's name must be a plain name")?;
+            file.ensure(
+                task.set().is_none_or(is_plain_name),
+                task.0,
+                "a set's name must be a plain name",
+            )?;
             file.known("prompt", prompt, names(&project.prompts))?;
             let is_class = project.properties[task.property()].kind == Kind::Classification;
             let fits = !is_class || project.prompts[prompt].answer != AnswerForm::Range;
-            file.ensure(fits, prompt, format!("`{prompt}` asks for a range, but `{}` has classes", task.0))?;
+            file.ensure(
+                fits,
+                prompt,
+                format!("`{prompt}` asks for a range, but `{}` has classes", task.0),
+            )?;
         }
         for name in self.queries_for.keys() {
-            file.known("property of this suite", name, combinations.iter().map(|(task, _)| task.0))?;
+            file.known(
+                "property of this suite",
+                name,
+                combinations.iter().map(|(task, _)| task.0),
+            )?;
         }
         let prompts = || combinations.iter().map(|&(_, prompt)| prompt);
-        self.probes.iter().flatten().try_for_each(|name| file.known("prompt of this suite", name, prompts()))
+        self.probes
+            .iter()
+            .flatten()
+            .try_for_each(|name| file.known("prompt of this suite", name, prompts()))
     }
 }
 
@@ -130,15 +160,38 @@ impl Case for Suite {
     const FOLDER: &str = "suites";
 
     fn settle(&mut self, name: &str, file: File) -> Result<()> {
-        file.ensure(is_plain_name(&self.data), "data", "`data` must name a folder in cases/data")?;
-        let counted = self.queries_for.values().chain([&self.queries]).all(|count| (1..=10_000).contains(count));
-        file.ensure(counted, "queries", "the number of queries must be 1 to 10000")?;
+        file.ensure(
+            is_plain_name(&self.data),
+            "data",
+            "`data` must name a folder in cases/data",
+        )?;
+        let counted = self
+            .queries_for
+            .values()
+            .chain([&self.queries])
+            .all(|count| (1..=10_000).contains(count));
+        file.ensure(
+            counted,
+            "queries",
+            "the number of queries must be 1 to 10000",
+        )?;
         let hint = "`respellings` must be 1 to 32; `probes: []` turns them off";
         file.ensure((1..=32).contains(&self.respellings), "respellings", hint)?;
-        let also = self.also.iter().flat_map(|block| [("also", &block.properties), ("also", &block.prompts)]);
-        let lists = [("models", &self.models), ("properties", &self.properties), ("prompts", &self.prompts)];
+        let also = self
+            .also
+            .iter()
+            .flat_map(|block| [("also", &block.properties), ("also", &block.prompts)]);
+        let lists = [
+            ("models", &self.models),
+            ("properties", &self.properties),
+            ("prompts", &self.prompts),
+        ];
         for (key, list) in lists.into_iter().chain(also) {
-            file.ensure(!list.is_empty(), key, format!("an empty list in `{key}` makes no test"))?;
+            file.ensure(
+                !list.is_empty(),
+                key,
+                format!("an empty list in `{key}` makes no test"),
+            )?;
         }
         self.models.sort();
         self.models.dedup();

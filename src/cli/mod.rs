@@ -76,12 +76,19 @@ pub fn main() -> ExitCode {
 pub(crate) fn exit_code(result: Result<ExitCode>) -> ExitCode {
     result.unwrap_or_else(|error| {
         // A reader such as `head` may stop listening, which is no fault.
-        let csv_cause = error.downcast_ref().and_then(|error: &csv::Error| match error.kind() {
-            csv::ErrorKind::Io(cause) => Some(cause),
-            _ => None,
-        });
-        let cause = csv_cause.or(error.chain().next().and_then(|outermost| outermost.downcast_ref()));
-        if cause.is_some_and(|cause: &std::io::Error| cause.kind() == std::io::ErrorKind::BrokenPipe) {
+        let csv_cause = error
+            .downcast_ref()
+            .and_then(|error: &csv::Error| match error.kind() {
+                csv::ErrorKind::Io(cause) => Some(cause),
+                _ => None,
+            });
+        let cause = csv_cause.or(error
+            .chain()
+            .next()
+            .and_then(|outermost| outermost.downcast_ref()));
+        if cause
+            .is_some_and(|cause: &std::io::Error| cause.kind() == std::io::ErrorKind::BrokenPipe)
+        {
             return ExitCode::SUCCESS;
         }
         eprintln!("error: {error:#}");
@@ -92,12 +99,18 @@ pub(crate) fn exit_code(result: Result<ExitCode>) -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     let here = Path::new(".");
     match command {
-        Command::Run { accept, tests } => return harness::run(here, &tests, Caller::Command { accept }),
+        Command::Run { accept, tests } => {
+            return harness::run(here, &tests, Caller::Command { accept });
+        }
         Command::Diff { old, new } => return diff::run(&old, new.as_deref()),
         Command::Init { dir } => init::run(&dir)?,
         Command::Report { out } => report::write(&store::current()?, &out)?,
-        Command::Export { metrics: true } => export::metrics(&store::current()?, std::io::stdout().lock())?,
-        Command::Export { metrics: false } => export::queries(&store::current()?, std::io::stdout().lock())?,
+        Command::Export { metrics: true } => {
+            export::metrics(&store::current()?, std::io::stdout().lock())?
+        }
+        Command::Export { metrics: false } => {
+            export::queries(&store::current()?, std::io::stdout().lock())?
+        }
         Command::Complete { model } => complete::run(&Project::load(here)?, &model)?,
         Command::Data(Data::Build(arguments)) => pubchem::build(&Project::load(here)?, &arguments)?,
         Command::Tune(arguments) => tune::run(&Project::load(here)?, &arguments)?,

@@ -7,38 +7,63 @@ use crate::quantity::MAX_MAGNITUDE;
 
 /// The number, if the cell is one under this decimal mark.
 fn read_as(cell: &str, mark: DecimalMark) -> Option<f64> {
-    let (decimal, grouping) = if mark == Point { ('.', ',') } else { (',', '.') };
+    let (decimal, grouping) = if mark == Point {
+        ('.', ',')
+    } else {
+        (',', '.')
+    };
     let cell = cell.replace(['−', '–'], "-");
     let (whole, fraction) = cell.split_once(decimal).unwrap_or((&cell, ""));
-    let groups: Vec<_> = whole.split([grouping, ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+    let groups: Vec<_> = whole
+        .split([grouping, ' ', '\u{a0}', '\u{202f}', '\'', '’'])
+        .collect();
     let lead = groups[0].trim_start_matches(['-', '+']);
-    let in_threes =
-        (1..=3).contains(&lead.len()) && !lead.starts_with('0') && groups[1..].iter().all(|one| one.len() == 3);
+    let in_threes = (1..=3).contains(&lead.len())
+        && !lead.starts_with('0')
+        && groups[1..].iter().all(|one| one.len() == 3);
     if groups.len() > 1 && !in_threes {
         return None;
     }
-    let plain = if cell.contains(decimal) { format!("{}.{fraction}", groups.concat()) } else { groups.concat() };
-    plain.parse().ok().filter(|number: &f64| number.abs() <= MAX_MAGNITUDE)
+    let plain = if cell.contains(decimal) {
+        format!("{}.{fraction}", groups.concat())
+    } else {
+        groups.concat()
+    };
+    plain
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.abs() <= MAX_MAGNITUDE)
 }
 
 /// A CID as plain digits, if a spreadsheet formatted it as `27,914` or `702.0`. Other ids stay.
 pub fn plain_id(cell: &str) -> String {
-    let is_formatted = !cell.contains(char::is_alphabetic) && !cell.bytes().all(|byte| byte.is_ascii_digit());
-    let readings = [Point, Comma].into_iter().filter(|_| is_formatted).filter_map(|mark| read_as(cell, mark));
-    let whole = readings.filter(|number| number.fract() == 0.0 && *number < 1e15).max_by(f64::total_cmp);
+    let is_formatted =
+        !cell.contains(char::is_alphabetic) && !cell.bytes().all(|byte| byte.is_ascii_digit());
+    let readings = [Point, Comma]
+        .into_iter()
+        .filter(|_| is_formatted)
+        .filter_map(|mark| read_as(cell, mark));
+    let whole = readings
+        .filter(|number| number.fract() == 0.0 && *number < 1e15)
+        .max_by(f64::total_cmp);
     whole.map_or_else(|| cell.to_string(), |number| number.to_string())
 }
 
 pub fn read_column(records: &[Record], given: Option<DecimalMark>) -> Result<Vec<f64>, Fault> {
     let only_under = |mark, other| {
-        records.iter().find(|one| read_as(&one.value, mark).is_some() && read_as(&one.value, other).is_none())
+        records
+            .iter()
+            .find(|one| read_as(&one.value, mark).is_some() && read_as(&one.value, other).is_none())
     };
     let has_commas = records.iter().any(|one| one.value.contains(','));
     let shown = match given {
         None if has_commas => match (only_under(Point, Comma), only_under(Comma, Point)) {
             (Some(point), Some(comma)) => {
                 let (value, other) = (quoted(&comma.value), point.line);
-                return Err((comma.line, format!("{value} has a decimal comma, but line {other} has a decimal point")));
+                return Err((
+                    comma.line,
+                    format!("{value} has a decimal comma, but line {other} has a decimal point"),
+                ));
             }
             (point, comma) => point.map(|_| Point).or(comma.map(|_| Comma)),
         },
@@ -64,7 +89,10 @@ pub fn read_column(records: &[Record], given: Option<DecimalMark>) -> Result<Vec
                 ),
             )),
             None if cell.is_empty() => Err((record.line, "the value is empty".to_string())),
-            None => Err((record.line, format!("the value {} is not a number", quoted(cell)))),
+            None => Err((
+                record.line,
+                format!("the value {} is not a number", quoted(cell)),
+            )),
         }
     };
     records.iter().map(read).collect()

@@ -43,7 +43,9 @@ fn points(pairs: &[Pair], side: usize, snapshot: &Snapshot) -> Option<(Vec<f64>,
     let scale = snapshot.task.as_ref()?.scale;
     let point = |pair: &Pair| {
         let line = pair.lines[side];
-        scale.apply(line.truth.number()?).zip(scale.apply(line.prediction.as_ref()?.number()?))
+        scale
+            .apply(line.truth.number()?)
+            .zip(scale.apply(line.prediction.as_ref()?.number()?))
     };
     Some(pairs.iter().filter_map(point).unzip())
 }
@@ -53,21 +55,48 @@ impl<'a> Comparison<'a> {
     pub fn new(old: &'a Snapshot, new: &'a Snapshot) -> Option<Self> {
         let (old_task, new_task) = (old.task.as_ref()?, new.task.as_ref()?);
         let comparable = (old_task.scale, old_task.kind) == (new_task.scale, new_task.kind);
-        let olds: HashMap<_, _> = old.queries.iter().map(|line| (&line.smiles, line)).collect();
+        let olds: HashMap<_, _> = old
+            .queries
+            .iter()
+            .map(|line| (&line.smiles, line))
+            .collect();
         let pair = |line: &'a Line| {
-            let before = *olds.get(&line.smiles).filter(|before| comparable && before.truth == line.truth)?;
-            Some(Pair { lines: [before, line], errors: [old.error_of(before), new.error_of(line)] })
+            let before = *olds
+                .get(&line.smiles)
+                .filter(|before| comparable && before.truth == line.truth)?;
+            Some(Pair {
+                lines: [before, line],
+                errors: [old.error_of(before), new.error_of(line)],
+            })
         };
-        Some(Self { sides: [old, new], pairs: new.queries.iter().filter_map(pair).collect() })
+        Some(Self {
+            sides: [old, new],
+            pairs: new.queries.iter().filter_map(pair).collect(),
+        })
     }
 
     fn p_values(&self, direction: f64) -> [f64; 2] {
-        let changes: Vec<_> = self.pairs.iter().filter_map(|pair| Some(direction * pair.worsening()?)).collect();
-        let count =
-            |answered| self.pairs.iter().filter(|pair| pair.errors.map(|error| error.is_some()) == answered).count();
+        let changes: Vec<_> = self
+            .pairs
+            .iter()
+            .filter_map(|pair| Some(direction * pair.worsening()?))
+            .collect();
+        let count = |answered| {
+            self.pairs
+                .iter()
+                .filter(|pair| pair.errors.map(|error| error.is_some()) == answered)
+                .count()
+        };
         let (lost, gained) = (count([true, false]), count([false, true]));
-        let answered = if direction > 0.0 { sign_test(lost, gained) } else { sign_test(gained, lost) };
-        [stats::wilcoxon(&changes, Tail::Greater).unwrap_or(1.0), answered]
+        let answered = if direction > 0.0 {
+            sign_test(lost, gained)
+        } else {
+            sign_test(gained, lost)
+        };
+        [
+            stats::wilcoxon(&changes, Tail::Greater).unwrap_or(1.0),
+            answered,
+        ]
     }
 
     /// The p-values of larger errors, and of fewer answers.
@@ -81,14 +110,30 @@ impl<'a> Comparison<'a> {
 
     /// The share answered is over all pairs, and the others over the pairs that both answered.
     pub fn changes(&self) -> Vec<Change> {
-        let both: Vec<_> = self.pairs.iter().copied().filter(|pair| pair.worsening().is_some()).collect();
+        let both: Vec<_> = self
+            .pairs
+            .iter()
+            .copied()
+            .filter(|pair| pair.worsening().is_some())
+            .collect();
         let change = |metric, pairs: &[Pair], measure: &dyn Fn(&[Pair], usize) -> Option<f64>| {
-            let interval = stats::interval(pairs, |pairs| Some(measure(pairs, 1)? - measure(pairs, 0)?));
-            Some(Change { metric, values: [measure(pairs, 0)?, measure(pairs, 1)?], interval })
+            let interval =
+                stats::interval(pairs, |pairs| Some(measure(pairs, 1)? - measure(pairs, 0)?));
+            Some(Change {
+                metric,
+                values: [measure(pairs, 0)?, measure(pairs, 1)?],
+                interval,
+            })
         };
         let mut measures: Vec<(&str, Measure)> = Vec::new();
-        if self.sides[1].task.as_ref().is_some_and(|task| task.kind == Kind::Classification) {
-            measures.push(("accuracy", |pairs, side| share(errors(pairs, side), |error| error == 0.0)));
+        if self.sides[1]
+            .task
+            .as_ref()
+            .is_some_and(|task| task.kind == Kind::Classification)
+        {
+            measures.push(("accuracy", |pairs, side| {
+                share(errors(pairs, side), |error| error == 0.0)
+            }));
             measures.push(("macro_f1", |pairs, side| {
                 let lines = pairs.iter().map(|pair| pair.lines[side]);
                 crate::metrics::macro_f1(&Vec::from_iter(
@@ -100,18 +145,34 @@ impl<'a> Comparison<'a> {
             measures.push(("mae", |pairs, side| mean_of(errors(pairs, side), f64::abs)));
             measures.push(("bias", |pairs, side| stats::mean(&errors(pairs, side))));
         }
-        if self.sides.iter().all(|side| side.metrics.0.contains_key("copy_rate")) {
-            measures.push(("copy_rate", |pairs, side| share(pairs, |pair| !pair.lines[side].copied_from.is_empty())));
+        if self
+            .sides
+            .iter()
+            .all(|side| side.metrics.0.contains_key("copy_rate"))
+        {
+            measures.push(("copy_rate", |pairs, side| {
+                share(pairs, |pair| !pair.lines[side].copied_from.is_empty())
+            }));
         }
         let fit = |statistic: fn(&[f64], &[f64]) -> Option<f64>| {
             move |pairs: &[Pair], side: usize| {
                 points(pairs, side, self.sides[side]).and_then(|(xs, ys)| statistic(&xs, &ys))
             }
         };
-        let answered = change("answered", &self.pairs, &|pairs, side| share(pairs, |pair| pair.errors[side].is_some()));
+        let answered = change("answered", &self.pairs, &|pairs, side| {
+            share(pairs, |pair| pair.errors[side].is_some())
+        });
         let mut changes = Vec::from_iter(answered);
-        changes.extend(measures.iter().filter_map(|(metric, measure)| change(metric, &both, measure)));
-        changes.extend(change("r2", &both, &fit(|xs, ys| stats::correlation(xs, ys).map(|r| r * r))));
+        changes.extend(
+            measures
+                .iter()
+                .filter_map(|(metric, measure)| change(metric, &both, measure)),
+        );
+        changes.extend(change(
+            "r2",
+            &both,
+            &fit(|xs, ys| stats::correlation(xs, ys).map(|r| r * r)),
+        ));
         changes.extend(change("slope", &both, &fit(stats::slope)));
         changes
     }

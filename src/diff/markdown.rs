@@ -22,7 +22,14 @@ fn code(text: impl ToString) -> String {
         _ => c.escape_debug().to_string(),
     };
     let shown: String = text.chars().take(MAX_TEXT).map(plain).collect();
-    format!("` {shown}{} `", if text.chars().count() > MAX_TEXT { "…" } else { "" })
+    format!(
+        "` {shown}{} `",
+        if text.chars().count() > MAX_TEXT {
+            "…"
+        } else {
+            ""
+        }
+    )
 }
 
 fn number(value: f64) -> String {
@@ -36,19 +43,34 @@ impl Diff<'_> {
     pub fn markdown(&self, old: &str, new: &str) -> String {
         let details = |keep: fn(&Compared) -> bool, block: fn(&Compared) -> String| {
             let mut kept: Vec<_> = self.changed.iter().filter(|one| keep(one)).collect();
-            kept.sort_by(|a, b| a.worse[0].min(a.worse[1]).total_cmp(&b.worse[0].min(b.worse[1])));
+            kept.sort_by(|a, b| {
+                a.worse[0]
+                    .min(a.worse[1])
+                    .total_cmp(&b.worse[0].min(b.worse[1]))
+            });
             kept.into_iter().map(block).collect()
         };
-        let names = |names: &[&TestName]| names.iter().map(|name| format!("- {}\n", code(name))).collect();
+        let names = |names: &[&TestName]| {
+            names
+                .iter()
+                .map(|name| format!("- {}\n", code(name)))
+                .collect()
+        };
         let sections = [
             Section("Regressions", details(|one| one.is_regression(), detail)),
             Section("Changed verdicts", self.verdicts()),
-            Section("Not the same questions", self.changed.iter().filter_map(mismatch).collect()),
+            Section(
+                "Not the same questions",
+                self.changed.iter().filter_map(mismatch).collect(),
+            ),
             Section("Tests that went", names(&self.went)),
             Section("Tests that came", names(&self.came)),
             Section("Improvements", details(|one| one.is_improvement(), detail)),
             Section("Changed analyses", self.analyses()),
-            Section("Changes within chance", details(|one| !one.is_regression() && !one.is_improvement(), detail)),
+            Section(
+                "Changes within chance",
+                details(|one| !one.is_regression() && !one.is_improvement(), detail),
+            ),
         ];
         let [regressions, improvements, others] = [0, 5, 7].map(|at| sections[at].1.len());
         let title = match regressions {
@@ -85,27 +107,48 @@ impl Diff<'_> {
         let mut lines = Vec::new();
         for (name, [old, new]) in &self.changed_analyses {
             for now in &new.verdicts {
-                let before = old.verdicts.iter().find(|before| before.property == now.property);
-                lines.extend(before.filter(|before| before.verdict != now.verdict).map(|before| {
-                    let place = code(format!("{}::{}::{}", name.model, name.suite, now.property));
-                    format!("- {place}: {} → **{}**: {}\n", before.verdict, now.verdict, code(&now.because))
-                }));
+                let before = old
+                    .verdicts
+                    .iter()
+                    .find(|before| before.property == now.property);
+                lines.extend(
+                    before
+                        .filter(|before| before.verdict != now.verdict)
+                        .map(|before| {
+                            let place =
+                                code(format!("{}::{}::{}", name.model, name.suite, now.property));
+                            format!(
+                                "- {place}: {} → **{}**: {}\n",
+                                before.verdict,
+                                now.verdict,
+                                code(&now.because)
+                            )
+                        }),
+                );
             }
         }
         lines
     }
 
     fn analyses(&self) -> Vec<String> {
-        let effect = |side: &crate::snapshot::Snapshot| match ["effect", "effect_low", "effect_high"]
-            .map(|name| side.metrics.number(name))
-        {
-            [Some(effect), Some(low), Some(high)] => {
-                format!("{} ({} to {})", number(effect), number(low), number(high))
-            }
-            [effect, ..] => effect.map_or("not enough data".into(), number),
-        };
-        let changed = self.changed_analyses.iter().filter(|(_, [old, new])| effect(old) != effect(new));
-        changed.map(|(name, [old, new])| format!("- {}: {} → {}\n", code(name), effect(old), effect(new))).collect()
+        let effect =
+            |side: &crate::snapshot::Snapshot| match ["effect", "effect_low", "effect_high"]
+                .map(|name| side.metrics.number(name))
+            {
+                [Some(effect), Some(low), Some(high)] => {
+                    format!("{} ({} to {})", number(effect), number(low), number(high))
+                }
+                [effect, ..] => effect.map_or("not enough data".into(), number),
+            };
+        let changed = self
+            .changed_analyses
+            .iter()
+            .filter(|(_, [old, new])| effect(old) != effect(new));
+        changed
+            .map(|(name, [old, new])| {
+                format!("- {}: {} → {}\n", code(name), effect(old), effect(new))
+            })
+            .collect()
     }
 }
 
@@ -113,7 +156,9 @@ fn mismatch(one: &Compared) -> Option<String> {
     let ([old, new], shared) = (one.comparison.sides, one.comparison.pairs.len());
     let (before, after) = (old.queries.len(), new.queries.len());
     let how = if shared != before || shared != after {
-        format!("only {shared} queries have the same molecule and truth, of {before} before and {after} now")
+        format!(
+            "only {shared} queries have the same molecule and truth, of {before} before and {after} now"
+        )
     } else if old.questions != new.questions {
         "the molecules are the same, but the prompts, examples or decoding differ".to_string()
     } else {
@@ -125,9 +170,18 @@ fn mismatch(one: &Compared) -> Option<String> {
 fn detail(one: &Compared) -> String {
     let p = |p: f64| written(significant(p, 2));
     let p_values = one.worse.into_iter().chain(one.better);
-    let findings = ["larger errors", "fewer answers", "smaller errors", "more answers"].into_iter().zip(p_values);
-    let findings: Vec<_> =
-        findings.filter(|&(_, p)| p < LEVEL).map(|(what, value)| format!("{what} (p = {})", p(value))).collect();
+    let findings = [
+        "larger errors",
+        "fewer answers",
+        "smaller errors",
+        "more answers",
+    ]
+    .into_iter()
+    .zip(p_values);
+    let findings: Vec<_> = findings
+        .filter(|&(_, p)| p < LEVEL)
+        .map(|(what, value)| format!("{what} (p = {})", p(value)))
+        .collect();
     let finding = if findings.is_empty() {
         format!("p = {} for a worsening", p(one.worse[0].min(one.worse[1])))
     } else {
@@ -141,7 +195,9 @@ fn detail(one: &Compared) -> String {
         let [old, new] = change.values;
         let interval = change
             .interval
-            .map_or("too few pairs".into(), |[low, high]| format!("{} to {}", number(low), number(high)));
+            .map_or("too few pairs".into(), |[low, high]| {
+                format!("{} to {}", number(low), number(high))
+            });
         text += &format!(
             "| {} | {} | {} | {} | {interval} |\n",
             change.metric,
@@ -150,14 +206,21 @@ fn detail(one: &Compared) -> String {
             number(new - old)
         );
     }
-    let mut moved: Vec<_> =
-        one.comparison.pairs.iter().filter(|pair| pair.lines[0].prediction != pair.lines[1].prediction).collect();
+    let mut moved: Vec<_> = one
+        .comparison
+        .pairs
+        .iter()
+        .filter(|pair| pair.lines[0].prediction != pair.lines[1].prediction)
+        .collect();
     let distance = |pair: &Pair| pair.worsening().map_or(f64::INFINITY, f64::abs);
     moved.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
     if !moved.is_empty() {
         text += "\n| moved most | truth | old answer | new answer |\n| --- | --- | --- | --- |\n";
     }
-    for Pair { lines: [old, new], .. } in moved.into_iter().take(MOVED_MOST) {
+    for Pair {
+        lines: [old, new], ..
+    } in moved.into_iter().take(MOVED_MOST)
+    {
         text += &format!(
             "| {} | {} | {} | {} |\n",
             code(&new.smiles),

@@ -41,27 +41,54 @@ pub struct Diff<'a> {
 
 impl<'a> Diff<'a> {
     pub fn new(old: &'a Snapshots, new: &'a Snapshots) -> Self {
-        let only_in =
-            |one: &'a Snapshots, other: &Snapshots| one.keys().filter(|name| !other.contains_key(name)).collect();
-        let shared: Vec<_> = new.iter().filter_map(|(name, new)| Some((name, [old.get(name)?, new]))).collect();
-        let differs =
-            |[old, new]: &[&Snapshot; 2]| **old != Snapshot { weights: old.weights.clone(), ..(*new).clone() };
-        let differing: Vec<_> = shared.iter().copied().filter(|(_, sides)| differs(sides)).collect();
+        let only_in = |one: &'a Snapshots, other: &Snapshots| {
+            one.keys()
+                .filter(|name| !other.contains_key(name))
+                .collect()
+        };
+        let shared: Vec<_> = new
+            .iter()
+            .filter_map(|(name, new)| Some((name, [old.get(name)?, new])))
+            .collect();
+        let differs = |[old, new]: &[&Snapshot; 2]| {
+            **old
+                != Snapshot {
+                    weights: old.weights.clone(),
+                    ..(*new).clone()
+                }
+        };
+        let differing: Vec<_> = shared
+            .iter()
+            .copied()
+            .filter(|(_, sides)| differs(sides))
+            .collect();
         // A test whose results are equal cannot raise an alarm, so it is not corrected for.
-        let comparisons: Vec<_> =
-            differing.iter().filter_map(|&(name, [old, new])| Some((name, Comparison::new(old, new)?))).collect();
+        let comparisons: Vec<_> = differing
+            .iter()
+            .filter_map(|&(name, [old, new])| Some((name, Comparison::new(old, new)?)))
+            .collect();
         let corrected = |p_values: fn(&Comparison<'a>) -> [f64; 2]| {
-            holm(&Vec::from_iter(comparisons.iter().flat_map(|(_, one)| p_values(one))))
+            holm(&Vec::from_iter(
+                comparisons.iter().flat_map(|(_, one)| p_values(one)),
+            ))
         };
         let (worse, better) = (corrected(Comparison::worse), corrected(Comparison::better));
         let p_values = worse.as_chunks().0.iter().zip(better.as_chunks().0);
         let changed = comparisons.into_iter().zip(p_values);
         Self {
             changed: changed
-                .map(|((name, comparison), (&worse, &better))| Compared { name, comparison, worse, better })
+                .map(|((name, comparison), (&worse, &better))| Compared {
+                    name,
+                    comparison,
+                    worse,
+                    better,
+                })
                 .collect(),
             unchanged: shared.len() - differing.len(),
-            changed_analyses: differing.into_iter().filter(|(_, [_, new])| new.task.is_none()).collect(),
+            changed_analyses: differing
+                .into_iter()
+                .filter(|(_, [_, new])| new.task.is_none())
+                .collect(),
             came: only_in(new, old),
             went: only_in(old, new),
         }

@@ -34,7 +34,9 @@ impl Threshold {
             return None;
         }
         let limits = [("at least", self.bounds.min), ("at most", self.bounds.max)];
-        let limits = limits.into_iter().filter_map(|(words, limit)| Some(format!("{words} {}", written(limit?))));
+        let limits = limits
+            .into_iter()
+            .filter_map(|(words, limit)| Some(format!("{words} {}", written(limit?))));
         let value = value.map_or("undefined".into(), written);
         Some(format!(
             "{} is {value}, but must be {} ({})",
@@ -52,17 +54,41 @@ pub fn tests(project: &Project) -> Result<Vec<Test<'_>>> {
         for model in suite.models.iter().map(|name| &project.models[name]) {
             let test = |parts: [&str; 2], analysis, inputs| {
                 let name = TestName::new([&model.name, &suite.name, parts[0], parts[1]]);
-                Test { name, model, suite, analysis, inputs, thresholds: Vec::new() }
+                Test {
+                    name,
+                    model,
+                    suite,
+                    analysis,
+                    inputs,
+                    thresholds: Vec::new(),
+                }
             };
             let is_endpoint = matches!(model.source(), Source::Endpoint(_));
-            let can_be_asked = |(_, prompt): &(Task, &str)| !(is_endpoint && project.prompts[*prompt].constrained);
-            let asked: Vec<_> = suite.combinations().into_iter().filter(can_be_asked).collect();
-            let message = "an endpoint cannot give constrained answers, and the suite has no other prompt";
+            let can_be_asked =
+                |(_, prompt): &(Task, &str)| !(is_endpoint && project.prompts[*prompt].constrained);
+            let asked: Vec<_> = suite
+                .combinations()
+                .into_iter()
+                .filter(can_be_asked)
+                .collect();
+            let message =
+                "an endpoint cannot give constrained answers, and the suite has no other prompt";
             suite.file.ensure(!asked.is_empty(), &model.name, message)?;
-            tests.extend(asked.iter().map(|&(task, prompt)| test([task.0, prompt], None, vec![(task, prompt)])));
+            tests.extend(
+                asked
+                    .iter()
+                    .map(|&(task, prompt)| test([task.0, prompt], None, vec![(task, prompt)])),
+            );
             for analysis in analysis::ALL {
-                let inputs: Vec<_> = analysis.inputs(project, suite).into_iter().filter(can_be_asked).collect();
-                tests.extend((!inputs.is_empty()).then(|| test(["analysis", analysis.name], Some(analysis), inputs)));
+                let inputs: Vec<_> = analysis
+                    .inputs(project, suite)
+                    .into_iter()
+                    .filter(can_be_asked)
+                    .collect();
+                tests.extend(
+                    (!inputs.is_empty())
+                        .then(|| test(["analysis", analysis.name], Some(analysis), inputs)),
+                );
             }
         }
         apply_rules(suite, &mut tests)?;
@@ -74,7 +100,9 @@ pub fn tests(project: &Project) -> Result<Vec<Test<'_>>> {
 }
 
 fn selects(rule: &Rule, test: &Test) -> bool {
-    let agrees = |selector: &Option<String>, name: &str| selector.as_ref().is_none_or(|wanted| wanted == name);
+    let agrees = |selector: &Option<String>, name: &str| {
+        selector.as_ref().is_none_or(|wanted| wanted == name)
+    };
     agrees(&rule.model, &test.name.model)
         && rule.analysis.as_deref() == test.analysis.map(|analysis| analysis.name)
         && agrees(&rule.property, &test.name.property)
@@ -84,32 +112,92 @@ fn selects(rule: &Rule, test: &Test) -> bool {
 fn apply_rules(suite: &Suite, tests: &mut [Test]) -> Result<()> {
     let (file, mut seen) = (&suite.file, HashMap::<&str, usize>::new());
     for rule in &suite.expect {
-        let known = if rule.analysis.is_some() { analysis::METRIC_NAMES } else { metrics::NAMES };
-        let names = || tests.iter().map(|test| (&test.name, test.analysis.is_some()));
+        let known = if rule.analysis.is_some() {
+            analysis::METRIC_NAMES
+        } else {
+            metrics::NAMES
+        };
+        let names = || {
+            tests
+                .iter()
+                .map(|test| (&test.name, test.analysis.is_some()))
+        };
         for (what, selector, known) in [
-            ("model", &rule.model, Vec::from_iter(names().map(|(name, _)| &*name.model))),
-            ("property", &rule.property, names().filter(|one| !one.1).map(|(name, _)| &*name.property).collect()),
-            ("prompt", &rule.prompt, names().filter(|one| !one.1).map(|(name, _)| &*name.prompt).collect()),
-            ("analysis", &rule.analysis, names().filter(|one| one.1).map(|(name, _)| &*name.prompt).collect()),
+            (
+                "model",
+                &rule.model,
+                Vec::from_iter(names().map(|(name, _)| &*name.model)),
+            ),
+            (
+                "property",
+                &rule.property,
+                names()
+                    .filter(|one| !one.1)
+                    .map(|(name, _)| &*name.property)
+                    .collect(),
+            ),
+            (
+                "prompt",
+                &rule.prompt,
+                names()
+                    .filter(|one| !one.1)
+                    .map(|(name, _)| &*name.prompt)
+                    .collect(),
+            ),
+            (
+                "analysis",
+                &rule.analysis,
+                names()
+                    .filter(|one| one.1)
+                    .map(|(name, _)| &*name.prompt)
+                    .collect(),
+            ),
         ] {
-            selector.iter().try_for_each(|name| file.known(&format!("{what} of this suite"), name, known.clone()))?;
+            selector.iter().try_for_each(|name| {
+                file.known(&format!("{what} of this suite"), name, known.clone())
+            })?;
         }
-        file.ensure(!rule.thresholds.is_empty(), "expect", "a rule sets no threshold")?;
+        file.ensure(
+            !rule.thresholds.is_empty(),
+            "expect",
+            "a rule sets no threshold",
+        )?;
         for (metric, bounds) in &rule.thresholds {
             let metric = metric.as_str().unwrap_or_default();
-            file.known("metric", metric, known.iter().copied().chain(["model", "property", "prompt", "analysis"]))?;
+            file.known(
+                "metric",
+                metric,
+                known
+                    .iter()
+                    .copied()
+                    .chain(["model", "property", "prompt", "analysis"]),
+            )?;
             // `queries` is also a key of the suite itself.
-            let occurrence = seen.entry(metric).or_insert(usize::from(metric == "queries"));
+            let occurrence = seen
+                .entry(metric)
+                .or_insert(usize::from(metric == "queries"));
             let place = file.place_of_key(metric, *occurrence);
             *occurrence += 1;
-            let bounds: Bounds =
-                serde_yaml::from_value(bounds.clone()).map_err(|error| anyhow!("{place}: {metric}: {error}"))?;
+            let bounds: Bounds = serde_yaml::from_value(bounds.clone())
+                .map_err(|error| anyhow!("{place}: {metric}: {error}"))?;
             let limits = bounds.min.or(bounds.max).is_some() && bounds.are_ordered();
-            ensure!(limits, "{place}: {metric} needs a `min`, a `max`, or both in that order");
-            let selected: Vec<_> = tests.iter_mut().filter(|test| selects(rule, test)).collect();
+            ensure!(
+                limits,
+                "{place}: {metric} needs a `min`, a `max`, or both in that order"
+            );
+            let selected: Vec<_> = tests
+                .iter_mut()
+                .filter(|test| selects(rule, test))
+                .collect();
             ensure!(!selected.is_empty(), "{place}: this rule matches no test");
-            let threshold = Threshold { metric: metric.into(), bounds, place };
-            selected.into_iter().for_each(|test| test.thresholds.push(threshold.clone()));
+            let threshold = Threshold {
+                metric: metric.into(),
+                bounds,
+                place,
+            };
+            selected
+                .into_iter()
+                .for_each(|test| test.thresholds.push(threshold.clone()));
         }
     }
     Ok(())

@@ -33,7 +33,10 @@ pub fn configure(accept: bool) {
     // insta fails by panicking, and the test's own message says more.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !panic.payload_as_str().is_some_and(|text| text.starts_with("snapshot assertion")) {
+        if !panic
+            .payload_as_str()
+            .is_some_and(|text| text.starts_with("snapshot assertion"))
+        {
             report(panic);
         }
     }));
@@ -47,7 +50,11 @@ pub fn path(root: &Path, name: &TestName) -> PathBuf {
 pub fn declare(paths: impl Iterator<Item = PathBuf>) -> Result<()> {
     if let Some(list) = std::env::var_os("INSTA_SNAPSHOT_REFERENCES_FILE") {
         let lines: String = paths.map(|path| format!("{}\n", path.display())).collect();
-        std::fs::File::options().append(true).create(true).open(list)?.write_all(lines.as_bytes())?;
+        std::fs::File::options()
+            .append(true)
+            .create(true)
+            .open(list)?
+            .write_all(lines.as_bytes())?;
     }
     Ok(())
 }
@@ -56,7 +63,8 @@ impl Stored {
     /// What is wrong, if anything.
     pub fn check(&self, new: &Snapshot) -> Result<Option<String>> {
         let path = path(&self.root, &self.name);
-        let is_accepting = std::env::var("INSTA_UPDATE").is_ok_and(|mode| ["always", "1", "force"].contains(&&*mode));
+        let is_accepting = std::env::var("INSTA_UPDATE")
+            .is_ok_and(|mode| ["always", "1", "force"].contains(&&*mode));
         let mut reason = "the result differs from its snapshot".to_string();
         if self.gate == Gate::Significant && path.exists() && !is_accepting {
             match self.tolerate(&store::read(&path)?, new) {
@@ -64,7 +72,12 @@ impl Stored {
                 None => return Ok(None),
             }
         }
-        let (old, new) = (path.exists().then(|| crate::text::read(&path)).transpose()?, new.to_string());
+        let (old, new) = (
+            path.exists()
+                .then(|| crate::text::read(&path))
+                .transpose()?,
+            new.to_string(),
+        );
         if self.insta_accepts(&path, &new)? {
             // insta leaves an earlier pending snapshot behind, which a later review would accept.
             let pending = path.with_added_extension("new");
@@ -73,18 +86,38 @@ impl Stored {
             }
             return Ok(None);
         }
-        let (shown, command) = (Path::new("snapshots").join(self.name.path()), &self.accept_command);
+        let (shown, command) = (
+            Path::new("snapshots").join(self.name.path()),
+            &self.accept_command,
+        );
         let Some(old) = old else {
-            return Ok(Some(format!("there is no snapshot {}\nTo write it: {command}", shown.display())));
+            return Ok(Some(format!(
+                "there is no snapshot {}\nTo write it: {command}",
+                shown.display()
+            )));
         };
         let old = old.replace("\r\n", "\n");
         let old = old.splitn(3, "---\n").last().unwrap_or_default();
-        let diff = similar::TextDiff::from_lines(old, &new).unified_diff().context_radius(1).to_string();
-        let mut lines: Vec<_> = diff.lines().take(MAX_DIFF_LINES).map(String::from).collect();
+        let diff = similar::TextDiff::from_lines(old, &new)
+            .unified_diff()
+            .context_radius(1)
+            .to_string();
+        let mut lines: Vec<_> = diff
+            .lines()
+            .take(MAX_DIFF_LINES)
+            .map(String::from)
+            .collect();
         lines.extend(
-            diff.lines().count().checked_sub(MAX_DIFF_LINES + 1).map(|more| format!("… and {} more lines", more + 1)),
+            diff.lines()
+                .count()
+                .checked_sub(MAX_DIFF_LINES + 1)
+                .map(|more| format!("… and {} more lines", more + 1)),
         );
-        Ok(Some(format!("{reason}: {}\n{}\nTo accept it: {command}", shown.display(), lines.join("\n"))))
+        Ok(Some(format!(
+            "{reason}: {}\n{}\nTo accept it: {command}",
+            shown.display(),
+            lines.join("\n")
+        )))
     }
 
     /// Why a result that need not be equal still cannot pass.
@@ -99,8 +132,11 @@ impl Stored {
                 "the model answers significantly less often than in its snapshot (p = {answers_less:.1e})"
             ));
         }
-        (errs_more < 0.05)
-            .then(|| format!("the errors are significantly larger than in the snapshot (p = {errs_more:.1e})"))
+        (errs_more < 0.05).then(|| {
+            format!(
+                "the errors are significantly larger than in the snapshot (p = {errs_more:.1e})"
+            )
+        })
     }
 
     fn insta_accepts(&self, path: &Path, text: &str) -> Result<bool> {
@@ -113,8 +149,15 @@ impl Stored {
         let source = self.root.join(&self.suite_file);
         let assert = || {
             let value = (self.name.prompt.as_str(), text).into();
-            let asserted =
-                insta::_macro_support::assert_snapshot(value, &self.root, "", "", &source.to_string_lossy(), 1, "");
+            let asserted = insta::_macro_support::assert_snapshot(
+                value,
+                &self.root,
+                "",
+                "",
+                &source.to_string_lossy(),
+                1,
+                "",
+            );
             asserted.map_err(|error| anyhow::anyhow!("{}: {error}", path.display()))
         };
         match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| settings.bind(assert))) {

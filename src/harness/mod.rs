@@ -29,14 +29,22 @@ pub enum Caller {
 pub fn main(root: &str) -> ExitCode {
     // The folder at build time is gone if the tests were archived and moved.
     let root = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(root.into());
-    crate::cli::exit_code(run(Path::new(&root), &Arguments::from_args(), Caller::Cargo))
+    crate::cli::exit_code(run(
+        Path::new(&root),
+        &Arguments::from_args(),
+        Caller::Cargo,
+    ))
 }
 
 pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<ExitCode> {
     gate::configure(caller == Caller::Command { accept: true });
     let project = Project::load(root)?;
     let tests = catalogue::tests(&project)?;
-    gate::declare(tests.iter().map(|test| gate::path(&project.root, &test.name)))?;
+    gate::declare(
+        tests
+            .iter()
+            .map(|test| gate::path(&project.root, &test.name)),
+    )?;
 
     let is_listed = |test: &&Test| !arguments.is_filtered_out(&trial(test, || Ok(())));
     let is_run = |test: &&Test| !arguments.list && !arguments.is_ignored(&trial(test, || Ok(())));
@@ -44,12 +52,19 @@ pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<ExitCod
     if selected.is_empty() && !arguments.list && caller != Caller::Cargo {
         match tests.iter().filter(is_listed).count() {
             0 => bail!("no test matches; `molrecall run --list` shows them all"),
-            ignored => bail!("all {ignored} matching tests are ignored; `--include-ignored` runs them"),
+            ignored => {
+                bail!("all {ignored} matching tests are ignored; `--include-ignored` runs them")
+            }
         }
     }
     let mut results = HashMap::new();
     for of_model in selected.chunk_by(|a, b| a.name.model == b.name.model) {
-        results.extend(of_model.iter().map(|test| &test.name).zip(evaluate::evaluate(&project, of_model)));
+        results.extend(
+            of_model
+                .iter()
+                .map(|test| &test.name)
+                .zip(evaluate::evaluate(&project, of_model)),
+        );
     }
 
     let was_stopped = Arc::new(AtomicBool::new(false));
@@ -57,27 +72,39 @@ pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<ExitCod
     let trials = tests.iter().map(|test| {
         // One fault that stops many tests is told once.
         let result = results.remove(&test.name).map(|result| {
-            result.map_err(|error| match first_with_error.entry(error.clone()).or_insert(&test.name) {
-                first if **first == test.name => error,
-                first => format!("stopped by the same error as {first}"),
+            result.map_err(|error| {
+                match first_with_error.entry(error.clone()).or_insert(&test.name) {
+                    first if **first == test.name => error,
+                    first => format!("stopped by the same error as {first}"),
+                }
             })
         });
         let (check, was_stopped) = (checker(&project, &tests, test, caller), was_stopped.clone());
-        trial(test, move || match result.expect("evaluated, since it runs").and_then(check) {
-            Ok(faults) if faults.is_empty() => Ok(()),
-            Ok(faults) => Err(faults.join("\n").into()),
-            Err(error) => {
-                was_stopped.store(true, Ordering::Relaxed);
-                Err(format!("error: {error}").into())
+        trial(test, move || {
+            match result.expect("evaluated, since it runs").and_then(check) {
+                Ok(faults) if faults.is_empty() => Ok(()),
+                Ok(faults) => Err(faults.join("\n").into()),
+                Err(error) => {
+                    was_stopped.store(true, Ordering::Relaxed);
+                    Err(format!("error: {error}").into())
+                }
             }
         })
     });
     let failed = libtest_mimic::run(arguments, trials.collect()).has_failed();
-    Ok(ExitCode::from(if was_stopped.load(Ordering::Relaxed) { 2 } else { u8::from(failed) }))
+    Ok(ExitCode::from(if was_stopped.load(Ordering::Relaxed) {
+        2
+    } else {
+        u8::from(failed)
+    }))
 }
 
-fn trial(test: &Test, body: impl FnOnce() -> Result<(), libtest_mimic::Failed> + Send + 'static) -> Trial {
-    Trial::test(test.name.to_string(), body).with_ignored_flag(!(test.model.default && test.suite.default))
+fn trial(
+    test: &Test,
+    body: impl FnOnce() -> Result<(), libtest_mimic::Failed> + Send + 'static,
+) -> Trial {
+    Trial::test(test.name.to_string(), body)
+        .with_ignored_flag(!(test.model.default && test.suite.default))
 }
 
 /// A function from a test's result to all that is wrong with it.
@@ -88,9 +115,14 @@ fn checker(
     caller: Caller,
 ) -> impl FnOnce(Snapshot) -> Stopped<Vec<String>> + use<> {
     let name = &test.name;
-    let flag = if test.model.default && test.suite.default { "" } else { " --include-ignored" };
+    let flag = if test.model.default && test.suite.default {
+        ""
+    } else {
+        " --include-ignored"
+    };
     let is_sibling = |other: &&Test| {
-        (&other.name.model, &other.name.suite) == (&name.model, &name.suite) && other.analysis.is_none()
+        (&other.name.model, &other.name.suite) == (&name.model, &name.suite)
+            && other.analysis.is_none()
     };
     let stored = gate::Stored {
         root: project.root.clone(),
@@ -100,7 +132,9 @@ fn checker(
         siblings: all.iter().filter(is_sibling).count(),
         accept_command: match caller {
             Caller::Cargo => {
-                format!("`cargo insta review`, or `INSTA_UPDATE=always cargo test -- --exact {name}{flag}`")
+                format!(
+                    "`cargo insta review`, or `INSTA_UPDATE=always cargo test -- --exact {name}{flag}`"
+                )
             }
             Caller::Command { .. } => format!("`molrecall run --accept --exact {name}{flag}`"),
         },
@@ -108,7 +142,15 @@ fn checker(
     let thresholds = test.thresholds.clone();
     // Thresholds are checked outside insta, since `cargo insta test` makes its assertions pass.
     move |snapshot| {
-        let breaches = thresholds.iter().filter_map(|threshold| threshold.breach(&snapshot.metrics));
-        Ok(breaches.chain(stored.check(&snapshot).map_err(|error| format!("{error:#}"))?).collect())
+        let breaches = thresholds
+            .iter()
+            .filter_map(|threshold| threshold.breach(&snapshot.metrics));
+        Ok(breaches
+            .chain(
+                stored
+                    .check(&snapshot)
+                    .map_err(|error| format!("{error:#}"))?,
+            )
+            .collect())
     }
 }

@@ -51,7 +51,10 @@ impl Metrics {
     }
 
     pub fn put_json(&mut self, name: &str, value: impl Serialize) {
-        self.0.insert(name.into(), serde_json::to_value(value).expect("plain data"));
+        self.0.insert(
+            name.into(),
+            serde_json::to_value(value).expect("plain data"),
+        );
     }
 
     pub fn put(&mut self, name: &str, value: Option<f64>) {
@@ -64,7 +67,10 @@ impl Metrics {
     }
 
     pub fn put_list(&mut self, name: &str, values: Option<&[f64]>) {
-        self.put_json(name, values.map(|values| Vec::from_iter(values.iter().copied().map(rounded))));
+        self.put_json(
+            name,
+            values.map(|values| Vec::from_iter(values.iter().copied().map(rounded))),
+        );
     }
 
     /// A value, with its interval as `NAME_low` and `NAME_high`.

@@ -45,7 +45,11 @@ pub fn error(scale: Scale, prediction: &Value, truth: &Value) -> Option<f64> {
 /// How much larger the second error is. Errors that are equal on paper give exactly zero.
 pub fn worsening(before: f64, after: f64) -> f64 {
     let change = after.abs() - before.abs();
-    if change.abs() <= 1e-10 * before.abs() { 0.0 } else { change }
+    if change.abs() <= 1e-10 * before.abs() {
+        0.0
+    } else {
+        change
+    }
 }
 
 impl Outcome<'_> {
@@ -67,16 +71,26 @@ impl Outcome<'_> {
 
     pub fn score<'q>(&self, query: &'q Query) -> Option<Scored<'q>> {
         let prediction = &query.answer.as_ref()?.value;
-        Some(Scored { query, prediction, error: self.error(prediction, query)? })
+        Some(Scored {
+            query,
+            prediction,
+            error: self.error(prediction, query)?,
+        })
     }
 
     pub fn scored(&self) -> Vec<Scored<'_>> {
-        self.queries.iter().filter_map(|query| self.score(query)).collect()
+        self.queries
+            .iter()
+            .filter_map(|query| self.score(query))
+            .collect()
     }
 
     /// The truths and the predictions of the scored queries, on the scoring scale.
     pub fn points(&self) -> (Vec<f64>, Vec<f64>) {
-        let point = |one: Scored| self.scaled(&one.query.truth).zip(self.scaled(one.prediction));
+        let point = |one: Scored| {
+            self.scaled(&one.query.truth)
+                .zip(self.scaled(one.prediction))
+        };
         self.scored().into_iter().filter_map(point).unzip()
     }
 }

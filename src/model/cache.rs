@@ -10,7 +10,9 @@ use std::path::PathBuf;
 pub fn cache_dir() -> Result<PathBuf> {
     match std::env::var_os("MOLRECALL_CACHE").filter(|path| !path.is_empty()) {
         Some(path) => Ok(path.into()),
-        None => Ok(dirs::cache_dir().context("no cache folder: set MOLRECALL_CACHE")?.join("molrecall")),
+        None => Ok(dirs::cache_dir()
+            .context("no cache folder: set MOLRECALL_CACHE")?
+            .join("molrecall")),
     }
 }
 
@@ -20,8 +22,14 @@ fn engine_digest() -> String {
         let own = folder.files().map(|file| digest::of(&file.contents_utf8()));
         own.chain(folder.dirs().flat_map(sources)).collect()
     }
-    let local = sources(&include_dir::include_dir!("$CARGO_MANIFEST_DIR/src/model/local"));
-    digest::of(&(env!("CARGO_PKG_VERSION"), local, include_str!("endpoint.rs")))
+    let local = sources(&include_dir::include_dir!(
+        "$CARGO_MANIFEST_DIR/src/model/local"
+    ));
+    digest::of(&(
+        env!("CARGO_PKG_VERSION"),
+        local,
+        include_str!("endpoint.rs"),
+    ))
 }
 
 pub struct Cache {
@@ -30,7 +38,9 @@ pub struct Cache {
 
 impl Cache {
     pub fn open(model_digest: &str) -> Result<Self> {
-        let folder = cache_dir()?.join("completions").join(digest::of(&(model_digest, engine_digest())));
+        let folder = cache_dir()?
+            .join("completions")
+            .join(digest::of(&(model_digest, engine_digest())));
         Ok(Self { folder })
     }
 
@@ -54,7 +64,8 @@ impl Cache {
         let file = file.with_context(|| format!("cannot write {}", path.display()))?;
         if file.try_lock().is_err() {
             eprintln!("{name}: waiting for another run of this model");
-            file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+            file.lock()
+                .with_context(|| format!("cannot lock {}", path.display()))?;
         }
         Ok(file)
     }

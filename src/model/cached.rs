@@ -27,7 +27,9 @@ impl ModelFiles {
         match case.source() {
             Source::Hub(hub) => Self::from_hub(&hub.repo, &hub.revision),
             Source::Folder(folder) => Self::in_folder(&root.join(folder)),
-            Source::Endpoint(_) => anyhow::bail!("{} is an endpoint, and has no files here", case.name),
+            Source::Endpoint(_) => {
+                anyhow::bail!("{} is an endpoint, and has no files here", case.name)
+            }
         }
     }
 }
@@ -40,8 +42,16 @@ impl<'a> Session<'a> {
     pub fn open(case: &'a ModelCase, root: &Path) -> Result<Self> {
         let (origin, digest, cache_key) = if let Source::Endpoint(endpoint) = case.source() {
             // The address stays out of snapshots: it differs between machines, and may be private.
-            let digest = digest::of(&(&endpoint.model, endpoint.api, &endpoint.revision, &endpoint.parameters));
-            let key = endpoint.revision.as_ref().map(|_| digest::of(&(&digest, &endpoint.url)));
+            let digest = digest::of(&(
+                &endpoint.model,
+                endpoint.api,
+                &endpoint.revision,
+                &endpoint.parameters,
+            ));
+            let key = endpoint
+                .revision
+                .as_ref()
+                .map(|_| digest::of(&(&digest, &endpoint.url)));
             (Origin::Endpoint(endpoint), digest, key)
         } else {
             let files = ModelFiles::of(case, root)?;
@@ -49,7 +59,12 @@ impl<'a> Session<'a> {
             (Origin::Files(files), digest.clone(), Some(digest))
         };
         let cache = cache_key.map(|key| Cache::open(&key)).transpose()?;
-        Ok(Self { case, origin, digest, cache })
+        Ok(Self {
+            case,
+            origin,
+            digest,
+            cache,
+        })
     }
 
     fn load(&self) -> Result<Box<dyn Model + 'a>> {
@@ -62,21 +77,37 @@ impl<'a> Session<'a> {
                          [profile.dev.package.\"*\"]\nopt-level = 3\ndebug-assertions = false"
                     );
                 }
-                let options = local::Options { device: local::gpu()?, ..Default::default() };
+                let options = local::Options {
+                    device: local::gpu()?,
+                    ..Default::default()
+                };
                 let model = local::load(files, self.case.chat, &options)?;
                 // A training job may have saved over them, and the answers would get the old key.
                 let is_same = local_digest(files, self.case)? == self.digest;
-                anyhow::ensure!(is_same, "{}: the files changed while they were being read", files.origin);
+                anyhow::ensure!(
+                    is_same,
+                    "{}: the files changed while they were being read",
+                    files.origin
+                );
                 Ok(model)
             }
         }
     }
 
     /// Reports the cached completions, and returns the indices of the others.
-    fn recall(&self, requests: &[Request], indices: Vec<usize>, sink: &mut Sink) -> Result<Vec<usize>> {
+    fn recall(
+        &self,
+        requests: &[Request],
+        indices: Vec<usize>,
+        sink: &mut Sink,
+    ) -> Result<Vec<usize>> {
         let mut missing = Vec::new();
         for index in indices {
-            match self.cache.as_ref().and_then(|cache| cache.get(&requests[index])) {
+            match self
+                .cache
+                .as_ref()
+                .and_then(|cache| cache.get(&requests[index]))
+            {
                 Some(completion) => sink(index, Ok(completion))?,
                 None => missing.push(index),
             }
@@ -111,7 +142,13 @@ impl Model for Session<'_> {
             }
             progress.advance();
             askers[&distinct[at]].iter().try_for_each(|&index| {
-                sink(index, outcome.as_ref().cloned().map_err(|error| anyhow::anyhow!("{error:#}")))
+                sink(
+                    index,
+                    outcome
+                        .as_ref()
+                        .cloned()
+                        .map_err(|error| anyhow::anyhow!("{error:#}")),
+                )
             })
         })
     }

@@ -10,7 +10,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const REQUIRED: [&str; 2] = ["config.json", "tokenizer.json"];
-const OPTIONAL: [&str; 3] = ["tokenizer_config.json", "generation_config.json", "chat_template.jinja"];
+const OPTIONAL: [&str; 3] = [
+    "tokenizer_config.json",
+    "generation_config.json",
+    "chat_template.jinja",
+];
 const WEIGHTS: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
 
 pub struct ModelFiles {
@@ -22,8 +26,14 @@ pub struct ModelFiles {
 
 impl ModelFiles {
     pub fn in_folder(folder: &Path) -> Result<Self> {
-        ensure!(folder.is_dir(), "{}: there is no such model folder", folder.display());
-        Self::collect(folder.display().to_string(), |name| Ok(Some(folder.join(name)).filter(|path| path.is_file())))
+        ensure!(
+            folder.is_dir(),
+            "{}: there is no such model folder",
+            folder.display()
+        );
+        Self::collect(folder.display().to_string(), |name| {
+            Ok(Some(folder.join(name)).filter(|path| path.is_file()))
+        })
     }
 
     pub fn from_hub(repo: &str, revision: &str) -> Result<Self> {
@@ -32,7 +42,9 @@ impl ModelFiles {
         let pinned = revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
         Self::collect(format!("{repo}@{revision}"), |file| {
             // What a commit lacks it always lacks. Remembering that lets later runs work offline.
-            let absent = super::cache_dir()?.join("absent").join(digest::of(&(repo, revision, file)));
+            let absent = super::cache_dir()?
+                .join("absent")
+                .join(digest::of(&(repo, revision, file)));
             if pinned && absent.exists() {
                 return Ok(None);
             }
@@ -53,7 +65,8 @@ impl ModelFiles {
     }
 
     fn collect(origin: String, find: impl Fn(&str) -> Result<Option<PathBuf>>) -> Result<Self> {
-        let require = |name: &str| find(name)?.ok_or_else(|| anyhow!("{origin}: there is no {name}"));
+        let require =
+            |name: &str| find(name)?.ok_or_else(|| anyhow!("{origin}: there is no {name}"));
         let mut settings = BTreeMap::new();
         for name in REQUIRED {
             settings.insert(name, require(name)?);
@@ -65,13 +78,23 @@ impl ModelFiles {
             let weights = if let Some(whole) = find(name)? {
                 vec![whole]
             } else if let Some(index) = find(&format!("{name}.index.json"))? {
-                shard_names(&index)?.iter().map(|shard| require(shard)).collect::<Result<_>>()?
+                shard_names(&index)?
+                    .iter()
+                    .map(|shard| require(shard))
+                    .collect::<Result<_>>()?
             } else {
                 continue;
             };
-            return Ok(Self { origin, settings, weights });
+            return Ok(Self {
+                origin,
+                settings,
+                weights,
+            });
         }
-        bail!("{origin}: there are no weights: expected {}, whole or sharded", WEIGHTS.join(" or "))
+        bail!(
+            "{origin}: there are no weights: expected {}, whole or sharded",
+            WEIGHTS.join(" or ")
+        )
     }
 
     pub fn weights(&self) -> impl Iterator<Item = &Path> {
@@ -79,16 +102,24 @@ impl ModelFiles {
     }
 
     pub fn path(&self, name: &str) -> Result<&Path> {
-        Ok(self.settings.get(name).with_context(|| format!("{}: there is no {name}", self.origin))?)
+        Ok(self
+            .settings
+            .get(name)
+            .with_context(|| format!("{}: there is no {name}", self.origin))?)
     }
 
     pub fn text(&self, name: &str) -> Result<Option<String>> {
-        self.settings.get(name).map(|path| crate::text::read(path)).transpose()
+        self.settings
+            .get(name)
+            .map(|path| crate::text::read(path))
+            .transpose()
     }
 
     /// A settings file, or null if the model has none of that name.
     pub fn json(&self, name: &str) -> Result<Value> {
-        self.settings.get(name).map_or(Ok(Value::Null), |path| read_json(path))
+        self.settings
+            .get(name)
+            .map_or(Ok(Value::Null), |path| read_json(path))
     }
 
     /// Of the contents of every file that can change a completion.
@@ -96,7 +127,10 @@ impl ModelFiles {
         let mut parts = Vec::new();
         for name in self.settings.keys() {
             // Git may check text files out with either line ending.
-            parts.push(digest::of(&(name, self.text(name)?.map(|text| text.replace("\r\n", "\n")))));
+            parts.push(digest::of(&(
+                name,
+                self.text(name)?.map(|text| text.replace("\r\n", "\n")),
+            )));
         }
         for path in &self.weights {
             let hashed = fs::File::open(path).and_then(digest::of_reader);
@@ -112,10 +146,17 @@ fn read_json(path: &Path) -> Result<Value> {
 
 fn shard_names(index: &Path) -> Result<BTreeSet<String>> {
     let json = read_json(index)?;
-    let shards = json["weight_map"].as_object().into_iter().flat_map(|map| map.values());
+    let shards = json["weight_map"]
+        .as_object()
+        .into_iter()
+        .flat_map(|map| map.values());
     let names: BTreeSet<_> = shards.filter_map(Value::as_str).map(String::from).collect();
     let plain = !names.is_empty() && names.iter().all(|name| !name.contains(['/', '\\']));
-    ensure!(plain, "{}: weight_map must name files beside it", index.display());
+    ensure!(
+        plain,
+        "{}: weight_map must name files beside it",
+        index.display()
+    );
     Ok(names)
 }
 
@@ -125,9 +166,15 @@ impl ProgressHandler for Download {
     fn on_progress(&self, event: &ProgressEvent) {
         match event {
             ProgressEvent::Download(DownloadEvent::Progress { files }) => {
-                files.iter().for_each(|file| self.0.set(file.bytes_completed, file.total_bytes));
+                files
+                    .iter()
+                    .for_each(|file| self.0.set(file.bytes_completed, file.total_bytes));
             }
-            ProgressEvent::Download(DownloadEvent::AggregateProgress { bytes_completed, total_bytes, .. }) => {
+            ProgressEvent::Download(DownloadEvent::AggregateProgress {
+                bytes_completed,
+                total_bytes,
+                ..
+            }) => {
                 self.0.set(*bytes_completed, *total_bytes);
             }
             _ => {}

@@ -54,22 +54,45 @@ impl Ledger {
     pub fn write(&self, path: &Path) -> Result<()> {
         let lines = self.left_out.iter().map(|(origin, reason)| {
             let cids = Vec::from_iter(origin.cids.iter().map(u64::to_string)).join(" ");
-            [cids, origin.source.clone(), origin.text.clone(), reason.clone()]
+            [
+                cids,
+                origin.source.clone(),
+                origin.text.clone(),
+                reason.clone(),
+            ]
         });
         write_csv(path, ["cid", "source", "text", "reason"], lines)
     }
 }
 
 pub fn write_entries(path: &Path, entries: &[Entry]) -> Result<()> {
-    let lines = entries.iter().map(|Entry { origin, smiles, value }| {
-        [origin.cids[0].to_string(), smiles.clone(), value.to_string(), origin.source.clone(), origin.text.clone()]
-    });
+    let lines = entries.iter().map(
+        |Entry {
+             origin,
+             smiles,
+             value,
+         }| {
+            [
+                origin.cids[0].to_string(),
+                smiles.clone(),
+                value.to_string(),
+                origin.source.clone(),
+                origin.text.clone(),
+            ]
+        },
+    );
     write_csv(path, ["cid", "smiles", "value", "source", "text"], lines)
 }
 
-fn write_csv<const N: usize>(path: &Path, header: [&str; N], lines: impl Iterator<Item = [String; N]>) -> Result<()> {
+fn write_csv<const N: usize>(
+    path: &Path,
+    header: [&str; N],
+    lines: impl Iterator<Item = [String; N]>,
+) -> Result<()> {
     let mut csv = csv::Writer::from_writer(Vec::new());
     csv.write_record(header)?;
-    lines.into_iter().try_for_each(|line| csv.write_record(line.map(|cell| text_cell(&cell))))?;
+    lines
+        .into_iter()
+        .try_for_each(|line| csv.write_record(line.map(|cell| text_cell(&cell))))?;
     atomic::write(path, &csv.into_inner()?)
 }

@@ -34,7 +34,11 @@ pub struct Quantity {
 
 impl Quantity {
     pub fn middle(&self) -> f64 {
-        if self.low == self.high { self.low } else { significant((self.low + self.high) / 2.0, 12) }
+        if self.low == self.high {
+            self.low
+        } else {
+            significant((self.low + self.high) / 2.0, 12)
+        }
     }
 
     pub fn has(&self, dimension: Dimension) -> bool {
@@ -51,20 +55,37 @@ pub struct Reader {
 impl Reader {
     pub fn new(unit: Option<&str>) -> Self {
         let spelling = unit.map(normalise);
-        let target = spelling.as_deref().map(|spelling| match units::at_start(spelling, None) {
-            Some((unit, length)) if length == spelling.len() && unit.dimension != Dimension::Foreign => unit,
-            _ => units::CUSTOM,
-        });
-        Self { spelling: spelling.filter(|_| target == Some(units::CUSTOM)), target }
+        let target = spelling
+            .as_deref()
+            .map(|spelling| match units::at_start(spelling, None) {
+                Some((unit, length))
+                    if length == spelling.len() && unit.dimension != Dimension::Foreign =>
+                {
+                    unit
+                }
+                _ => units::CUSTOM,
+            });
+        Self {
+            spelling: spelling.filter(|_| target == Some(units::CUSTOM)),
+            target,
+        }
     }
 
     /// The quantity in the property's unit, if it can be. One with no unit is taken as it is.
     pub fn convert(&self, quantity: &Quantity, molar_mass: Option<f64>) -> Option<Quantity> {
-        let in_degrees =
-            quantity.has(Dimension::Angle) && self.target.is_some_and(|to| to.dimension == Dimension::Temperature);
-        let Some(unit) = quantity.unit.filter(|_| !in_degrees) else { return Some(quantity.clone()) };
+        let in_degrees = quantity.has(Dimension::Angle)
+            && self
+                .target
+                .is_some_and(|to| to.dimension == Dimension::Temperature);
+        let Some(unit) = quantity.unit.filter(|_| !in_degrees) else {
+            return Some(quantity.clone());
+        };
         let convert = |value| unit.convert(value, self.target?, molar_mass);
-        Some(Quantity { low: convert(quantity.low)?, high: convert(quantity.high)?, ..quantity.clone() })
+        Some(Quantity {
+            low: convert(quantity.low)?,
+            high: convert(quantity.high)?,
+            ..quantity.clone()
+        })
     }
 
     /// The unit that `text` starts with, after any space or bracket, and where it ends.
@@ -72,7 +93,11 @@ impl Reader {
         let start = text.trim_start_matches([' ', '[', '(']);
         let own = self.spelling.as_deref();
         let (unit, length) = units::at_start(start, own)?;
-        let unit = if own == Some(&start[..length]) { units::CUSTOM } else { unit };
+        let unit = if own == Some(&start[..length]) {
+            units::CUSTOM
+        } else {
+            unit
+        };
         let end = text.len() - start.len() + length;
         let opened = text[..end].contains(['[', '(']) && start.len() < text.len();
         match (opened, text[end..].starts_with([']', ')'])) {
@@ -84,14 +109,20 @@ impl Reader {
     /// Every quantity in text that has been through `normalise`. Numbers in names are not among them.
     pub fn scan(&self, text: &str) -> Vec<Quantity> {
         let (mut found, mut at) = (Vec::new(), 0);
-        while let Some(start) = pattern!(r"[-+]?\.?[0-9]").find_at(text, at).map(|digit| digit.start()) {
+        while let Some(start) = pattern!(r"[-+]?\.?[0-9]")
+            .find_at(text, at)
+            .map(|digit| digit.start())
+        {
             match self.quantity_at(text, start) {
                 Some(quantity) => {
                     at = quantity.span.end;
                     found.push(quantity);
                 }
                 None => {
-                    at = start + pattern!(r"^[-+]?[0-9.,/'-]*").find(&text[start..]).map_or(1, |run| run.len().max(1))
+                    at = start
+                        + pattern!(r"^[-+]?[0-9.,/'-]*")
+                            .find(&text[start..])
+                            .map_or(1, |run| run.len().max(1))
                 }
             }
         }
@@ -105,8 +136,9 @@ impl Reader {
         }
         let (mut low, length) = number(&text[start..])?;
         let mut end = start + length;
-        end +=
-            pattern!(r"^ ?(?:±|\+/-|\+-|\+ or -) ?[0-9]*\.?[0-9]+").find(&text[end..]).map_or(0, |margin| margin.len());
+        end += pattern!(r"^ ?(?:±|\+/-|\+-|\+ or -) ?[0-9]*\.?[0-9]+")
+            .find(&text[end..])
+            .map_or(0, |margin| margin.len());
         let mut unit = self.unit_at(&text[end..]);
         end += unit.map_or(0, |(_, length)| length);
 
@@ -120,7 +152,8 @@ impl Reader {
             let second_end = end + link[0].len() + length;
             let second_unit = self.unit_at(&text[second_end..]);
             let agree = |(one, _): (Unit, usize)| {
-                one.dimension == Dimension::Angle || second_unit.is_none_or(|(other, _)| one == other)
+                one.dimension == Dimension::Angle
+                    || second_unit.is_none_or(|(other, _)| one == other)
             };
             if unit.is_none_or(agree) {
                 let first_text = &text[start..start + number(&text[start..])?.1];
@@ -130,7 +163,8 @@ impl Reader {
             }
         }
         // A locant, an ordinal, a fraction, a date or a CAS number.
-        if unit.is_none() && pattern!(r"^(?:'?-?\(?[A-Za-z]|[-/,.:][0-9]|')").is_match(&text[end..]) {
+        if unit.is_none() && pattern!(r"^(?:'?-?\(?[A-Za-z]|[-/,.:][0-9]|')").is_match(&text[end..])
+        {
             return None;
         }
         let is_bound = pattern!(
@@ -154,34 +188,65 @@ pub fn tail(text: &str) -> &str {
 
 /// Reads `158-60` as 158 to 160, and `1-2X10-3` as thousandths.
 fn range(first_text: &str, first: f64, second_text: &str, second: f64) -> (f64, f64) {
-    let exponent = |text| NUMBER.captures(text).and_then(|parts| Some(exponent_of(&parts)?.to_string()));
+    let exponent = |text| {
+        NUMBER
+            .captures(text)
+            .and_then(|parts| Some(exponent_of(&parts)?.to_string()))
+    };
     if let (None, Some(exponent)) = (exponent(first_text), exponent(second_text)) {
         let shared = format!("{first}e{exponent}").parse().unwrap_or(first);
         return (if shared <= second { shared } else { first }, second);
     }
     let whole_digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
     let omitted = whole_digits(first_text).saturating_sub(whole_digits(second_text));
-    let full = format!("{}{second_text}", &first_text[..omitted]).parse().unwrap_or(second);
-    (first, if second < first && full > first && full - first < 10.0 { full } else { second })
+    let full = format!("{}{second_text}", &first_text[..omitted])
+        .parse()
+        .unwrap_or(second);
+    (
+        first,
+        if second < first && full > first && full - first < 10.0 {
+            full
+        } else {
+            second
+        },
+    )
 }
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     let digits = r"(?<grouped>[1-9][0-9]{0,2}(?:,[0-9]{3})+\b(?:\.[0-9]+)?)|(?<plain>[0-9]*[.,][0-9]+|[0-9]+)";
     let exponent = r"[eE](?<e>[-+]?[0-9]+)| ?[xX×*.] ?10(?:\^\(?(?<raised>[-+]?[0-9]+)\)?|(?<signed>[-+][0-9]+))";
     let power = r"10\^\(?(?<power>[-+]?[0-9]+)\)?";
-    Regex::new(&format!("^(?<sign>[-+]?)(?:{power}|(?:{digits})(?:{exponent})?)")).expect("valid")
+    Regex::new(&format!(
+        "^(?<sign>[-+]?)(?:{power}|(?:{digits})(?:{exponent})?)"
+    ))
+    .expect("valid")
 });
 
 fn exponent_of<'a>(parts: &Captures<'a>) -> Option<&'a str> {
-    ["power", "e", "raised", "signed"].into_iter().find_map(|name| parts.name(name)).map(|found| found.as_str())
+    ["power", "e", "raised", "signed"]
+        .into_iter()
+        .find_map(|name| parts.name(name))
+        .map(|found| found.as_str())
 }
 
 /// The number that `text` starts with, and its length.
 fn number(text: &str) -> Option<(f64, usize)> {
     let parts = NUMBER.captures(text).filter(|_| !text.starts_with(','))?;
-    let grouped = parts.name("grouped").map(|digits| digits.as_str().replace(',', ""));
-    let digits = grouped.or(parts.name("plain").map(|digits| digits.as_str().replace(',', "."))).unwrap_or("1".into());
-    let value: f64 = format!("{}{digits}e{}", &parts["sign"], exponent_of(&parts).unwrap_or("0")).parse().ok()?;
+    let grouped = parts
+        .name("grouped")
+        .map(|digits| digits.as_str().replace(',', ""));
+    let digits = grouped
+        .or(parts
+            .name("plain")
+            .map(|digits| digits.as_str().replace(',', ".")))
+        .unwrap_or("1".into());
+    let value: f64 = format!(
+        "{}{digits}e{}",
+        &parts["sign"],
+        exponent_of(&parts).unwrap_or("0")
+    )
+    .parse()
+    .ok()?;
     (value.abs() <= MAX_MAGNITUDE).then_some((value + 0.0, parts[0].len()))
 }
 
@@ -189,8 +254,13 @@ fn number(text: &str) -> Option<(f64, usize)> {
 pub fn normalise(text: &str) -> String {
     const RAISED: &str = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺";
     let text = pattern!(r"\^\{?\\circ\}?|\\degree").replace_all(text, "°");
-    let text = pattern!(r"\\(?:text|mathrm|mathbf|boxed)|\\[,;!()\[\]]|\*\*|[${}`Â]").replace_all(&text, "");
-    let text = text.replace("\\times", "×").replace("\\cdot", ".").replace('℃', "°C").replace('℉', "°F");
+    let text = pattern!(r"\\(?:text|mathrm|mathbf|boxed)|\\[,;!()\[\]]|\*\*|[${}`Â]")
+        .replace_all(&text, "");
+    let text = text
+        .replace("\\times", "×")
+        .replace("\\cdot", ".")
+        .replace('℃', "°C")
+        .replace('℉', "°F");
     let text = pattern!(r"10([⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺])").replace_all(&text, "10^$1");
     let plain = |c: char| match c {
         '−' | '–' | '‐' | '‑' | '‒' => '-',
@@ -200,7 +270,11 @@ pub fn normalise(text: &str) -> String {
         '\u{212b}' => 'Å',
         '\n' => '\n',
         c if c.is_whitespace() => ' ',
-        c => RAISED.chars().zip("0123456789-+".chars()).find(|(raised, _)| *raised == c).map_or(c, |(_, low)| low),
+        c => RAISED
+            .chars()
+            .zip("0123456789-+".chars())
+            .find(|(raised, _)| *raised == c)
+            .map_or(c, |(_, low)| low),
     };
     let text: String = text.chars().map(plain).collect();
     let text = pattern!(r"(\p{L})\^(-?[0-9])").replace_all(&text, "$1$2");

@@ -33,7 +33,11 @@ pub struct Unit {
 use Dimension::*;
 
 const fn unit(dimension: Dimension, factor: f64) -> Unit {
-    Unit { dimension, factor, offset: 0.0 }
+    Unit {
+        dimension,
+        factor,
+        offset: 0.0,
+    }
 }
 
 pub const CELSIUS: Unit = unit(Temperature, 1.0);
@@ -92,22 +96,35 @@ fn length_at(text: &str, spelling: &str, exact_case: bool) -> Option<usize> {
         };
     }
     // `g/cm` is not grams, but `20 °C/D` and `20 °C/4 °C` are temperatures.
-    let divided =
-        rest.strip_prefix('/').is_some_and(|next| next.starts_with(char::is_lowercase)) && !spelling.contains('°');
+    let divided = rest
+        .strip_prefix('/')
+        .is_some_and(|next| next.starts_with(char::is_lowercase))
+        && !spelling.contains('°');
     (!rest.starts_with(char::is_alphanumeric) && !divided).then_some(text.len() - rest.len())
 }
 
 /// The longest unit that `text` starts with, and its length. `own` is the asked property's unit.
 pub fn at_start(text: &str, own: Option<&str>) -> Option<(Unit, usize)> {
-    static SPELLINGS: LazyLock<Vec<(Unit, &str)>> =
-        LazyLock::new(|| TABLE.iter().flat_map(|&(unit, all)| all.split('|').map(move |one| (unit, one))).collect());
-    let spellings = own.map(|own| (CUSTOM, own)).into_iter().chain(SPELLINGS.iter().copied());
+    static SPELLINGS: LazyLock<Vec<(Unit, &str)>> = LazyLock::new(|| {
+        TABLE
+            .iter()
+            .flat_map(|&(unit, all)| all.split('|').map(move |one| (unit, one)))
+            .collect()
+    });
+    let spellings = own
+        .map(|own| (CUSTOM, own))
+        .into_iter()
+        .chain(SPELLINGS.iter().copied());
     let found = spellings.flat_map(|(unit, spelling)| {
         // Case tells mM from mm, and mPa from MPa; otherwise `MM HG` is `mm Hg`.
-        let cases = [true, false].into_iter().filter(move |&exact| exact || spelling.len() > 2);
+        let cases = [true, false]
+            .into_iter()
+            .filter(move |&exact| exact || spelling.len() > 2);
         cases.filter_map(move |exact| Some((length_at(text, spelling, exact)?, exact, unit)))
     });
-    found.max_by_key(|&(length, exact, _)| (length, exact)).map(|(length, _, unit)| (unit, length))
+    found
+        .max_by_key(|&(length, exact, _)| (length, exact))
+        .map(|(length, _, unit)| (unit, length))
 }
 
 impl Unit {
@@ -123,6 +140,10 @@ impl Unit {
         // Six digits hide the noise of the conversion, and a bare zero hides that of the offsets.
         let converted = (base - target.offset) / target.factor;
         let is_noise = self.dimension == Temperature && converted.abs() < 1e-9;
-        Some(if is_noise { 0.0 } else { crate::value::significant(converted, 6) })
+        Some(if is_noise {
+            0.0
+        } else {
+            crate::value::significant(converted, 6)
+        })
     }
 }

@@ -31,7 +31,8 @@ pub fn of(current: &Snapshots) -> Result<BTreeMap<TestName, Vec<Version>>> {
     ])?;
     for (commit, date) in log.lines().filter_map(|line| line.split_once(' ')) {
         for (name, blob) in store::blobs_at(commit)? {
-            if current.contains_key(&name) && last_blobs.insert(name.to_string(), blob.clone()).as_ref() != Some(&blob)
+            if current.contains_key(&name)
+                && last_blobs.insert(name.to_string(), blob.clone()).as_ref() != Some(&blob)
             {
                 // A broken snapshot in history can never be mended, so it must not block reports.
                 match store::read_blob(commit, &name, &blob) {
@@ -48,7 +49,11 @@ pub fn of(current: &Snapshots) -> Result<BTreeMap<TestName, Vec<Version>>> {
     for (name, versions) in &mut history {
         let metrics = current[name].metrics.clone();
         if versions.last().is_some_and(|last| last.metrics != metrics) {
-            versions.push(Version { commit: "uncommitted".into(), date: String::new(), metrics });
+            versions.push(Version {
+                commit: "uncommitted".into(),
+                date: String::new(),
+                metrics,
+            });
         }
     }
     Ok(history)

@@ -84,23 +84,45 @@ impl Snapshot {
         struct Version {
             format: u32,
         }
-        let body = || serde_yaml::Deserializer::from_str(file).take(2).last().context("the file is empty");
+        let body = || {
+            serde_yaml::Deserializer::from_str(file)
+                .take(2)
+                .last()
+                .context("the file is empty")
+        };
         let Version { format } = Version::deserialize(body()?)?;
         ensure!(
             format == FORMAT,
             "it has format {format}, and this molrecall reads format {FORMAT}: upgrade molrecall"
         );
         let snapshot = Self::deserialize(body()?)?;
-        let (stated, found) = (snapshot.metrics.number("queries").unwrap_or(0.0), snapshot.queries.len());
-        ensure!(stated == found as f64, "it states {stated} queries and holds {found}");
+        let (stated, found) = (
+            snapshot.metrics.number("queries").unwrap_or(0.0),
+            snapshot.queries.len(),
+        );
+        ensure!(
+            stated == found as f64,
+            "it states {stated} queries and holds {found}"
+        );
         let is_finite = |line: &Line| {
-            [&line.truth].into_iter().chain(&line.prediction).filter_map(Value::number).all(f64::is_finite)
+            [&line.truth]
+                .into_iter()
+                .chain(&line.prediction)
+                .filter_map(Value::number)
+                .all(f64::is_finite)
         };
-        ensure!(snapshot.queries.iter().all(is_finite), "a truth or prediction is not a finite number");
+        ensure!(
+            snapshot.queries.iter().all(is_finite),
+            "a truth or prediction is not a finite number"
+        );
         Ok(snapshot)
     }
 
     pub fn error_of(&self, line: &Line) -> Option<f64> {
-        crate::metrics::error(self.task.as_ref()?.scale, line.prediction.as_ref()?, &line.truth)
+        crate::metrics::error(
+            self.task.as_ref()?.scale,
+            line.prediction.as_ref()?,
+            &line.truth,
+        )
     }
 }

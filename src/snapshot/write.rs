@@ -12,11 +12,15 @@ impl Display for Snapshot {
             match value {
                 Json::Object(metrics) if key == "metrics" => {
                     writeln!(out, "{key}:")?;
-                    metrics.iter().try_for_each(|(name, value)| writeln!(out, "  {name}: {}", inline(value)))?;
+                    metrics.iter().try_for_each(|(name, value)| {
+                        writeln!(out, "  {name}: {}", inline(value))
+                    })?;
                 }
                 Json::Array(lines) => {
                     writeln!(out, "{key}:")?;
-                    lines.iter().try_for_each(|line| writeln!(out, "- {}", inline(line)))?;
+                    lines
+                        .iter()
+                        .try_for_each(|line| writeln!(out, "- {}", inline(line)))?;
                 }
                 _ => writeln!(out, "{key}: {}", inline(value))?,
             }
@@ -32,7 +36,9 @@ fn inline(value: &Json) -> String {
         Json::String(text) => quoted(text),
         Json::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(inline)).join(", ")),
         Json::Object(fields) => {
-            let fields = fields.iter().map(|(key, value)| format!("{key}: {}", inline(value)));
+            let fields = fields
+                .iter()
+                .map(|(key, value)| format!("{key}: {}", inline(value)));
             format!("{{{}}}", Vec::from_iter(fields).join(", "))
         }
     }

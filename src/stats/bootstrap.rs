@@ -5,7 +5,10 @@ use crate::random::Key;
 const RESAMPLES: usize = 2000;
 const MIN_ITEMS: usize = 5;
 
-pub fn interval<T: Clone>(items: &[T], statistic: impl Fn(&[T]) -> Option<f64>) -> Option<[f64; 2]> {
+pub fn interval<T: Clone>(
+    items: &[T],
+    statistic: impl Fn(&[T]) -> Option<f64>,
+) -> Option<[f64; 2]> {
     stratified_interval(&[items.to_vec()], |groups| statistic(&groups[0]))
 }
 
@@ -28,5 +31,8 @@ pub fn stratified_interval<T: Clone>(
     if values.len() < RESAMPLES * 19 / 20 {
         return None;
     }
-    Some([super::quantile(&values, 0.025)?, super::quantile(&values, 0.975)?])
+    Some([
+        super::quantile(&values, 0.025)?,
+        super::quantile(&values, 0.975)?,
+    ])
 }

@@ -62,34 +62,52 @@ pub struct Arguments {
 }
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
-    ensure!(arguments.learning_rate.is_normal() && arguments.learning_rate > 0.0, "--learning-rate must be above zero");
+    ensure!(
+        arguments.learning_rate.is_normal() && arguments.learning_rate > 0.0,
+        "--learning-rate must be above zero"
+    );
     let out: PathBuf = std::path::absolute(&arguments.out)?.components().collect();
     ensure_replaceable(&out, arguments.overwrite)?;
     let case = named(&project.models, "model", &arguments.model)?;
     let texts = lessons::texts(project, arguments)?;
     let files = ModelFiles::of(case, &project.root)?;
     let (mut trainer, tokenizer) = (Trainer::load(&files)?, Tokenizer::load(&files, case.chat)?);
-    let lessons = texts.iter().map(|(prompt, answer)| lessons::tokenize(&tokenizer, prompt, answer));
+    let lessons = texts
+        .iter()
+        .map(|(prompt, answer)| lessons::tokenize(&tokenizer, prompt, answer));
     let lessons: Vec<_> = lessons.collect::<Result<_>>()?;
-    lessons.iter().try_for_each(|lesson| trainer.decoder.config.admit(&lesson.tokens, 0))?;
+    lessons
+        .iter()
+        .try_for_each(|lesson| trainer.decoder.config.admit(&lesson.tokens, 0))?;
 
     // The name holds the settings, so a run resumes only from its own state.
     let base = files.digest()?;
-    let work = out.with_added_extension(format!("tuning-{}", &digest::of(&(arguments, &base, &lessons))[..8]));
+    let work = out.with_added_extension(format!(
+        "tuning-{}",
+        &digest::of(&(arguments, &base, &lessons))[..8]
+    ));
     fs::create_dir_all(&work).with_context(|| format!("cannot make {}", work.display()))?;
     let lock = fs::File::create(work.join("lock"))?;
-    ensure!(lock.try_lock().is_ok(), "another run is tuning into {}", out.display());
+    ensure!(
+        lock.try_lock().is_ok(),
+        "another run is tuning into {}",
+        out.display()
+    );
     let state = work.join("state.safetensors");
     if state.exists() {
-        trainer.restore_state(&state).with_context(|| format!("cannot resume from {}", state.display()))?;
+        trainer
+            .restore_state(&state)
+            .with_context(|| format!("cannot resume from {}", state.display()))?;
         eprintln!("resuming after step {}", trainer.steps());
     }
     train(&mut trainer, &lessons, arguments, &state)?;
 
     let finished = work.join("model");
-    let record =
-        serde_json::json!({ "base_weights": digest::short(&base), "molecules": lessons.len(), "settings": arguments });
-    atomic::write(&finished.join("tuning.json"), format!("{record:#}\n").as_bytes())?;
+    let record = serde_json::json!({ "base_weights": digest::short(&base), "molecules": lessons.len(), "settings": arguments });
+    atomic::write(
+        &finished.join("tuning.json"),
+        format!("{record:#}\n").as_bytes(),
+    )?;
     write_model(&trainer, &files, &finished)?;
     ensure_replaceable(&out, arguments.overwrite)?;
     if out.exists() {
@@ -103,15 +121,32 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
 }
 
 fn ensure_replaceable(out: &Path, overwrite: bool) -> Result<()> {
-    if out.exists() && out.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
-        ensure!(overwrite, "{} exists; choose another --out, or pass --overwrite", out.display());
+    if out.exists()
+        && out
+            .read_dir()
+            .map_or(true, |mut entries| entries.next().is_some())
+    {
+        ensure!(
+            overwrite,
+            "{} exists; choose another --out, or pass --overwrite",
+            out.display()
+        );
         let is_model = ModelFiles::in_folder(out).is_ok();
-        ensure!(is_model, "{} is not a model folder, so --overwrite will not replace it", out.display());
+        ensure!(
+            is_model,
+            "{} is not a model folder, so --overwrite will not replace it",
+            out.display()
+        );
     }
     Ok(())
 }
 
-fn train(trainer: &mut Trainer, lessons: &[Lesson], arguments: &Arguments, state: &Path) -> Result<()> {
+fn train(
+    trainer: &mut Trainer,
+    lessons: &[Lesson],
+    arguments: &Arguments,
+    state: &Path,
+) -> Result<()> {
     let (epochs, batch) = (arguments.epochs.get(), arguments.batch.get());
     let steps = epochs * lessons.len().div_ceil(batch);
     eprintln!("tuning on {} molecules, in {steps} steps", lessons.len());
@@ -121,13 +156,21 @@ fn train(trainer: &mut Trainer, lessons: &[Lesson], arguments: &Arguments, state
         let mut order: Vec<_> = (0..lessons.len()).collect();
         order.sort_by_key(|&at| Key(arguments.seed).and(epoch as u64).and(at as u64));
         let mut losses = Vec::new();
-        for indices in order.chunks(batch).skip(trainer.steps().saturating_sub(epoch * steps / epochs)) {
+        for indices in order
+            .chunks(batch)
+            .skip(trainer.steps().saturating_sub(epoch * steps / epochs))
+        {
             let batch: Vec<_> = indices.iter().map(|&at| lessons[at].clone()).collect();
             let (done, warm_up) = (trainer.steps() as f32, (steps as f32 / 10.0).max(1.0));
-            let share = ((done + 1.0) / warm_up).min((steps as f32 - done) / (steps as f32 - warm_up + 1.0)).min(1.0);
+            let share = ((done + 1.0) / warm_up)
+                .min((steps as f32 - done) / (steps as f32 - warm_up + 1.0))
+                .min(1.0);
             let loss = trainer.step(&batch, arguments.learning_rate * share)?;
             losses.push(f64::from(loss));
-            tokens += batch.iter().map(|lesson| lesson.tokens.len()).sum::<usize>();
+            tokens += batch
+                .iter()
+                .map(|lesson| lesson.tokens.len())
+                .sum::<usize>();
             progress.note(format!("loss {loss:.3}"));
             progress.set(trainer.steps() as u64, steps as u64);
             if saved.elapsed().as_secs() >= arguments.save_every {
@@ -137,7 +180,10 @@ fn train(trainer: &mut Trainer, lessons: &[Lesson], arguments: &Arguments, state
         }
         if let Some(loss) = crate::stats::mean(&losses) {
             let rate = tokens as f64 / started.elapsed().as_secs_f64();
-            progress.say(&format!("epoch {}: loss {loss:.4}, {rate:.0} tokens a second", epoch + 1));
+            progress.say(&format!(
+                "epoch {}: loss {loss:.4}, {rate:.0} tokens a second",
+                epoch + 1
+            ));
         }
     }
     Ok(())
@@ -150,8 +196,14 @@ fn write_model(trainer: &Trainer, base: &ModelFiles, folder: &Path) -> Result<()
     // transformers would round the new weights to the precision that the old config names.
     let mut config = base.json("config.json")?;
     for key in ["dtype", "torch_dtype"] {
-        config.get_mut(key).into_iter().for_each(|dtype| *dtype = "float32".into());
+        config
+            .get_mut(key)
+            .into_iter()
+            .for_each(|dtype| *dtype = "float32".into());
     }
-    atomic::write(&folder.join("config.json"), format!("{config:#}\n").as_bytes())?;
+    atomic::write(
+        &folder.join("config.json"),
+        format!("{config:#}\n").as_bytes(),
+    )?;
     trainer.save_weights(&folder.join("model.safetensors"))
 }

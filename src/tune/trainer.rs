@@ -32,7 +32,11 @@ impl Trainer {
         ensure_fits(checkpoint.parameters() * BYTES_A_PARAMETER)?;
         let mut decoder = Decoder::load(Tensors::trainable(&Device::Cpu), &config, &checkpoint)?;
         let variables = decoder.backend.variables.take().unwrap_or_default();
-        Ok(Self { optimiser: AdamW::new(&variables), decoder, variables })
+        Ok(Self {
+            optimiser: AdamW::new(&variables),
+            decoder,
+            variables,
+        })
     }
 
     pub fn steps(&self) -> usize {
@@ -41,30 +45,54 @@ impl Trainer {
 
     /// The mean cross-entropy of the answers' tokens.
     pub fn loss(&self, lessons: &[Lesson]) -> Result<Tensor> {
-        let mut pasts: Vec<_> = lessons.iter().map(|_| self.decoder.backend.past(&self.decoder.config, 0)).collect();
+        let mut pasts: Vec<_> = lessons
+            .iter()
+            .map(|_| self.decoder.backend.past(&self.decoder.config, 0))
+            .collect();
         let (mut segments, mut targets) = (Vec::new(), Vec::<u32>::new());
-        for (Lesson { tokens, answer_length }, past) in lessons.iter().zip(&mut pasts) {
+        for (
+            Lesson {
+                tokens,
+                answer_length,
+            },
+            past,
+        ) in lessons.iter().zip(&mut pasts)
+        {
             targets.extend(&tokens[tokens.len() - answer_length..]);
             let tokens = tokens[..tokens.len() - 1].to_vec();
-            segments.push(Segment { tokens, start: 0, outputs: *answer_length, past, shared: None });
+            segments.push(Segment {
+                tokens,
+                start: 0,
+                outputs: *answer_length,
+                past,
+                shared: None,
+            });
         }
         let logits = self.decoder.forward(&mut segments)?;
-        Ok(candle_nn::loss::cross_entropy(&logits, &Tensor::new(targets, &Device::Cpu)?)?)
+        Ok(candle_nn::loss::cross_entropy(
+            &logits,
+            &Tensor::new(targets, &Device::Cpu)?,
+        )?)
     }
 
     /// Takes one step, and returns the loss before it.
     pub fn step(&mut self, lessons: &[Lesson], rate: f32) -> Result<f32> {
         // candle walks the graph recursively, which a deep model needs a deep stack for.
-        let pool = rayon::ThreadPoolBuilder::new().stack_size(256 << 20).build()?;
+        let pool = rayon::ThreadPoolBuilder::new()
+            .stack_size(256 << 20)
+            .build()?;
         pool.install(|| {
             let loss = self.loss(lessons)?;
-            self.optimiser.step(&self.variables, &loss.backward()?, rate)?;
+            self.optimiser
+                .step(&self.variables, &loss.backward()?, rate)?;
             Ok(loss.to_scalar()?)
         })
     }
 
     fn weights(&self) -> impl Iterator<Item = (String, Tensor)> {
-        self.variables.iter().map(|(name, variable)| (name.clone(), variable.as_tensor().clone()))
+        self.variables
+            .iter()
+            .map(|(name, variable)| (name.clone(), variable.as_tensor().clone()))
     }
 
     pub fn save_weights(&self, path: &Path) -> Result<()> {
@@ -74,15 +102,25 @@ impl Trainer {
     pub fn save_state(&self, path: &Path) -> Result<()> {
         let mut tensors: Vec<_> = self.weights().collect();
         for ((name, _), moments) in self.variables.iter().zip(&self.optimiser.moments) {
-            tensors.push((format!("moments.{name}"), Tensor::new(moments.as_flattened(), &Device::Cpu)?));
+            tensors.push((
+                format!("moments.{name}"),
+                Tensor::new(moments.as_flattened(), &Device::Cpu)?,
+            ));
         }
-        tensors.push(("steps".into(), Tensor::new(self.steps() as i64, &Device::Cpu)?));
+        tensors.push((
+            "steps".into(),
+            Tensor::new(self.steps() as i64, &Device::Cpu)?,
+        ));
         save(tensors, path)
     }
 
     pub fn restore_state(&mut self, path: &Path) -> Result<()> {
         let tensors = candle_core::safetensors::load(path, &Device::Cpu)?;
-        let stored = |name: &str| tensors.get(name).with_context(|| format!("it lacks {name}"));
+        let stored = |name: &str| {
+            tensors
+                .get(name)
+                .with_context(|| format!("it lacks {name}"))
+        };
         for ((name, variable), moments) in self.variables.iter().zip(&mut self.optimiser.moments) {
             variable.set(stored(name)?)?;
             let flat = stored(&format!("moments.{name}"))?.reshape(moments.len() * 2)?;
@@ -95,7 +133,10 @@ impl Trainer {
 
 /// Renamed into place, so that an interruption leaves the earlier file whole.
 fn save(tensors: Vec<(String, Tensor)>, path: &Path) -> Result<()> {
-    let (unfinished, metadata) = (path.with_extension("unfinished"), HashMap::from([("format".into(), "pt".into())]));
+    let (unfinished, metadata) = (
+        path.with_extension("unfinished"),
+        HashMap::from([("format".into(), "pt".into())]),
+    );
     let written = safetensors::serialize_to_file(tensors, Some(metadata), &unfinished);
     written.with_context(|| format!("cannot write {}", unfinished.display()))?;
     Ok(std::fs::rename(unfinished, path)?)

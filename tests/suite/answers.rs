@@ -7,28 +7,55 @@ use molrecall::value::{Value, written};
 use proptest::prelude::*;
 
 fn read(property: &str, text: &str, cut: bool) -> Option<Value> {
-    let classes = ["alkane", "haloalkane", "amine", "amino acid", "carboxylic acid"].map(String::from);
-    AnswerReader::new(&BUNDLED.properties[property], &classes).read(text, cut).map(|answer| answer.value)
+    let classes = [
+        "alkane",
+        "haloalkane",
+        "amine",
+        "amino acid",
+        "carboxylic acid",
+    ]
+    .map(String::from);
+    AnswerReader::new(&BUNDLED.properties[property], &classes)
+        .read(text, cut)
+        .map(|answer| answer.value)
 }
 
 /// Each row is an answer and its value, which is empty if it is unanswered.
 #[track_caller]
 fn check(property: &str, cut: bool, rows: &[(&str, &str)]) {
-    let shown = |text| read(property, text, cut).map(|value| value.to_string()).unwrap_or_default();
-    let wrong: Vec<_> =
-        rows.iter().map(|&(text, wanted)| (text, wanted, shown(text))).filter(|row| row.1 != row.2).collect();
+    let shown = |text| {
+        read(property, text, cut)
+            .map(|value| value.to_string())
+            .unwrap_or_default()
+    };
+    let wrong: Vec<_> = rows
+        .iter()
+        .map(|&(text, wanted)| (text, wanted, shown(text)))
+        .filter(|row| row.1 != row.2)
+        .collect();
     assert!(wrong.is_empty(), "answer, wanted, read: {wrong:#?}");
 }
 
 #[test]
 fn signs_separators_and_exponents() {
-    let signs =
-        [("−1.25", "-1.25"), ("–0.3", "-0.3"), ("minus 2", "-2"), ("+.5", "0.5"), ("logP=-1.5", "-1.5"), (" - 2", "")];
+    let signs = [
+        ("−1.25", "-1.25"),
+        ("–0.3", "-0.3"),
+        ("minus 2", "-2"),
+        ("+.5", "0.5"),
+        ("logP=-1.5", "-1.5"),
+        (" - 2", ""),
+    ];
     check("computed_log_p", false, &signs);
     check(
         "molecular_weight",
         false,
-        &[("1,202.6", "1202.6"), ("46,07", "46.07"), ("\n180.16", "180.16"), ("1e999", "")],
+        &[
+            ("1,202.6", "1202.6"),
+            ("46,07", "46.07"),
+            ("\n180.16", "180.16"),
+            ("1e999", ""),
+        ],
     );
     let thousandths = [
         "1.2e-3",
@@ -39,12 +66,23 @@ fn signs_separators_and_exponents() {
         "1.2E-03 atm·m³/mol",
         "1-1.4 x 10^-3",
     ];
-    check("henrys_law_constant", false, &thousandths.map(|text| (text, "0.0012")));
+    check(
+        "henrys_law_constant",
+        false,
+        &thousandths.map(|text| (text, "0.0012")),
+    );
 }
 
 #[test]
 fn numbers_in_names_conditions_and_lists_are_not_the_value() {
-    check("computed_log_p", false, &[("The XLogP3-AA value is 2.4.", "2.4"), ("At pH 7.4 and 25 °C it is 1.1", "1.1")]);
+    check(
+        "computed_log_p",
+        false,
+        &[
+            ("The XLogP3-AA value is 2.4.", "2.4"),
+            ("At pH 7.4 and 25 °C it is 1.1", "1.1"),
+        ],
+    );
     check(
         "molecular_weight",
         false,
@@ -93,7 +131,13 @@ fn units_ranges_and_reasoning() {
     check(
         "density",
         false,
-        &[("789 kg/m3", "0.789"), ("0.79 g/cm³", "0.79"), ("0,789", "0.789"), ("-0.5", "-0.5"), ("2 g/km", "")],
+        &[
+            ("789 kg/m3", "0.789"),
+            ("0.79 g/cm³", "0.79"),
+            ("0,789", "0.789"),
+            ("-0.5", "-0.5"),
+            ("2 g/km", ""),
+        ],
     );
     check("heat_of_combustion", false, &[("-100 kcal/mol", "418.4")]);
 }
@@ -110,9 +154,16 @@ fn counts() {
     check(
         "h_bond_donors",
         false,
-        &[("It is one of the 20 amino acids", ""), ("It has 2 hydrogen atoms", ""), ("No, 2.", "2")],
+        &[
+            ("It is one of the 20 amino acids", ""),
+            ("It has 2 hydrogen atoms", ""),
+            ("No, 2.", "2"),
+        ],
     );
-    assert!(!BUNDLED.properties["h_bond_donors"].is_possible(2.5) && !BUNDLED.properties["density"].is_possible(-0.5));
+    assert!(
+        !BUNDLED.properties["h_bond_donors"].is_possible(2.5)
+            && !BUNDLED.properties["density"].is_possible(-0.5)
+    );
 }
 
 #[test]
@@ -136,15 +187,30 @@ fn a_value_that_the_token_limit_cut_is_unanswered() {
     check(
         "boiling_point",
         true,
-        &[("100 °C", "100"), ("100\nSMILES", "100"), ("100. It is a", "100"), ("100 °C to", "")],
+        &[
+            ("100 °C", "100"),
+            ("100\nSMILES", "100"),
+            ("100. It is a", "100"),
+            ("100 °C to", ""),
+        ],
     );
-    check("color", true, &[("It is red", ""), ("It is red and", "red")]);
+    check(
+        "color",
+        true,
+        &[("It is red", ""), ("It is red and", "red")],
+    );
 }
 
 #[test]
 fn a_unit_of_the_users_own_is_read() {
-    let property = Property { label: "Rate".into(), unit: Some("mL/min/kg".into()), ..Default::default() };
-    let answer = AnswerReader::new(&property, &[]).read("At 37 °C, 12 mL/min/kg", false).unwrap();
+    let property = Property {
+        label: "Rate".into(),
+        unit: Some("mL/min/kg".into()),
+        ..Default::default()
+    };
+    let answer = AnswerReader::new(&property, &[])
+        .read("At 37 °C, 12 mL/min/kg", false)
+        .unwrap();
     assert_eq!(answer.value, Value::Number(12.0));
 }
 
@@ -168,16 +234,39 @@ fn classes() {
     check(
         "chemical_class",
         false,
-        &[("Haloalkanes", "haloalkane"), ("one of the amino acids", "amino acid"), ("an acid", "")],
+        &[
+            ("Haloalkanes", "haloalkane"),
+            ("one of the amino acids", "amino acid"),
+            ("an acid", ""),
+        ],
     );
     check(
         "form",
         false,
-        &[("Gases", "gas"), ("neither a solid nor a gas: a liquid", "liquid"), ("white needles", "solid")],
+        &[
+            ("Gases", "gas"),
+            ("neither a solid nor a gas: a liquid", "liquid"),
+            ("white needles", "solid"),
+        ],
     );
-    check("ph", false, &[("alkaline", "basic"), ("pH 3.5", "acidic"), ("7", "neutral")]);
+    check(
+        "ph",
+        false,
+        &[
+            ("alkaline", "basic"),
+            ("pH 3.5", "acidic"),
+            ("7", "neutral"),
+        ],
+    );
     // A model that only repeats the options has not chosen one.
-    check("form", false, &[("Choose from: gas, liquid, solid.", ""), ("solid or liquid", "")]);
+    check(
+        "form",
+        false,
+        &[
+            ("Choose from: gas, liquid, solid.", ""),
+            ("solid or liquid", ""),
+        ],
+    );
 }
 
 proptest! {

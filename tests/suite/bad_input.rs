@@ -15,7 +15,10 @@ fn check(damage: impl Fn(&Sandbox), message: &str) {
     damage(&sandbox);
     let before = sandbox.files("snapshots");
     let run = sandbox.run("run --accept few_shot").exits(2).says(message);
-    assert_eq!(format!("{}{}", run.out, run.err).matches(message).count(), 1);
+    assert_eq!(
+        format!("{}{}", run.out, run.err).matches(message).count(),
+        1
+    );
     assert_eq!(sandbox.files("snapshots"), before);
 }
 
@@ -26,7 +29,12 @@ fn check_edit(file: &str, old: &str, new: &str, message: &str) {
 
 #[test]
 fn wrong_keys_and_names() {
-    check_edit(SUITE_FILE, "seed", "sede", "small.yaml:3: unknown field `sede`");
+    check_edit(
+        SUITE_FILE,
+        "seed",
+        "sede",
+        "small.yaml:3: unknown field `sede`",
+    );
     check_edit(SUITE_FILE, "seed", "sede", "did you mean `seed`?");
     check_edit(
         SUITE_FILE,
@@ -34,10 +42,30 @@ fn wrong_keys_and_names() {
         "boiling_pint",
         "small.yaml:5: unknown property `boiling_pint`; did you mean `boiling_point`?",
     );
-    check_edit(SUITE_FILE, "[tiny]", "[tony]", "small.yaml:4: unknown model `tony`");
-    check_edit(SUITE_FILE, "[tiny]", "[]", "small.yaml:4: an empty list in `models`");
-    check_edit(SUITE_FILE, "12", "many", "small.yaml:2: queries: invalid type");
-    check_edit(SUITE_FILE, "own", "../own", "small.yaml:1: `data` must name a folder");
+    check_edit(
+        SUITE_FILE,
+        "[tiny]",
+        "[tony]",
+        "small.yaml:4: unknown model `tony`",
+    );
+    check_edit(
+        SUITE_FILE,
+        "[tiny]",
+        "[]",
+        "small.yaml:4: an empty list in `models`",
+    );
+    check_edit(
+        SUITE_FILE,
+        "12",
+        "many",
+        "small.yaml:2: queries: invalid type",
+    );
+    check_edit(
+        SUITE_FILE,
+        "own",
+        "../own",
+        "small.yaml:1: `data` must name a folder",
+    );
     check_edit(
         "cases/prompts/few_shot.yaml",
         "{{ smiles }}",
@@ -50,33 +78,63 @@ fn wrong_keys_and_names() {
         "default: true",
         "exactly one of `hub`, `folder` and `endpoint`",
     );
-    check(|sandbox| fs::remove_file(sandbox.path(SUITE_FILE)).unwrap(), "no test found");
+    check(
+        |sandbox| fs::remove_file(sandbox.path(SUITE_FILE)).unwrap(),
+        "no test found",
+    );
 }
 
 #[test]
 fn rules_that_could_never_fail() {
     for (rule, message) in [
-        ("{ rsme: { max: 1 } }", "small.yaml:8: unknown metric `rsme`; did you mean `rmse`?"),
-        ("{ prompt: table, rmse: { max: 1 } }", "small.yaml:8: unknown prompt of this suite `table`"),
-        ("{ analysis: bias, prompt: few_shot, p: { max: 1 } }", "small.yaml:8: this rule matches no test"),
-        ("{ rmse: { maximum: 1 } }", "small.yaml:8: rmse: unknown field `maximum`"),
+        (
+            "{ rsme: { max: 1 } }",
+            "small.yaml:8: unknown metric `rsme`; did you mean `rmse`?",
+        ),
+        (
+            "{ prompt: table, rmse: { max: 1 } }",
+            "small.yaml:8: unknown prompt of this suite `table`",
+        ),
+        (
+            "{ analysis: bias, prompt: few_shot, p: { max: 1 } }",
+            "small.yaml:8: this rule matches no test",
+        ),
+        (
+            "{ rmse: { maximum: 1 } }",
+            "small.yaml:8: rmse: unknown field `maximum`",
+        ),
         ("{ rmse: {} }", "small.yaml:8: rmse needs a `min`"),
-        ("{ rmse: { max: .nan } }", "small.yaml:8: rmse needs a `min`"),
+        (
+            "{ rmse: { max: .nan } }",
+            "small.yaml:8: rmse needs a `min`",
+        ),
         ("{ rmse: { min: 1 }, rmse: { max: 1 } }", "duplicate"),
         ("{ prompt: few_shot }", "a rule sets no threshold"),
     ] {
-        check(|sandbox| _ = sandbox.write(SUITE_FILE, format!("{SUITE}expect:\n  - {rule}\n")), message);
+        check(
+            |sandbox| _ = sandbox.write(SUITE_FILE, format!("{SUITE}expect:\n  - {rule}\n")),
+            message,
+        );
     }
 }
 
 #[test]
 fn missing_empty_and_short_data() {
-    check(|sandbox| fs::remove_file(sandbox.path(DATA)).unwrap(), "own/boiling_point.csv is missing");
+    check(
+        |sandbox| fs::remove_file(sandbox.path(DATA)).unwrap(),
+        "own/boiling_point.csv is missing",
+    );
     for (contents, message) in [
         (String::new(), "boiling_point.csv: the file is empty"),
         (alcohols(0), "there are no rows under the header"),
-        (alcohols(12), "12 distinct molecules are too few for 12 queries"),
-        (alcohols(16), "12 queries leave 4 rows, too few for 5 examples"),
+        (
+            alcohols(12),
+            "12 distinct molecules are too few for 12 queries",
+        ),
+        (
+            alcohols(16),
+            "12 queries leave 4 rows, too few for 5 examples",
+        ),
     ] {
         check(|sandbox| _ = sandbox.write(DATA, &contents), message);
     }
@@ -88,37 +146,94 @@ fn broken_checkpoints_and_unsupported_architectures() {
         |sandbox| _ = sandbox.write(WEIGHTS, &fs::read(sandbox.path(WEIGHTS)).unwrap()[..9000]),
         "broken checkpoint: it has 9000 bytes",
     );
-    check(|sandbox| _ = sandbox.write(WEIGHTS, "version https://git-lfs"), "it is not a safetensors file");
     check(
-        |sandbox| fs::rename(sandbox.path(WEIGHTS), sandbox.path("model/pytorch_model.bin")).unwrap(),
+        |sandbox| _ = sandbox.write(WEIGHTS, "version https://git-lfs"),
+        "it is not a safetensors file",
+    );
+    check(
+        |sandbox| {
+            fs::rename(
+                sandbox.path(WEIGHTS),
+                sandbox.path("model/pytorch_model.bin"),
+            )
+            .unwrap()
+        },
         "broken checkpoint",
     );
-    check(|sandbox| fs::remove_file(sandbox.path(WEIGHTS)).unwrap(), "there are no weights");
     check(
-        |sandbox| edit_tensor(&sandbox.path(WEIGHTS), "model.norm.weight", |weight| weight * f64::NAN),
+        |sandbox| fs::remove_file(sandbox.path(WEIGHTS)).unwrap(),
+        "there are no weights",
+    );
+    check(
+        |sandbox| {
+            edit_tensor(&sandbox.path(WEIGHTS), "model.norm.weight", |weight| {
+                weight * f64::NAN
+            })
+        },
         "logits are not finite",
     );
-    check(|sandbox| _ = sandbox.write("model/tokenizer.json", "{"), "tokenizer.json: ");
+    check(
+        |sandbox| _ = sandbox.write("model/tokenizer.json", "{"),
+        "tokenizer.json: ",
+    );
     let config = "model/config.json";
-    check_edit(config, "\"llama\"", "\"mamba\"", "config.json: unsupported architecture \"mamba\"");
-    check_edit(config, "\"default\"", "\"yarn\"", "rope scaling of type \"yarn\"");
-    check_edit(config, "\"intermediate_size\": 40", "\"intermediate_size\": 41", "but config.json implies [41, 24]");
-    check_edit(config, "\"num_hidden_layers\": 2", "\"num_hidden_layers\": 3", "the checkpoint lacks model.layers.2");
-    check_edit(config, "\"num_attention_heads\": 4", "\"num_attention_heads\": 0", "a size is out of range");
+    check_edit(
+        config,
+        "\"llama\"",
+        "\"mamba\"",
+        "config.json: unsupported architecture \"mamba\"",
+    );
+    check_edit(
+        config,
+        "\"default\"",
+        "\"yarn\"",
+        "rope scaling of type \"yarn\"",
+    );
+    check_edit(
+        config,
+        "\"intermediate_size\": 40",
+        "\"intermediate_size\": 41",
+        "but config.json implies [41, 24]",
+    );
+    check_edit(
+        config,
+        "\"num_hidden_layers\": 2",
+        "\"num_hidden_layers\": 3",
+        "the checkpoint lacks model.layers.2",
+    );
+    check_edit(
+        config,
+        "\"num_attention_heads\": 4",
+        "\"num_attention_heads\": 0",
+        "a size is out of range",
+    );
     check_edit(config, "1024", "100", "do not fit the context of 100");
 }
 
 #[test]
 fn a_refused_download_is_told_once_with_the_ways_around_it() {
     let (sandbox, hub) = (Sandbox::new(), Server::start(|_| reply(403, "no")));
-    sandbox.write("cases/models/tiny.yaml", "hub: { repo: some/model, revision: main }\n");
+    sandbox.write(
+        "cases/models/tiny.yaml",
+        "hub: { repo: some/model, revision: main }\n",
+    );
     let mut command = sandbox.command("run --accept");
     let run = finish(
-        command.env("HF_ENDPOINT", &hub.url).env("HF_HUB_CACHE", sandbox.path("hub")).env("HF_TOKEN", "hf_secret"),
+        command
+            .env("HF_ENDPOINT", &hub.url)
+            .env("HF_HUB_CACHE", sandbox.path("hub"))
+            .env("HF_TOKEN", "hf_secret"),
         "",
     );
-    let run = run.exits(2).says("config.json from some/model at main").says("folder: PATH").never_says("hf_secret");
+    let run = run
+        .exits(2)
+        .says("config.json from some/model at main")
+        .says("folder: PATH")
+        .never_says("hf_secret");
     assert_eq!(run.out.matches("HF_TOKEN").count(), 1);
-    assert_eq!(hub.seen()[0].authorization.as_deref(), Some("Bearer hf_secret"));
+    assert_eq!(
+        hub.seen()[0].authorization.as_deref(),
+        Some("Bearer hf_secret")
+    );
     assert!(sandbox.files("snapshots").is_empty());
 }

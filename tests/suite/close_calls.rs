@@ -14,32 +14,57 @@ use std::collections::BTreeSet;
 fn with_rivals(name: &str, gap: f32) -> Fixture {
     let fixture = Fixture::new(name);
     let tokenizer = Tokenizer::load(&fixture.files(), None).unwrap();
-    edit_tensor(&fixture.0.path().join("model.safetensors"), "lm_head.weight", |head| {
-        let mut values = floats(&head.to_dtype(DType::F32)?.zeros_like()?);
-        for (letter, weight, gap) in [("a", 64.0, 0.0), ("b", 64.0, gap), ("c", -64.0, 0.0), ("d", -64.0, gap)] {
-            let row = tokenizer.encode_prompt(letter).unwrap()[0] as usize * head.dim(1)?;
-            values[row..row + 2].copy_from_slice(&[weight, gap]);
-        }
-        Tensor::from_vec(values, head.shape(), &Device::Cpu)
-    });
+    edit_tensor(
+        &fixture.0.path().join("model.safetensors"),
+        "lm_head.weight",
+        |head| {
+            let mut values = floats(&head.to_dtype(DType::F32)?.zeros_like()?);
+            for (letter, weight, gap) in [
+                ("a", 64.0, 0.0),
+                ("b", 64.0, gap),
+                ("c", -64.0, 0.0),
+                ("d", -64.0, gap),
+            ] {
+                let row = tokenizer.encode_prompt(letter).unwrap()[0] as usize * head.dim(1)?;
+                values[row..row + 2].copy_from_slice(&[weight, gap]);
+            }
+            Tensor::from_vec(values, head.shape(), &Device::Cpu)
+        },
+    );
     fixture
 }
 
 #[test]
 fn a_gap_that_f32_rounds_away_decides_as_a_wide_one_does() {
     let plain = (0..12).map(|at| request(&format!("{at} {}", "CN".repeat(at)), 6));
-    let constrained = plain.clone().map(|one| Request { pattern: Some("[a-d]{4}".into()), ..one });
+    let constrained = plain.clone().map(|one| Request {
+        pattern: Some("[a-d]{4}".into()),
+        ..one
+    });
     let requests = Vec::from_iter(plain.chain(constrained));
-    for (name, device) in [("qwen2", None), ("qwen2", Some(Device::Cpu)), ("t5-gated", None)] {
+    for (name, device) in [
+        ("qwen2", None),
+        ("qwen2", Some(Device::Cpu)),
+        ("t5-gated", None),
+    ] {
         let complete = |gap| {
-            let options = Options { device: device.clone(), ..Default::default() };
-            local::load(&with_rivals(name, gap).files(), None, &options).unwrap().complete_all(&requests).unwrap()
+            let options = Options {
+                device: device.clone(),
+                ..Default::default()
+            };
+            local::load(&with_rivals(name, gap).files(), None, &options)
+                .unwrap()
+                .complete_all(&requests)
+                .unwrap()
         };
         let (clear, tied) = (complete(1e-2), complete(0.0));
         assert_eq!(complete(1e-9), clear, "{name}");
         assert_ne!(tied, clear, "{name}");
         let winners = BTreeSet::from_iter(tied.iter().flat_map(|one| one.text.chars()));
-        assert!(winners.is_subset(&['a', 'c'].into()), "the lowest id wins a true tie, not {winners:?}");
+        assert!(
+            winners.is_subset(&['a', 'c'].into()),
+            "the lowest id wins a true tie, not {winners:?}"
+        );
     }
 }
 
@@ -49,8 +74,17 @@ fn t5_in_f64_agrees_with_transformers() -> anyhow::Result<()> {
     for name in ["t5", "t5-gated"] {
         let fixture = Fixture::new(name);
         let files = fixture.files();
-        let model = T5::load(&files, &Checkpoint::open(files.weights())?, Tokenizer::load(&files, None)?)?;
-        assert_close(&model.next_logits(&tokens, &tokens[..12])?, &fixture.expected("logits"), 1e-4, name);
+        let model = T5::load(
+            &files,
+            &Checkpoint::open(files.weights())?,
+            Tokenizer::load(&files, None)?,
+        )?;
+        assert_close(
+            &model.next_logits(&tokens, &tokens[..12])?,
+            &fixture.expected("logits"),
+            1e-4,
+            name,
+        );
     }
     Ok(())
 }

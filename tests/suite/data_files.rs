@@ -7,9 +7,22 @@ use molrecall::data::Table;
 fn load(settings: &str, contents: impl AsRef<[u8]>) -> Result<String, String> {
     let sandbox = Sandbox::empty();
     let property: Property = serde_yaml::from_str(&format!("label: Own\n{settings}")).unwrap();
-    let table = Table::load(&sandbox.write("cases/data/own/x.csv", contents).path(""), "own", "x", &property);
-    let rows = |table: Table| table.rows.iter().map(|row| format!("{} {};", row.smiles, row.value)).collect();
-    table.map(rows).map_err(|error| format!("{error:#}").replace("cases/data/own/", ""))
+    let table = Table::load(
+        &sandbox.write("cases/data/own/x.csv", contents).path(""),
+        "own",
+        "x",
+        &property,
+    );
+    let rows = |table: Table| {
+        table
+            .rows
+            .iter()
+            .map(|row| format!("{} {};", row.smiles, row.value))
+            .collect()
+    };
+    table
+        .map(rows)
+        .map_err(|error| format!("{error:#}").replace("cases/data/own/", ""))
 }
 
 const CLEAN: &str = "CCO 78.2;CO -1234.5;";
@@ -26,20 +39,38 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
     ] {
         assert_eq!(load("", contents).as_deref(), Ok(CLEAN), "{contents:?}");
     }
-    let utf16: Vec<u8> =
-        "\u{feff}smiles\tvalue\nCCO\t78.2\nCO\t-1234.5".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}smiles\tvalue\nCCO\t78.2\nCO\t-1234.5"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     assert_eq!(load("", utf16).as_deref(), Ok(CLEAN));
     let named = "columns: { smiles: Structure, value: BP (°C) }";
-    assert_eq!(load(named, "value,structure,bp (°C)\n1,CCO,78.2\n2,CO,-1234.5").as_deref(), Ok(CLEAN));
+    assert_eq!(
+        load(named, "value,structure,bp (°C)\n1,CCO,78.2\n2,CO,-1234.5").as_deref(),
+        Ok(CLEAN)
+    );
 }
 
 #[test]
 fn an_open_decimal_mark_is_an_error_until_it_is_given() {
     let contents = "smiles;value\nCCO;1,234\nCO;5\n";
-    assert!(load("", contents).unwrap_err().starts_with("x.csv:2: \"1,234\" may be a fraction or thousands"));
-    assert_eq!(load("columns: { decimal: comma }", contents).as_deref(), Ok("CCO 1.234;CO 5;"));
-    assert_eq!(load("columns: { decimal: point }", contents).as_deref(), Ok("CCO 1234;CO 5;"));
-    assert_eq!(load("", "smiles;value\nCCO;1,234\nCO;0,789\n").as_deref(), Ok("CCO 1.234;CO 0.789;"));
+    assert!(
+        load("", contents)
+            .unwrap_err()
+            .starts_with("x.csv:2: \"1,234\" may be a fraction or thousands")
+    );
+    assert_eq!(
+        load("columns: { decimal: comma }", contents).as_deref(),
+        Ok("CCO 1.234;CO 5;")
+    );
+    assert_eq!(
+        load("columns: { decimal: point }", contents).as_deref(),
+        Ok("CCO 1234;CO 5;")
+    );
+    assert_eq!(
+        load("", "smiles;value\nCCO;1,234\nCO;0,789\n").as_deref(),
+        Ok("CCO 1.234;CO 0.789;")
+    );
 }
 
 #[test]
@@ -59,45 +90,104 @@ fn a_formatted_cid_is_its_digits() {
 #[test]
 fn faults_name_the_file_line_and_cause() {
     for (contents, message) in [
-        ("smiles,value\r\n\r\nCCO,1\r\n\r\nC1CC,2\r\nC(,3", "x.csv:5: invalid SMILES \"C1CC\""),
-        ("smiles,value\nCCO,n/a", "x.csv:2: the value \"n/a\" is not a number"),
-        ("smiles,value\nCCO,NaN", "x.csv:2: the value \"NaN\" is not a number"),
-        ("smiles,value\nCCO,>300", "x.csv:2: the value \">300\" is not a number"),
+        (
+            "smiles,value\r\n\r\nCCO,1\r\n\r\nC1CC,2\r\nC(,3",
+            "x.csv:5: invalid SMILES \"C1CC\"",
+        ),
+        (
+            "smiles,value\nCCO,n/a",
+            "x.csv:2: the value \"n/a\" is not a number",
+        ),
+        (
+            "smiles,value\nCCO,NaN",
+            "x.csv:2: the value \"NaN\" is not a number",
+        ),
+        (
+            "smiles,value\nCCO,>300",
+            "x.csv:2: the value \">300\" is not a number",
+        ),
         ("smiles,value\nCCO,1\nCO,", "x.csv:3: the value is empty"),
-        ("smiles,value\nCCO,78,2", "x.csv:2: the row has more cells than the header"),
-        ("smiles,value,note\nCCO,78.2,\"open\nCO,1,x\n", "x.csv:2: a quote is never closed"),
-        ("smiles;value\nCCO;78.2\nCO;64,7", "x.csv:3: \"64,7\" has a decimal comma, but line 2 has a decimal point"),
-        ("title\nsmiles,value,Value\nCCO,1,2", "x.csv:2: two columns are named"),
-        ("structure,value\nCCO,1", "x.csv:1: no header row has the columns `smiles` and `value`"),
-        (&format!("smiles,value\n{},1", "C".repeat(2001)), "limit of 2000 characters"),
-        (&format!("smiles,value\n{}", "C,1\n".repeat(5_000_200)), "limit of 5000000 rows"),
+        (
+            "smiles,value\nCCO,78,2",
+            "x.csv:2: the row has more cells than the header",
+        ),
+        (
+            "smiles,value,note\nCCO,78.2,\"open\nCO,1,x\n",
+            "x.csv:2: a quote is never closed",
+        ),
+        (
+            "smiles;value\nCCO;78.2\nCO;64,7",
+            "x.csv:3: \"64,7\" has a decimal comma, but line 2 has a decimal point",
+        ),
+        (
+            "title\nsmiles,value,Value\nCCO,1,2",
+            "x.csv:2: two columns are named",
+        ),
+        (
+            "structure,value\nCCO,1",
+            "x.csv:1: no header row has the columns `smiles` and `value`",
+        ),
+        (
+            &format!("smiles,value\n{},1", "C".repeat(2001)),
+            "limit of 2000 characters",
+        ),
+        (
+            &format!("smiles,value\n{}", "C,1\n".repeat(5_000_200)),
+            "limit of 5000000 rows",
+        ),
     ] {
         let error = load("", contents).unwrap_err();
         assert!(error.contains(message), "{error}");
     }
-    assert!(load("", b"smiles,value,unit\nCCO,1,\xb0C").unwrap_err().contains("x.csv:2: this is not UTF-8"));
-    assert!(load("scale: log10", "smiles,value\nCCO,0").unwrap_err().starts_with("x.csv:2: 0 is not a possible"));
+    assert!(
+        load("", b"smiles,value,unit\nCCO,1,\xb0C")
+            .unwrap_err()
+            .contains("x.csv:2: this is not UTF-8")
+    );
+    assert!(
+        load("scale: log10", "smiles,value\nCCO,0")
+            .unwrap_err()
+            .starts_with("x.csv:2: 0 is not a possible")
+    );
 }
 
 #[test]
 fn classes_are_folded_checked_and_never_merged() {
     let listed = "kind: classification\nclasses: [solid, gas]";
-    assert_eq!(load(listed, "smiles,value\nC,Gases\nCO,SOLID").as_deref(), Ok("C gas;CO solid;"));
+    assert_eq!(
+        load(listed, "smiles,value\nC,Gases\nCO,SOLID").as_deref(),
+        Ok("C gas;CO solid;")
+    );
     assert_eq!(
         load(listed, "smiles,value\nC,soild").unwrap_err(),
         "x.csv:2: unknown class \"soild\"; did you mean `solid`?"
     );
-    let free = load("kind: classification", "smiles,value\nC,BBB+\nCC,bbb-\nCCC,-1\nCO,1\nN,base\nO,bas");
-    assert_eq!(free.as_deref(), Ok("C bbb+;CC bbb-;CCC -1;CO 1;N base;O bas;"));
+    let free = load(
+        "kind: classification",
+        "smiles,value\nC,BBB+\nCC,bbb-\nCCC,-1\nCO,1\nN,base\nO,bas",
+    );
+    assert_eq!(
+        free.as_deref(),
+        Ok("C bbb+;CC bbb-;CCC -1;CO 1;N base;O bas;")
+    );
 }
 
 #[test]
 fn all_bundled_data_loads() {
-    for (suite, task) in
-        BUNDLED.suites.values().flat_map(|suite| suite.combinations().into_iter().map(move |(task, _)| (suite, task)))
-    {
+    for (suite, task) in BUNDLED.suites.values().flat_map(|suite| {
+        suite
+            .combinations()
+            .into_iter()
+            .map(move |(task, _)| (suite, task))
+    }) {
         if suite.data == "open" {
-            assert!(molrecall::plan::Draw::new(&BUNDLED, suite, task).unwrap().pool.len() >= 20);
+            assert!(
+                molrecall::plan::Draw::new(&BUNDLED, suite, task)
+                    .unwrap()
+                    .pool
+                    .len()
+                    >= 20
+            );
         }
     }
 }

@@ -7,28 +7,51 @@ use molrecall::plan::{Asker, Draw, Question};
 fn questions(sandbox: &Sandbox, task: &str, prompt: &str) -> anyhow::Result<Vec<Question>> {
     let project = Project::load(&sandbox.path(""))?;
     let draw = Draw::new(&project, &project.suites["small"], Task(task))?;
-    Asker { property: &project.properties["boiling_point"], prompt: &project.prompts[prompt], draw: &draw }.questions(1)
+    Asker {
+        property: &project.properties["boiling_point"],
+        prompt: &project.prompts[prompt],
+        draw: &draw,
+    }
+    .questions(1)
 }
 
 fn prompts(sandbox: &Sandbox, prompt: &str) -> Vec<String> {
-    questions(sandbox, "boiling_point", prompt).unwrap().into_iter().map(|one| one.original.request.prompt).collect()
+    questions(sandbox, "boiling_point", prompt)
+        .unwrap()
+        .into_iter()
+        .map(|one| one.original.request.prompt)
+        .collect()
 }
 
 #[test]
 fn prompts_are_the_papers() {
     let sandbox = Sandbox::new();
-    let Question { row, examples, original, .. } = &questions(&sandbox, "boiling_point", "few_shot").unwrap()[0];
+    let Question {
+        row,
+        examples,
+        original,
+        ..
+    } = &questions(&sandbox, "boiling_point", "few_shot").unwrap()[0];
     let line = |smiles| format!("SMILES: [START_SMILES]{smiles}[END_SMILES]\nBoiling Point:");
-    let shown: String = examples.iter().map(|one| format!("{} {} °C\n", line(&one.smiles), one.value)).collect();
+    let shown: String = examples
+        .iter()
+        .map(|one| format!("{} {} °C\n", line(&one.smiles), one.value))
+        .collect();
     assert_eq!(examples.len(), 5);
     assert_eq!(
         original.request.prompt,
-        format!("Predict the Boiling Point of the given chemical compound.\n{shown}{}", line(&row.smiles))
+        format!(
+            "Predict the Boiling Point of the given chemical compound.\n{shown}{}",
+            line(&row.smiles)
+        )
     );
     let question = "[END_SMILES]\n\nQuestion: What is the Boiling Point?\n\nAnswer:";
     assert_eq!(
         prompts(&sandbox, "zero_shot")[0],
-        format!("Here is a SMILES string for a given molecule:\n\n[START_SMILES]{}{question}", row.smiles)
+        format!(
+            "Here is a SMILES string for a given molecule:\n\n[START_SMILES]{}{question}",
+            row.smiles
+        )
     );
     assert!(prompts(&sandbox, "table")[0].ends_with("| --- | ----------- |\n| Boiling Point |"));
     let low = (examples[0].value.number().unwrap() / 50.0).floor() * 50.0;
@@ -42,17 +65,26 @@ fn prompts_are_the_papers() {
 #[test]
 fn random_values_change_nothing_but_the_values() {
     let sandbox = Sandbox::new();
-    let [real, random] =
-        ["few_shot", "few_shot_random"].map(|prompt| questions(&sandbox, "boiling_point", prompt).unwrap());
-    let pairs: Vec<_> =
-        real.iter().zip(&random).flat_map(|(real, random)| real.examples.iter().zip(&random.examples)).collect();
+    let [real, random] = ["few_shot", "few_shot_random"]
+        .map(|prompt| questions(&sandbox, "boiling_point", prompt).unwrap());
+    let pairs: Vec<_> = real
+        .iter()
+        .zip(&random)
+        .flat_map(|(real, random)| real.examples.iter().zip(&random.examples))
+        .collect();
     assert!(
         pairs
             .iter()
             .all(|(real, random)| real.smiles == random.smiles
                 && (10.0..301.0).contains(&random.value.number().unwrap()))
     );
-    assert!(pairs.iter().filter(|(real, random)| real.value == random.value).count() < 3);
+    assert!(
+        pairs
+            .iter()
+            .filter(|(real, random)| real.value == random.value)
+            .count()
+            < 3
+    );
 }
 
 #[test]
@@ -60,11 +92,20 @@ fn a_new_row_leaves_most_draws_alone() {
     let sandbox = Sandbox::new();
     let before = prompts(sandbox.write(DATA, alcohols(300)), "few_shot");
     let after = prompts(sandbox.write(DATA, alcohols(301)), "few_shot");
-    assert!(before.iter().filter(|prompt| after.contains(prompt)).count() >= 10);
     assert!(
-        prompts(sandbox.replace("cases/suites/small.yaml", "seed: 1", "seed: 2"), "few_shot")
+        before
             .iter()
-            .all(|one| !after.contains(one))
+            .filter(|prompt| after.contains(prompt))
+            .count()
+            >= 10
+    );
+    assert!(
+        prompts(
+            sandbox.replace("cases/suites/small.yaml", "seed: 1", "seed: 2"),
+            "few_shot"
+        )
+        .iter()
+        .all(|one| !after.contains(one))
     );
 }
 
@@ -77,19 +118,33 @@ fn a_query_is_never_an_example_under_another_id() {
         .enumerate()
         .map(|(at, row)| format!("{row},{at}\n{row}1,9{at}\n"))
         .collect::<String>();
-    let all = questions(sandbox.write(DATA, format!("smiles,value,cid\n{rows}")), "boiling_point", "few_shot").unwrap();
+    let all = questions(
+        sandbox.write(DATA, format!("smiles,value,cid\n{rows}")),
+        "boiling_point",
+        "few_shot",
+    )
+    .unwrap();
     assert!(
-        all.iter().flat_map(|one| &one.examples).all(|example| all.iter().all(|one| one.row.smiles != example.smiles))
+        all.iter()
+            .flat_map(|one| &one.examples)
+            .all(|example| all.iter().all(|one| one.row.smiles != example.smiles))
     );
 }
 
 #[test]
 fn a_query_under_another_spelling_is_caught_with_both_lines() {
     let sandbox = Sandbox::new();
-    sandbox.write("cases/data/own/boiling_point@held.csv", "smiles,value\nCCO,1\nC(O)CC,2\n");
-    let error = questions(&sandbox, "boiling_point@held", "few_shot").err().unwrap().to_string();
+    sandbox.write(
+        "cases/data/own/boiling_point@held.csv",
+        "smiles,value\nCCO,1\nC(O)CC,2\n",
+    );
+    let error = questions(&sandbox, "boiling_point@held", "few_shot")
+        .err()
+        .unwrap()
+        .to_string();
     assert!(
-        error.starts_with("cases/data/own/boiling_point.csv:4: CCCO") && error.contains("boiling_point@held.csv:3"),
+        error.starts_with("cases/data/own/boiling_point.csv:4: CCCO")
+            && error.contains("boiling_point@held.csv:3"),
         "{error}"
     );
 }

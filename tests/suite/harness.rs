@@ -18,10 +18,20 @@ fn snapshots_are_written_only_when_accepted_and_then_match() {
     sandbox.run("run --accept").exits(0);
     assert!(!sandbox.path(&format!("{SNAPSHOT}.new")).exists());
     let written = sandbox.files("snapshots");
-    assert!(sandbox.read(SNAPSHOT).starts_with("---\nsource: cases/suites/small.yaml\n---\nformat: 1\n"));
-    sandbox.run("run").exits(0).never_says("prompts to complete");
+    assert!(
+        sandbox
+            .read(SNAPSHOT)
+            .starts_with("---\nsource: cases/suites/small.yaml\n---\nformat: 1\n")
+    );
+    sandbox
+        .run("run")
+        .exits(0)
+        .never_says("prompts to complete");
     assert_eq!(sandbox.files("snapshots"), written);
-    sandbox.write(SNAPSHOT, sandbox.read(SNAPSHOT).replace('\n', "\r\n")).run("run").exits(0);
+    sandbox
+        .write(SNAPSHOT, sandbox.read(SNAPSHOT).replace('\n', "\r\n"))
+        .run("run")
+        .exits(0);
 }
 
 #[test]
@@ -30,10 +40,26 @@ fn a_snapshot_depends_on_no_filter_cache_place_or_other_case() {
     first.run("run --accept").exits(0);
     let mut rows = Vec::from_iter(second.read(DATA).lines().map(String::from));
     rows[1..].reverse();
-    second.write(DATA, rows.join("\r\n").replace(',', ";")).write("cases/data/own/density.csv", first.read(DATA));
-    second.replace("cases/suites/small.yaml", "[boiling_point]", "[density, boiling_point]");
-    second.replace("cases/suites/small.yaml", "[zero_shot,", "[table, zero_shot,");
-    finish(second.command(&format!("run --accept --exact {FEW_SHOT}")).env("RAYON_NUM_THREADS", "1"), "").exits(0);
+    second
+        .write(DATA, rows.join("\r\n").replace(',', ";"))
+        .write("cases/data/own/density.csv", first.read(DATA));
+    second.replace(
+        "cases/suites/small.yaml",
+        "[boiling_point]",
+        "[density, boiling_point]",
+    );
+    second.replace(
+        "cases/suites/small.yaml",
+        "[zero_shot,",
+        "[table, zero_shot,",
+    );
+    finish(
+        second
+            .command(&format!("run --accept --exact {FEW_SHOT}"))
+            .env("RAYON_NUM_THREADS", "1"),
+        "",
+    )
+    .exits(0);
     assert_eq!(second.read(SNAPSHOT), first.read(SNAPSHOT));
     assert_eq!(second.files("snapshots").len(), 1);
 }
@@ -41,22 +67,51 @@ fn a_snapshot_depends_on_no_filter_cache_place_or_other_case() {
 #[test]
 fn more_respellings_add_to_a_snapshot_and_change_none_of_its_numbers() {
     let sandbox = Sandbox::new();
-    sandbox.replace("cases/suites/small.yaml", "few_shot]", "zero_shot_constrained]\nprobes: [zero_shot_constrained]");
+    sandbox.replace(
+        "cases/suites/small.yaml",
+        "few_shot]",
+        "zero_shot_constrained]\nprobes: [zero_shot_constrained]",
+    );
     let snapshot = || {
         sandbox.run("run --accept").exits(0);
-        Snapshot::parse(&sandbox.read(&SNAPSHOT.replace("few_shot", "zero_shot_constrained"))).unwrap()
+        Snapshot::parse(&sandbox.read(&SNAPSHOT.replace("few_shot", "zero_shot_constrained")))
+            .unwrap()
     };
     let before = snapshot();
     sandbox.replace("cases/suites/small.yaml", "seed:", "respellings: 3\nseed:");
     let mut after = snapshot();
     assert!(after.metrics.number("digits_lost").is_some());
-    assert_eq!(after.queries.iter().map(|line| line.more_respelled.len()).max(), Some(2));
+    assert_eq!(
+        after
+            .queries
+            .iter()
+            .map(|line| line.more_respelled.len())
+            .max(),
+        Some(2)
+    );
     assert!(after.queries.iter().any(|line| line.digits_lost.is_some()));
-    after.metrics.0.retain(|name, _| !name.starts_with("digits_lost"));
-    after.queries.iter_mut().for_each(|line| (line.digits_lost, line.more_respelled) = (None, Vec::new()));
-    assert_eq!((after.metrics, after.queries), (before.metrics, before.queries));
-    sandbox.replace("cases/suites/small.yaml", "respellings: 3", "respellings: 0");
-    sandbox.run("run").exits(2).says("small.yaml:3").says("must be 1 to 32");
+    after
+        .metrics
+        .0
+        .retain(|name, _| !name.starts_with("digits_lost"));
+    after
+        .queries
+        .iter_mut()
+        .for_each(|line| (line.digits_lost, line.more_respelled) = (None, Vec::new()));
+    assert_eq!(
+        (after.metrics, after.queries),
+        (before.metrics, before.queries)
+    );
+    sandbox.replace(
+        "cases/suites/small.yaml",
+        "respellings: 3",
+        "respellings: 0",
+    );
+    sandbox
+        .run("run")
+        .exits(2)
+        .says("small.yaml:3")
+        .says("must be 1 to 32");
 }
 
 #[test]
@@ -64,7 +119,11 @@ fn changed_weights_under_the_same_name_miss_the_cache_and_show_as_a_diff() {
     let sandbox = Sandbox::new();
     sandbox.run("run --accept").exits(0);
     let before = sandbox.read(SNAPSHOT);
-    edit_tensor(&sandbox.path("model/model.safetensors"), "model.norm.weight", |weight| weight.neg());
+    edit_tensor(
+        &sandbox.path("model/model.safetensors"),
+        "model.norm.weight",
+        |weight| weight.neg(),
+    );
     sandbox
         .run("run")
         .exits(1)
@@ -82,28 +141,47 @@ fn thresholds_fail_with_metric_value_limit_and_place() {
     let rules = "expect:\n  - { rmse: { max: 7 } }\n  - { prompt: few_shot, rmse: { max: 6.5 } }\n";
     sandbox.write("cases/suites/small.yaml", format!("{SUITE}{rules}"));
     let message = "rmse is 7, but must be at most 6.5 (cases/suites/small.yaml:9)";
-    sandbox.run("run --accept").exits(1).says(message).says("; 1 failed");
-    finish(sandbox.command("run").env("INSTA_FORCE_PASS", "1"), "").exits(1).says(message);
+    sandbox
+        .run("run --accept")
+        .exits(1)
+        .says(message)
+        .says("; 1 failed");
+    finish(sandbox.command("run").env("INSTA_FORCE_PASS", "1"), "")
+        .exits(1)
+        .says(message);
 
-    let rules =
-        "expect:\n  - { prompt: zero_shot, copy_rate: { max: 1 } }\n  - { analysis: verdicts, knows: { max: 0 } }\n";
+    let rules = "expect:\n  - { prompt: zero_shot, copy_rate: { max: 1 } }\n  - { analysis: verdicts, knows: { max: 0 } }\n";
     sandbox.write("cases/suites/small.yaml", format!("{SUITE}{rules}"));
-    sandbox.run("run").exits(1).says("copy_rate is undefined").says("knows is 1, but must be at most 0");
+    sandbox
+        .run("run")
+        .exits(1)
+        .says("copy_rate is undefined")
+        .says("knows is 1, but must be at most 0");
 }
 
 #[test]
 fn selection_works_as_in_libtest_and_listing_loads_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.write("cases/models/big.yaml", "folder: nowhere\ndefault: false\n").replace(
-        "cases/suites/small.yaml",
-        "[tiny]",
-        "[tiny, big]",
-    );
-    sandbox.run("run --accept --skip analysis --skip zero").exits(0).says("1 passed; 0 failed; 1 ignored");
-    sandbox.run("run --accept --exact tiny::small::analysis::verdicts").exits(0).says("1 passed");
-    sandbox.run("run --ignored").exits(2).says("there is no such model folder");
+    sandbox
+        .write("cases/models/big.yaml", "folder: nowhere\ndefault: false\n")
+        .replace("cases/suites/small.yaml", "[tiny]", "[tiny, big]");
+    sandbox
+        .run("run --accept --skip analysis --skip zero")
+        .exits(0)
+        .says("1 passed; 0 failed; 1 ignored");
+    sandbox
+        .run("run --accept --exact tiny::small::analysis::verdicts")
+        .exits(0)
+        .says("1 passed");
+    sandbox
+        .run("run --ignored")
+        .exits(2)
+        .says("there is no such model folder");
     sandbox.run("run big").exits(2).says("--include-ignored");
-    sandbox.run("run no_such_test").exits(2).says("no test matches");
+    sandbox
+        .run("run no_such_test")
+        .exits(2)
+        .says("no test matches");
     fs::remove_file(sandbox.path(DATA)).unwrap();
     sandbox
         .run("run --list --format terse --ignored")
@@ -115,53 +193,95 @@ fn selection_works_as_in_libtest_and_listing_loads_nothing() {
 #[test]
 fn the_snapshots_of_ignored_tests_count_as_referenced() {
     let sandbox = Sandbox::new();
-    finish(sandbox.command("run --accept zero_shot").env("INSTA_SNAPSHOT_REFERENCES_FILE", sandbox.path("list")), "")
-        .exits(0);
-    assert!(sandbox.read("list").lines().any(|line| std::path::Path::new(line).ends_with(SNAPSHOT)));
+    finish(
+        sandbox
+            .command("run --accept zero_shot")
+            .env("INSTA_SNAPSHOT_REFERENCES_FILE", sandbox.path("list")),
+        "",
+    )
+    .exits(0);
+    assert!(
+        sandbox
+            .read("list")
+            .lines()
+            .any(|line| std::path::Path::new(line).ends_with(SNAPSHOT))
+    );
 }
 
 #[test]
 fn two_runs_at_once_share_the_work_and_a_damaged_cache_entry_is_redone() {
     let sandbox = Sandbox::new();
     let runs = std::thread::scope(|scope| {
-        [(); 2].map(|()| scope.spawn(|| sandbox.run("run --accept").exits(0))).map(|run| run.join().unwrap())
+        [(); 2]
+            .map(|()| scope.spawn(|| sandbox.run("run --accept").exits(0)))
+            .map(|run| run.join().unwrap())
     });
-    assert_eq!(runs.iter().filter(|run| run.err.contains("prompts to complete")).count(), 1);
-    let (entry, _) = sandbox.files("cache").into_iter().find(|(_, contents)| !contents.is_empty()).unwrap();
+    assert_eq!(
+        runs.iter()
+            .filter(|run| run.err.contains("prompts to complete"))
+            .count(),
+        1
+    );
+    let (entry, _) = sandbox
+        .files("cache")
+        .into_iter()
+        .find(|(_, contents)| !contents.is_empty())
+        .unwrap();
     fs::write(sandbox.path("cache").join(entry), "{\"te").unwrap();
-    sandbox.run("run").exits(0).says("tiny: 1 prompts to complete");
+    sandbox
+        .run("run")
+        .exits(0)
+        .says("tiny: 1 prompts to complete");
 }
 
 #[test]
 fn complete_keeps_order_and_extra_fields() {
     let sandbox = Sandbox::new();
     let complete = |input: &str| finish(&mut sandbox.command("complete --model tiny"), input);
-    let input =
-        "{\"prompt\":\"zz\",\"max_new_tokens\":9,\"id\":7}\n\n{\"prompt\":\"aa\",\"max_new_tokens\":2,\"stop\":[]}\n";
+    let input = "{\"prompt\":\"zz\",\"max_new_tokens\":9,\"id\":7}\n\n{\"prompt\":\"aa\",\"max_new_tokens\":2,\"stop\":[]}\n";
     let out = complete(input).exits(0).out;
     assert!(
-        out.starts_with("{\"prompt\":\"zz\",\"max_new_tokens\":9,\"id\":7,\"text\":\"") && out.lines().count() == 2,
+        out.starts_with("{\"prompt\":\"zz\",\"max_new_tokens\":9,\"id\":7,\"text\":\"")
+            && out.lines().count() == 2,
         "{out}"
     );
-    complete(&format!("{input}{{\"prompt\":\"x\"}}")).exits(2).says("line 4").says("max_new_tokens");
-    sandbox.run("complete --model tony").exits(2).says("did you mean `tiny`?");
+    complete(&format!("{input}{{\"prompt\":\"x\"}}"))
+        .exits(2)
+        .says("line 4")
+        .says("max_new_tokens");
+    sandbox
+        .run("complete --model tony")
+        .exits(2)
+        .says("did you mean `tiny`?");
 }
 
 #[test]
 fn init_makes_the_bundled_project_and_overwrites_nothing() {
     let sandbox = Sandbox::empty();
     sandbox.run("init").exits(0);
-    sandbox.run("run --list").exits(0).says("smollm2-135m::quick::boiling_point::few_shot");
+    sandbox
+        .run("run --list")
+        .exits(0)
+        .says("smollm2-135m::quick::boiling_point::few_shot");
     sandbox
         .run("run --include-ignored --exact galactica-1.3b::paper::pka::few_shot")
         .exits(2)
         .says("`molrecall data build pka` builds it");
     for (name, schema) in sandbox.files("cases/schemas") {
-        let committed =
-            fs::read_to_string(repository().join("cases/schemas").join(&name)).unwrap().replace("\r\n", "\n");
-        assert_eq!(committed.as_bytes(), schema, "copy {name:?} from a new `molrecall init`");
+        let committed = fs::read_to_string(repository().join("cases/schemas").join(&name))
+            .unwrap()
+            .replace("\r\n", "\n");
+        assert_eq!(
+            committed.as_bytes(),
+            schema,
+            "copy {name:?} from a new `molrecall init`"
+        );
     }
-    sandbox.write("cases/suites/quick.yaml", "mine").run("init").exits(2).says("quick.yaml exists");
+    sandbox
+        .write("cases/suites/quick.yaml", "mine")
+        .run("init")
+        .exits(2)
+        .says("quick.yaml exists");
     assert_eq!(sandbox.read("cases/suites/quick.yaml"), "mine");
     assert_eq!(BUNDLED.properties.len(), 36);
 }

@@ -8,7 +8,9 @@ use std::time::Duration;
 const BUILT: &str = "cases/data/pubchem/boiling_point.csv";
 
 fn record(cids: Value, texts: &[&str]) -> Value {
-    let data = texts.iter().map(|text| json!({ "Value": { "StringWithMarkup": [{ "String": text }] } }));
+    let data = texts
+        .iter()
+        .map(|text| json!({ "Value": { "StringWithMarkup": [{ "String": text }] } }));
     json!({ "SourceName": "Mock", "Data": Vec::from_iter(data), "LinkedRecords": { "CID": cids } })
 }
 
@@ -25,7 +27,12 @@ fn pages(heading: &str) -> Vec<Value> {
         ],
         "Chemical%20Classes" => vec![
             (20..98)
-                .map(|cid: i32| record(json!([cid]), &[&format!("Kind {}", (cid - 20).isqrt() + (cid - 20) / 20)]))
+                .map(|cid: i32| {
+                    record(
+                        json!([cid]),
+                        &[&format!("Kind {}", (cid - 20).isqrt() + (cid - 20) / 20)],
+                    )
+                })
                 .collect(),
         ],
         _ => vec![
@@ -36,20 +43,34 @@ fn pages(heading: &str) -> Vec<Value> {
 
 /// Every thirteenth CID is unknown, and every seventh has no XLogP.
 fn compound(cid: u64) -> Value {
-    let smiles: String = format!("{cid:b}").chars().map(|bit| if bit == '0' { "C" } else { "N" }).collect();
+    let smiles: String = format!("{cid:b}")
+        .chars()
+        .map(|bit| if bit == '0' { "C" } else { "N" })
+        .collect();
     let mut row = json!({ "CID": cid, "SMILES": format!("O{smiles}"), "MolecularWeight": "46.07", "XLogP": -0.1 });
-    row.as_object_mut()
-        .unwrap()
-        .retain(|key, _| key == "CID" || !(cid.is_multiple_of(13) || (cid.is_multiple_of(7) && key == "XLogP")));
+    row.as_object_mut().unwrap().retain(|key, _| {
+        key == "CID" || !(cid.is_multiple_of(13) || (cid.is_multiple_of(7) && key == "XLogP"))
+    });
     row
 }
 
 fn pubchem(seen: &Seen) -> Response {
     if let Some(rest) = seen.url.strip_prefix("/rest/pug/compound/cid/") {
-        let cids = rest.split('/').next().unwrap().split(',').map(|cid| cid.parse().unwrap());
-        return reply(200, json!({ "PropertyTable": { "Properties": Vec::from_iter(cids.map(compound)) } }));
+        let cids = rest
+            .split('/')
+            .next()
+            .unwrap()
+            .split(',')
+            .map(|cid| cid.parse().unwrap());
+        return reply(
+            200,
+            json!({ "PropertyTable": { "Properties": Vec::from_iter(cids.map(compound)) } }),
+        );
     }
-    let query = seen.url.strip_prefix("/rest/pug_view/annotations/heading/JSON?heading=").unwrap();
+    let query = seen
+        .url
+        .strip_prefix("/rest/pug_view/annotations/heading/JSON?heading=")
+        .unwrap();
     let (heading, page) = query.split_once("&heading_type=Compound&page=").unwrap();
     let (pages, page) = (pages(heading), page.parse::<usize>().unwrap());
     pages.get(page - 1).map_or(reply(500, "past the end"), |records| {
@@ -58,7 +79,10 @@ fn pubchem(seen: &Seen) -> Response {
 }
 
 fn build(sandbox: &Sandbox, server: &Server, arguments: &str) -> Run {
-    sandbox.run(&format!("data build {arguments} --base-url {}/rest", server.url))
+    sandbox.run(&format!(
+        "data build {arguments} --base-url {}/rest",
+        server.url
+    ))
 }
 
 #[test]
@@ -84,7 +108,11 @@ fn every_text_ends_as_a_row_or_a_reason() {
     ] {
         assert!(left_out.contains(line), "{line} is not in {left_out}");
     }
-    assert!(sandbox.read("cases/data/pubchem/kovats_index.csv").ends_with("7,ONNN,812.5,,812.5\n"));
+    assert!(
+        sandbox
+            .read("cases/data/pubchem/kovats_index.csv")
+            .ends_with("7,ONNN,812.5,,812.5\n")
+    );
     build(&sandbox, &server, "boiling_point").exits(0);
     assert_eq!(sandbox.read(BUILT), built);
 }
@@ -94,8 +122,15 @@ fn the_most_frequent_values_become_the_classes() {
     let sandbox = Sandbox::new();
     build(&sandbox, &Server::start(pubchem), "chemical_class").exits(0);
     let built = sandbox.read("cases/data/pubchem/chemical_class.csv");
-    let classes: std::collections::HashSet<_> = built.lines().skip(1).map(|line| line.split(',').nth(2)).collect();
-    assert!(classes.len() == 10 && !classes.contains(&Some("kind 0")), "{classes:?}");
+    let classes: std::collections::HashSet<_> = built
+        .lines()
+        .skip(1)
+        .map(|line| line.split(',').nth(2))
+        .collect();
+    assert!(
+        classes.len() == 10 && !classes.contains(&Some("kind 0")),
+        "{classes:?}"
+    );
 }
 
 #[test]
@@ -107,12 +142,19 @@ fn computed_properties_get_a_pool_and_two_named_sets_within_the_rate_limit() {
         .says("@random.csv: 100 rows")
         .says("p.csv: 150 rows");
     let seen = server.seen();
-    assert!(seen.len() > 6 && seen.windows(7).all(|run| run[6].at - run[0].at > Duration::from_secs(1)));
-    sandbox.replace("cases/suites/small.yaml", "data: own", "data: pubchem").replace(
-        "cases/suites/small.yaml",
-        "boiling_point",
-        "computed_log_p@first_100",
+    assert!(
+        seen.len() > 6
+            && seen
+                .windows(7)
+                .all(|run| run[6].at - run[0].at > Duration::from_secs(1))
     );
+    sandbox
+        .replace("cases/suites/small.yaml", "data: own", "data: pubchem")
+        .replace(
+            "cases/suites/small.yaml",
+            "boiling_point",
+            "computed_log_p@first_100",
+        );
     sandbox.run("run --accept zero_shot").exits(0);
 }
 
@@ -121,10 +163,16 @@ fn a_busy_server_is_waited_for() {
     let server = Server::start(|seen| match seen.index {
         0 => reply(503, json!({ "Fault": { "Code": "PUGVIEW.ServerBusy" } })),
         2 => reply(200, "<html>Busy</html>"),
-        3 => with_header(pubchem(seen), "X-Throttling-Control", "Request Count status: Yellow (60%)"),
+        3 => with_header(
+            pubchem(seen),
+            "X-Throttling-Control",
+            "Request Count status: Yellow (60%)",
+        ),
         _ => pubchem(seen),
     });
-    build(&Sandbox::new(), &server, "boiling_point").exits(0).says("3 rows");
+    build(&Sandbox::new(), &server, "boiling_point")
+        .exits(0)
+        .says("3 rows");
     assert!(server.seen()[4].at - server.seen()[3].at >= Duration::from_secs(1));
 }
 
@@ -132,19 +180,41 @@ fn a_busy_server_is_waited_for() {
 fn a_failed_page_never_makes_a_shorter_file_and_the_build_resumes() {
     let faults: [(usize, fn() -> Response); 4] = [
         (1, || reply(503, "<html>")),
-        (1, || reply(200, json!({ "Fault": { "Code": "PUGVIEW.ServerBusy" } }))),
-        (1, || reply(200, json!({ "Annotations": { "Annotation": [], "Page": 2, "TotalPages": 2 } }))),
-        (2, || reply(200, json!({ "PropertyTable": { "Properties": [compound(1)] } }))),
+        (1, || {
+            reply(200, json!({ "Fault": { "Code": "PUGVIEW.ServerBusy" } }))
+        }),
+        (1, || {
+            reply(
+                200,
+                json!({ "Annotations": { "Annotation": [], "Page": 2, "TotalPages": 2 } }),
+            )
+        }),
+        (2, || {
+            reply(
+                200,
+                json!({ "PropertyTable": { "Properties": [compound(1)] } }),
+            )
+        }),
     ];
     for (index, fault) in faults {
-        let (sandbox, server) =
-            (Sandbox::new(), Server::start(move |seen| if seen.index == index { fault() } else { pubchem(seen) }));
+        let (sandbox, server) = (
+            Sandbox::new(),
+            Server::start(move |seen| {
+                if seen.index == index {
+                    fault()
+                } else {
+                    pubchem(seen)
+                }
+            }),
+        );
         sandbox.write(BUILT, "earlier");
         build(&sandbox, &server, "boiling_point --retries 0")
             .exits(2)
             .says("`molrecall data build boiling_point` resumes");
         assert_eq!(sandbox.read(BUILT), "earlier");
-        build(&sandbox, &server, "boiling_point").exits(0).says("3 rows");
+        build(&sandbox, &server, "boiling_point")
+            .exits(0)
+            .says("3 rows");
         assert_eq!(server.seen().len(), 4);
     }
 }

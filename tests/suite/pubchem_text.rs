@@ -8,12 +8,19 @@ use molrecall::pubchem::StatementReader;
 fn check(property: &str, rows: &[(&str, &str)]) {
     let reader = StatementReader::new(&BUNDLED.properties[property]).unwrap();
     let read = |text| {
-        reader.read("", text, Some(100.0)).map_or_else(|reason| format!("none: {reason}"), |value| value.to_string())
+        reader.read("", text, Some(100.0)).map_or_else(
+            |reason| format!("none: {reason}"),
+            |value| value.to_string(),
+        )
     };
-    let is_right =
-        |wanted: &str, found: &str| found == wanted || (wanted.starts_with("none") && found.starts_with(wanted));
-    let wrong: Vec<_> =
-        rows.iter().map(|&(text, wanted)| (text, wanted, read(text))).filter(|row| !is_right(row.1, &row.2)).collect();
+    let is_right = |wanted: &str, found: &str| {
+        found == wanted || (wanted.starts_with("none") && found.starts_with(wanted))
+    };
+    let wrong: Vec<_> = rows
+        .iter()
+        .map(|&(text, wanted)| (text, wanted, read(text)))
+        .filter(|row| !is_right(row.1, &row.2))
+        .collect();
     assert!(wrong.is_empty(), "text, wanted, read: {wrong:#?}");
 }
 
@@ -45,7 +52,10 @@ fn temperatures() {
             ("205 °C; decomposes", "none: decomposes"),
             ("205 °C (sublimes)", "none: qualified by `sublimes`"),
             ("99 °C /hydrochloride/", "none: qualified"),
-            ("99 °C; density 1.2 /hydrochloride/", "none: qualified by `hydrochloride`"),
+            (
+                "99 °C; density 1.2 /hydrochloride/",
+                "none: qualified by `hydrochloride`",
+            ),
             ("40 °C; 70 °C", "none: several"),
             ("40-90 °C", "none: too wide"),
             ("- 40 °C", "none"),
@@ -70,7 +80,10 @@ fn units_and_conditions() {
         "density",
         &[
             ("Relative density (water = 1): 0.91", "0.91"),
-            ("0.912 at 68 °F (USCG, 1999) - Less dense than water; will float", "0.912"),
+            (
+                "0.912 at 68 °F (USCG, 1999) - Less dense than water; will float",
+                "0.912",
+            ),
             ("1.021 g/cu cm at 20 °C/4 °C", "1.021"),
             ("0.95 at 20/4 °C", "0.95"),
             ("0.61 at -50 °C", "none: not at room temperature"),
@@ -78,12 +91,29 @@ fn units_and_conditions() {
             ("2.1 (Air = 1)", "none"),
         ],
     );
-    check("henrys_law_constant", &[("Henry's Law constant = 3.00X10-7 atm-cu m/mol at 25 °C", "3e-7")]);
+    check(
+        "henrys_law_constant",
+        &[(
+            "Henry's Law constant = 3.00X10-7 atm-cu m/mol at 25 °C",
+            "3e-7",
+        )],
+    );
     check(
         "measured_log_p",
-        &[("log Kow = -0.77", "-0.77"), ("log Kow = 3.3 (est)", "none: estimated"), ("log Kow = 1.2 at pH 9", "none")],
+        &[
+            ("log Kow = -0.77", "-0.77"),
+            ("log Kow = 3.3 (est)", "none: estimated"),
+            ("log Kow = 1.2 at pH 9", "none"),
+        ],
     );
-    check("pka", &[("pKa = 4.4 at 25 °C", "4.4"), ("pKb = 4.4", "none"), ("pKa1 = 2.1; pKa2 = 9.3", "none")]);
+    check(
+        "pka",
+        &[
+            ("pKa = 4.4 at 25 °C", "4.4"),
+            ("pKb = 4.4", "none"),
+            ("pKa1 = 2.1; pKa2 = 9.3", "none"),
+        ],
+    );
     check(
         "vapor_pressure",
         &[
@@ -102,25 +132,79 @@ fn units_and_conditions() {
             ("less than 1 mg/mL at 70 °F", "none: a bound"),
         ],
     );
-    check("heat_of_combustion", &[("9,000 cal/g", "3765.6"), ("-2100.5 kJ/mol (liquid)", "2100.5")]);
-    check("viscosity", &[("3.3 mPa-sec at 25 °C; 1.5 mPa-sec at 50 °C", "3.3"), ("11 mm²/s", "none")]);
-    check("surface_tension", &[("31 dynes/cm at 20 °C", "31"), ("31 N/m at 25 °C", "none: implausible")]);
-    check("refractive_index", &[("Index of refraction: 1.4444 at 20 °C/D", "1.4444")]);
-    check("vapor_density", &[("Relative vapor density (air = 1): 3.1", "3.1")]);
-    check("odor_threshold", &[("Odor Threshold Low: 2.0 [ppm]", "2"), ("in water: 2.0 ppm", "none")]);
-    check("optical_rotation", &[("Specific optical rotation: +52.5 deg at 20 °C/D (c = 10 in water)", "52.5")]);
+    check(
+        "heat_of_combustion",
+        &[
+            ("9,000 cal/g", "3765.6"),
+            ("-2100.5 kJ/mol (liquid)", "2100.5"),
+        ],
+    );
+    check(
+        "viscosity",
+        &[
+            ("3.3 mPa-sec at 25 °C; 1.5 mPa-sec at 50 °C", "3.3"),
+            ("11 mm²/s", "none"),
+        ],
+    );
+    check(
+        "surface_tension",
+        &[
+            ("31 dynes/cm at 20 °C", "31"),
+            ("31 N/m at 25 °C", "none: implausible"),
+        ],
+    );
+    check(
+        "refractive_index",
+        &[("Index of refraction: 1.4444 at 20 °C/D", "1.4444")],
+    );
+    check(
+        "vapor_density",
+        &[("Relative vapor density (air = 1): 3.1", "3.1")],
+    );
+    check(
+        "odor_threshold",
+        &[
+            ("Odor Threshold Low: 2.0 [ppm]", "2"),
+            ("in water: 2.0 ppm", "none"),
+        ],
+    );
+    check(
+        "optical_rotation",
+        &[(
+            "Specific optical rotation: +52.5 deg at 20 °C/D (c = 10 in water)",
+            "52.5",
+        )],
+    );
     check(
         "collision_cross_section",
-        &[("150.1 Ų [M+H]+ [CCS Type: DT; Method: single field]", "150.1"), ("150 Ų [M-H]-", "none")],
+        &[
+            (
+                "150.1 Ų [M+H]+ [CCS Type: DT; Method: single field]",
+                "150.1",
+            ),
+            ("150 Ų [M-H]-", "none"),
+        ],
     );
 }
 
 #[test]
 fn classes() {
-    check("color", &[("Clear, colourless oil", "colorless"), ("White to yellow powder", "none: names several")]);
+    check(
+        "color",
+        &[
+            ("Clear, colourless oil", "colorless"),
+            ("White to yellow powder", "none: names several"),
+        ],
+    );
     check(
         "form",
-        &[("Needles from ether", "solid"), ("Colorless liquid [Note: A solid below 50 degrees F]", "liquid")],
+        &[
+            ("Needles from ether", "solid"),
+            (
+                "Colorless liquid [Note: A solid below 50 degrees F]",
+                "liquid",
+            ),
+        ],
     );
     check(
         "solubility_class",
@@ -130,6 +214,18 @@ fn classes() {
             ("Miscible", "soluble"),
         ],
     );
-    check("corrosivity", &[("Not corrosive to metals", "noncorrosive"), ("Will attack some plastics", "corrosive")]);
-    check("ph", &[("pH = 2.4 (1% aqueous solution)", "acidic"), ("Strongly alkaline", "basic")]);
+    check(
+        "corrosivity",
+        &[
+            ("Not corrosive to metals", "noncorrosive"),
+            ("Will attack some plastics", "corrosive"),
+        ],
+    );
+    check(
+        "ph",
+        &[
+            ("pH = 2.4 (1% aqueous solution)", "acidic"),
+            ("Strongly alkaline", "basic"),
+        ],
+    );
 }

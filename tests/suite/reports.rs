@@ -6,16 +6,30 @@ use crate::support::server::{Server, completion, off_by};
 #[test]
 fn the_report_is_self_contained_and_a_models_text_stays_text() {
     let sandbox = Sandbox::new();
-    sandbox.run("report").exits(2).says("there are no snapshots");
+    sandbox
+        .run("report")
+        .exits(2)
+        .says("there are no snapshots");
     let first = off_by(2.0);
     first.serve(&sandbox, "");
     sandbox.run("run --accept").exits(0);
-    ["init -q", "add snapshots", "commit -q -m first"].into_iter().for_each(|command| sandbox.git(command));
+    ["init -q", "add snapshots", "commit -q -m first"]
+        .into_iter()
+        .for_each(|command| sandbox.git(command));
 
-    let hostile = Server::start(|seen| completion(format!("{} °C </td><script>alert(1)</script>", seen.carbons())));
+    let hostile = Server::start(|seen| {
+        completion(format!(
+            "{} °C </td><script>alert(1)</script>",
+            seen.carbons()
+        ))
+    });
     hostile.serve(&sandbox, "");
     sandbox
-        .replace("cases/properties/boiling_point.yaml", "label: Boiling Point", "label: <img src=x>")
+        .replace(
+            "cases/properties/boiling_point.yaml",
+            "label: Boiling Point",
+            "label: <img src=x>",
+        )
         .run("run --accept")
         .exits(0);
     sandbox.run("report").exits(0);
@@ -31,5 +45,9 @@ fn the_report_is_self_contained_and_a_models_text_stays_text() {
     ] {
         assert!(html.contains(wanted), "{wanted}");
     }
-    assert!(["<script", "<img", "<link", "NaN"].iter().all(|unwanted| !html.contains(unwanted)));
+    assert!(
+        ["<script", "<img", "<link", "NaN"]
+            .iter()
+            .all(|unwanted| !html.contains(unwanted))
+    );
 }

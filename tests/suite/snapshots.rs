@@ -25,9 +25,15 @@ proptest! {
 /// end in `.kept`, so that `cargo insta` does not delete them as unreferenced.
 fn with_format(format: u32) -> Sandbox {
     let sandbox = Sandbox::empty();
-    copy_folder(&repository().join(format!("tests/fixtures/format-{format}")), &sandbox.path("kept"));
+    copy_folder(
+        &repository().join(format!("tests/fixtures/format-{format}")),
+        &sandbox.path("kept"),
+    );
     for (path, contents) in sandbox.files("kept") {
-        sandbox.write(&format!("snapshots/{}", path.with_extension("").display()), contents);
+        sandbox.write(
+            &format!("snapshots/{}", path.with_extension("").display()),
+            contents,
+        );
     }
     sandbox
 }
@@ -37,18 +43,33 @@ fn every_format_opens_in_diff_report_and_export() {
     for format in 1..=FORMAT {
         let sandbox = with_format(format);
         assert_eq!(
-            sandbox.run("export").exits(0).out.matches("\nsmollm2-135m,quick,molecular_weight,few_shot,").count(),
+            sandbox
+                .run("export")
+                .exits(0)
+                .out
+                .matches("\nsmollm2-135m,quick,molecular_weight,few_shot,")
+                .count(),
             20
         );
-        sandbox.run("export --metrics").exits(0).says("model,suite,property,prompt,queries,answered,rmse,");
-        sandbox.run("report --out -").exits(0).says("<svg").says("solubility_class");
+        sandbox
+            .run("export --metrics")
+            .exits(0)
+            .says("model,suite,property,prompt,queries,answered,rmse,");
+        sandbox
+            .run("report --out -")
+            .exits(0)
+            .says("<svg")
+            .says("solubility_class");
         sandbox.run("diff snapshots").exits(0).says("4 unchanged");
     }
 }
 
 #[test]
 fn a_newer_or_damaged_snapshot_is_refused_by_name() {
-    let (sandbox, file) = (with_format(1), "snapshots/smollm2-135m/quick/molecular_weight/few_shot.snap");
+    let (sandbox, file) = (
+        with_format(1),
+        "snapshots/smollm2-135m/quick/molecular_weight/few_shot.snap",
+    );
     let whole = sandbox.read(file);
     sandbox
         .write(file, whole.trim_end().rsplit_once('\n').unwrap().0)
@@ -66,11 +87,18 @@ fn a_newer_or_damaged_snapshot_is_refused_by_name() {
 #[test]
 fn exported_text_is_no_formula_and_negative_numbers_stay_numbers() {
     let sandbox = Sandbox::new();
-    let server = Server::start(|seen| completion(["=cmd|' /C calc'!A0", " -5.5 °C", " -7"][seen.carbons() % 3]));
+    let server = Server::start(|seen| {
+        completion(["=cmd|' /C calc'!A0", " -5.5 °C", " -7"][seen.carbons() % 3])
+    });
     server.serve(&sandbox, "");
     sandbox.run("run --accept zero_shot").exits(0);
-    let csv =
-        sandbox.run("export").exits(0).says(",'=cmd|' /C calc'!A0,\n").says(",' -5.5 °C,-5.5\n").says(", -7,-7\n").out;
+    let csv = sandbox
+        .run("export")
+        .exits(0)
+        .says(",'=cmd|' /C calc'!A0,\n")
+        .says(",' -5.5 °C,-5.5\n")
+        .says(", -7,-7\n")
+        .out;
     assert!(csv.starts_with(
         "model,suite,property,prompt,cid,smiles,truth,answer,prediction\ntiny,small,boiling_point,zero_shot,,C"
     ));

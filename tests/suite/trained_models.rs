@@ -14,25 +14,47 @@ use serde_json::{Value, json};
 use std::collections::HashMap;
 
 fn download(repo: &str) -> ModelFiles {
-    ModelFiles::from_hub(repo, reference::<Value>("trained")[repo]["revision"].as_str().unwrap()).unwrap()
+    ModelFiles::from_hub(
+        repo,
+        reference::<Value>("trained")[repo]["revision"]
+            .as_str()
+            .unwrap(),
+    )
+    .unwrap()
 }
 
 fn assert_same_text(repo: &str, files: &ModelFiles) {
-    let requests = Vec::from_iter(reference::<Vec<String>>("prompts").iter().map(|prompt| request(prompt, 24)));
-    let completions = local::load(files, None, &Options::default()).unwrap().complete_all(&requests).unwrap();
-    let texts: Value = completions.into_iter().map(|completion| completion.text).collect();
+    let requests = Vec::from_iter(
+        reference::<Vec<String>>("prompts")
+            .iter()
+            .map(|prompt| request(prompt, 24)),
+    );
+    let completions = local::load(files, None, &Options::default())
+        .unwrap()
+        .complete_all(&requests)
+        .unwrap();
+    let texts: Value = completions
+        .into_iter()
+        .map(|completion| completion.text)
+        .collect();
     assert_eq!(texts, reference::<Value>("trained")[repo]["texts"]);
 }
 
 #[test]
 fn smollm2_agrees_with_transformers() {
-    assert_same_text("HuggingFaceTB/SmolLM2-135M", &download("HuggingFaceTB/SmolLM2-135M"));
+    assert_same_text(
+        "HuggingFaceTB/SmolLM2-135M",
+        &download("HuggingFaceTB/SmolLM2-135M"),
+    );
 }
 
 #[test]
 #[ignore = "downloads 270 MB"]
 fn a_chat_model_uses_its_template_and_end_token() {
-    assert_same_text("HuggingFaceTB/SmolLM2-135M-Instruct", &download("HuggingFaceTB/SmolLM2-135M-Instruct"));
+    assert_same_text(
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        &download("HuggingFaceTB/SmolLM2-135M-Instruct"),
+    );
 }
 
 #[test]
@@ -48,12 +70,23 @@ fn candle_errs_by_under_a_tenth_of_its_bound_on_t5() -> anyhow::Result<()> {
     let files = download("google/flan-t5-small");
     let tokenizer = || Tokenizer::load(&files, None);
     let in_f64 = T5::load(&files, &Checkpoint::open(files.weights())?, tokenizer()?)?;
-    let weights = VarBuilder::from_tensors(tensors(files.weights().next().unwrap()), DType::F32, &Device::Cpu);
-    let network = T5ForConditionalGeneration::load(weights, &serde_json::from_value(files.json("config.json")?)?)?;
+    let weights = VarBuilder::from_tensors(
+        tensors(files.weights().next().unwrap()),
+        DType::F32,
+        &Device::Cpu,
+    );
+    let network = T5ForConditionalGeneration::load(
+        weights,
+        &serde_json::from_value(files.json("config.json")?)?,
+    )?;
     for prompt in reference::<Vec<String>>("prompts") {
         let prompt = tokenizer()?.encode_prompt(&prompt.repeat(8))?;
         let batch_of = |ids: &[u32]| Tensor::new(ids, &Device::Cpu)?.unsqueeze(0);
-        let logits = floats(&network.clone().forward(&batch_of(&prompt)?, &batch_of(&[0])?)?);
+        let logits = floats(
+            &network
+                .clone()
+                .forward(&batch_of(&prompt)?, &batch_of(&[0])?)?,
+        );
         let exact = in_f64.next_logits(&prompt, &[])?;
         let size = exact.iter().fold(0.0, |size, logit| logit.abs().max(size));
         assert_close(&exact, &logits, size * local::CANDLE_BOUND / 10.0, "logits");
@@ -66,22 +99,37 @@ fn candle_errs_by_under_a_tenth_of_its_bound_on_t5() -> anyhow::Result<()> {
 fn gpt2_in_the_opt_layout_agrees_with_transformers() -> anyhow::Result<()> {
     let (gpt2, sandbox) = (download("openai-community/gpt2"), Sandbox::empty());
     let (source, mut opt) = (tensors(gpt2.weights().next().unwrap()), HashMap::new());
-    let mut put = |name: &str, tensor: Tensor| opt.insert(format!("decoder.{name}"), tensor.contiguous().unwrap());
+    let mut put = |name: &str, tensor: Tensor| {
+        opt.insert(format!("decoder.{name}"), tensor.contiguous().unwrap())
+    };
     put("embed_tokens.weight", source["wte.weight"].clone());
-    put("embed_positions.weight", source["wpe.weight"].pad_with_zeros(0, 2, 0)?);
+    put(
+        "embed_positions.weight",
+        source["wpe.weight"].pad_with_zeros(0, 2, 0)?,
+    );
     for part in ["weight", "bias"] {
-        put(&format!("final_layer_norm.{part}"), source[&format!("ln_f.{part}")].clone());
+        put(
+            &format!("final_layer_norm.{part}"),
+            source[&format!("ln_f.{part}")].clone(),
+        );
         for layer in 0..12 {
             for (from, targets) in [
                 ("ln_1", &["self_attn_layer_norm"][..]),
-                ("attn.c_attn", &["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"]),
+                (
+                    "attn.c_attn",
+                    &["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
+                ),
                 ("attn.c_proj", &["self_attn.out_proj"]),
                 ("ln_2", &["final_layer_norm"]),
                 ("mlp.c_fc", &["fc1"]),
                 ("mlp.c_proj", &["fc2"]),
             ] {
                 let fused = &source[&format!("h.{layer}.{from}.{part}")];
-                let fused = if fused.rank() == 2 { fused.t()? } else { fused.clone() };
+                let fused = if fused.rank() == 2 {
+                    fused.t()?
+                } else {
+                    fused.clone()
+                };
                 for (target, tensor) in targets.iter().zip(fused.chunk(targets.len(), 0)?) {
                     put(&format!("layers.{layer}.{target}.{part}"), tensor);
                 }
@@ -93,23 +141,42 @@ fn gpt2_in_the_opt_layout_agrees_with_transformers() -> anyhow::Result<()> {
         "model_type": "opt", "vocab_size": 50257, "hidden_size": 768, "ffn_dim": 3072, "num_hidden_layers": 12,
         "num_attention_heads": 12, "max_position_embeddings": 1024, "activation_function": "gelu_new", "eos_token_id": 50256,
     });
-    sandbox.write("config.json", config.to_string()).write("tokenizer.json", gpt2.text("tokenizer.json")?.unwrap());
-    assert_same_text("openai-community/gpt2", &ModelFiles::in_folder(&sandbox.path(""))?);
+    sandbox
+        .write("config.json", config.to_string())
+        .write("tokenizer.json", gpt2.text("tokenizer.json")?.unwrap());
+    assert_same_text(
+        "openai-community/gpt2",
+        &ModelFiles::in_folder(&sandbox.path(""))?,
+    );
     Ok(())
 }
 
 /// With `--accept` no snapshot can fail, so only the bundled thresholds can turn this red.
 #[test]
 fn a_damaged_model_turns_the_benchmark_red() {
-    let (sandbox, healthy) =
-        (Sandbox::empty(), ModelFiles::of(&BUNDLED.models["smollm2-135m"], &BUNDLED.root).unwrap());
+    let (sandbox, healthy) = (
+        Sandbox::empty(),
+        ModelFiles::of(&BUNDLED.models["smollm2-135m"], &BUNDLED.root).unwrap(),
+    );
     sandbox.run("init").exits(0);
-    for path in healthy.settings.values().map(|path| path.as_path()).chain(healthy.weights()) {
-        sandbox.write(&format!("damaged/{}", path.file_name().unwrap().display()), std::fs::read(path).unwrap());
+    for path in healthy
+        .settings
+        .values()
+        .map(|path| path.as_path())
+        .chain(healthy.weights())
+    {
+        sandbox.write(
+            &format!("damaged/{}", path.file_name().unwrap().display()),
+            std::fs::read(path).unwrap(),
+        );
     }
     let weights = sandbox.path("damaged/model.safetensors");
-    edit_tensor(&weights, "model.layers.0.mlp.down_proj.weight", |weight| weight.roll(1, 0));
+    edit_tensor(&weights, "model.layers.0.mlp.down_proj.weight", |weight| {
+        weight.roll(1, 0)
+    });
     sandbox.write("cases/models/smollm2-135m.yaml", "folder: damaged\n");
     let run = sandbox.run("run --accept --exact smollm2-135m::quick::boiling_point::few_shot");
-    run.exits(1).says(", but must be at ").says("(cases/suites/quick.yaml:");
+    run.exits(1)
+        .says(", but must be at ")
+        .says("(cases/suites/quick.yaml:");
 }

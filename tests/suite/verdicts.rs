@@ -8,7 +8,13 @@ use rayon::prelude::*;
 
 const SEEDS: u64 = 100;
 const CALCULATOR: Nature = |asked| asked.calculate(0.3);
-const LOOKUP_TABLE: Nature = |asked| if asked.is_respelled { asked.guess() } else { asked.truth.clone() };
+const LOOKUP_TABLE: Nature = |asked| {
+    if asked.is_respelled {
+        asked.guess()
+    } else {
+        asked.truth.clone()
+    }
+};
 
 /// How many seeds give one of these verdicts, when corrected for this many tests.
 fn count(world: &World, nature: Nature, tests: usize, verdicts: &[Verdict]) -> usize {
@@ -24,11 +30,28 @@ fn each_nature_gets_its_own_verdict_in_95_percent_of_seeds() {
         ("calculator", CALCULATOR, Knows),
         ("exact calculator", |asked| asked.truth.clone(), Knows),
         ("lookup table", LOOKUP_TABLE, Recites),
-        ("last-example copier", |asked| asked.examples[4].value.clone(), Copies),
-        ("random copier", |asked| asked.examples[asked.random.below(5)].value.clone(), Copies),
-        ("constant", |asked| asked.world.typical.clone(), DefaultAnswer),
+        (
+            "last-example copier",
+            |asked| asked.examples[4].value.clone(),
+            Copies,
+        ),
+        (
+            "random copier",
+            |asked| asked.examples[asked.random.below(5)].value.clone(),
+            Copies,
+        ),
+        (
+            "constant",
+            |asked| asked.world.typical.clone(),
+            DefaultAnswer,
+        ),
     ];
-    for property in ["molecular_weight", "boiling_point", "h_bond_donors", "solubility_class"] {
+    for property in [
+        "molecular_weight",
+        "boiling_point",
+        "h_bond_donors",
+        "solubility_class",
+    ] {
         let world = World::new(property);
         for (name, nature, verdict) in natures {
             let right = count(&world, nature, 25, &[verdict]);
@@ -41,17 +64,32 @@ fn each_nature_gets_its_own_verdict_in_95_percent_of_seeds() {
 /// With no correction, which is the hardest case for false claims.
 #[test]
 fn a_model_with_no_such_effect_is_accused_in_at_most_5_percent() {
-    for property in ["molecular_weight", "boiling_point", "h_bond_donors", "solubility_class"] {
+    for property in [
+        "molecular_weight",
+        "boiling_point",
+        "h_bond_donors",
+        "solubility_class",
+    ] {
         let world = World::new(property);
-        let guesser = count(&world, |asked| asked.guess(), 1, &[Recites, Knows, DefaultAnswer, Copies]);
+        let guesser = count(
+            &world,
+            |asked| asked.guess(),
+            1,
+            &[Recites, Knows, DefaultAnswer, Copies],
+        );
         let calculators = [CALCULATOR, |asked| asked.calculate(1.0)]
             .map(|nature| count(&world, nature, 1, &[Recites, DefaultAnswer, Copies]));
-        println!("{property}: accused {guesser} guessers and {calculators:?} calculators of {SEEDS}");
+        println!(
+            "{property}: accused {guesser} guessers and {calculators:?} calculators of {SEEDS}"
+        );
         assert!(
             guesser <= 5 && calculators.iter().all(|&accused| accused <= 5),
             "{property}: {guesser}, {calculators:?}"
         );
-        assert!(count(&world, |asked| asked.guess(), 1, &[NoSkill]) >= 85, "{property}");
+        assert!(
+            count(&world, |asked| asked.guess(), 1, &[NoSkill]) >= 85,
+            "{property}"
+        );
     }
 }
 
@@ -60,7 +98,12 @@ fn a_table_that_survives_respelling_is_caught_by_its_twins() {
     let mut outcome = World::new("molecular_weight").outcome(1, 100, |asked| asked.truth.clone());
     for (change, verdict) in [(15.999, Knows), (0.0, Recites)] {
         for query in &mut outcome.queries {
-            query.twin = Some(query.truth.number().map(|truth| Value::Number(truth + change)));
+            query.twin = Some(
+                query
+                    .truth
+                    .number()
+                    .map(|truth| Value::Number(truth + change)),
+            );
         }
         assert_eq!(judge(&outcome, 25).0, verdict);
     }
@@ -69,6 +112,11 @@ fn a_table_that_survives_respelling_is_caught_by_its_twins() {
 #[test]
 fn few_answers_are_not_enough_evidence() {
     let mut outcome = World::new("boiling_point").outcome(1, 100, LOOKUP_TABLE);
-    outcome.queries[40..].iter_mut().for_each(|query| query.answer = None);
-    assert_eq!(judge(&outcome, 1), (NotEnoughEvidence, "40 of 100 queries were answered".into()));
+    outcome.queries[40..]
+        .iter_mut()
+        .for_each(|query| query.answer = None);
+    assert_eq!(
+        judge(&outcome, 1),
+        (NotEnoughEvidence, "40 of 100 queries were answered".into())
+    );
 }

@@ -28,10 +28,17 @@ enum Place {
 
 impl Checkpoint {
     pub fn open<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<Self> {
-        let mut checkpoint = Self { entries: BTreeMap::new(), folder: PathBuf::new() };
+        let mut checkpoint = Self {
+            entries: BTreeMap::new(),
+            folder: PathBuf::new(),
+        };
         for path in paths {
             let is_safetensors = path.extension().is_some_and(|end| end == "safetensors");
-            let entries = if is_safetensors { list_safetensors(path) } else { list_pickle(path) };
+            let entries = if is_safetensors {
+                list_safetensors(path)
+            } else {
+                list_pickle(path)
+            };
             let broken = || format!("{}: broken checkpoint", path.display());
             checkpoint.entries.extend(entries.with_context(broken)?);
             checkpoint.folder = path.with_file_name("");
@@ -40,11 +47,17 @@ impl Checkpoint {
     }
 
     pub fn parameters(&self) -> u64 {
-        self.entries.values().map(|entry| entry.count() as u64).sum()
+        self.entries
+            .values()
+            .map(|entry| entry.count() as u64)
+            .sum()
     }
 
     pub fn bytes(&self) -> u64 {
-        self.entries.values().map(|entry| entry.bytes() as u64).sum()
+        self.entries
+            .values()
+            .map(|entry| entry.bytes() as u64)
+            .sum()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -57,7 +70,9 @@ impl Checkpoint {
             .iter()
             .find_map(|name| self.entries.get_key_value(*name))
             .ok_or_else(|| anyhow!("{}: the checkpoint lacks {name}", self.folder.display()))?;
-        entry.read(stored).with_context(|| format!("{}: cannot read {name}", entry.path.display()))
+        entry
+            .read(stored)
+            .with_context(|| format!("{}: cannot read {name}", entry.path.display()))
     }
 
     /// Whether an output head is stored that differs from this embedding. As in transformers, that
@@ -67,7 +82,9 @@ impl Checkpoint {
             return Ok(false);
         }
         let embedding = self.tensor(&format!("{embedding}.weight"))?;
-        let head = self.shaped("lm_head.weight", embedding.dims())?.to_dtype(embedding.dtype())?;
+        let head = self
+            .shaped("lm_head.weight", embedding.dims())?
+            .to_dtype(embedding.dtype())?;
         Ok(head.ne(&embedding)?.max_all()?.to_scalar::<u8>()? > 0)
     }
 
@@ -94,7 +111,10 @@ impl Entry {
 
     fn read(&self, name: &str) -> Result<Tensor> {
         if !matches!(self.dtype, DType::F32 | DType::F16 | DType::BF16) {
-            bail!("{:?} weights are not supported: use f32, f16 or bf16", self.dtype);
+            bail!(
+                "{:?} weights are not supported: use f32, f16 or bf16",
+                self.dtype
+            );
         }
         match &self.place {
             Place::Pickle(archive) => archive.get(name)?.context("it has no data"),
@@ -103,7 +123,12 @@ impl Entry {
                 let mut bytes = vec![0; self.bytes()];
                 file.seek(SeekFrom::Start(*offset))?;
                 file.read_exact(&mut bytes)?;
-                Ok(Tensor::from_raw_buffer(&bytes, self.dtype, &self.shape, &Device::Cpu)?)
+                Ok(Tensor::from_raw_buffer(
+                    &bytes,
+                    self.dtype,
+                    &self.shape,
+                    &Device::Cpu,
+                )?)
             }
         }
     }
@@ -116,18 +141,32 @@ fn list_safetensors(path: &Path) -> Result<Vec<(String, Entry)>> {
     let mut length = [0; 8];
     file.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);
-    ensure!(length < size.min(100_000_000), "it is not a safetensors file");
+    ensure!(
+        length < size.min(100_000_000),
+        "it is not a safetensors file"
+    );
     let mut header = vec![0; length as usize];
     file.read_exact(&mut header)?;
     let header: safetensors::tensor::Metadata = serde_json::from_slice(&header)?;
     let expected = 8 + length + header.data_len() as u64;
-    ensure!(size == expected, "it has {size} bytes, but its header implies {expected}");
+    ensure!(
+        size == expected,
+        "it has {size} bytes, but its header implies {expected}"
+    );
     let mut entries = Vec::new();
     for (name, info) in header.tensors() {
         // Some checkpoints carry boolean masks, which no architecture here reads.
         if let Ok(dtype) = DType::try_from(info.dtype) {
             let place = Place::Offset(8 + length + info.data_offsets.0 as u64);
-            entries.push((name, Entry { path: path.into(), shape: info.shape.clone(), dtype, place }));
+            entries.push((
+                name,
+                Entry {
+                    path: path.into(),
+                    shape: info.shape.clone(),
+                    dtype,
+                    place,
+                },
+            ));
         }
     }
     Ok(entries)
@@ -137,7 +176,15 @@ fn list_pickle(path: &Path) -> Result<Vec<(String, Entry)>> {
     let archive = Rc::new(PthTensors::new(path, None)?);
     let entries = archive.tensor_infos().iter().map(|(name, info)| {
         let (shape, place) = (info.layout.dims().to_vec(), Place::Pickle(archive.clone()));
-        (name.clone(), Entry { path: path.into(), shape, dtype: info.dtype, place })
+        (
+            name.clone(),
+            Entry {
+                path: path.into(),
+                shape,
+                dtype: info.dtype,
+                place,
+            },
+        )
     });
     Ok(entries.collect())
 }

@@ -28,19 +28,39 @@ pub struct Generation<'a> {
 }
 
 impl<'a> Generation<'a> {
-    pub fn new(request: &'a Request, tokenizer: &'a Tokenizer, pattern: Option<Arc<Pattern>>, context: &[u32]) -> Self {
+    pub fn new(
+        request: &'a Request,
+        tokenizer: &'a Tokenizer,
+        pattern: Option<Arc<Pattern>>,
+        context: &[u32],
+    ) -> Self {
         let (context, tokens, text) = (context.to_vec(), Vec::new(), String::new());
-        Self { request, tokenizer, pattern, context, tokens, text, matched: None }
+        Self {
+            request,
+            tokenizer,
+            pattern,
+            context,
+            tokens,
+            text,
+            matched: None,
+        }
     }
 
     /// Takes the next token, and returns the completion if that ends it.
     ///
     /// A pattern forces tokens only until the text first matches. After that the model may
     /// extend the match, and any other token ends it.
-    pub fn advance<T: Copy + Into<f64>>(&mut self, logits: &[T], referee: &Referee) -> Result<Option<Completion>> {
+    pub fn advance<T: Copy + Into<f64>>(
+        &mut self,
+        logits: &[T],
+        referee: &Referee,
+    ) -> Result<Option<Completion>> {
         let (mut token, is_close) = self.choose(logits, referee.bound)?;
         if is_close {
-            (token, _) = self.choose(&(referee.logits)(&[&self.context[..], &self.tokens].concat())?, 0.0)?;
+            (token, _) = self.choose(
+                &(referee.logits)(&[&self.context[..], &self.tokens].concat())?,
+                0.0,
+            )?;
         }
         if self.tokenizer.end_tokens.contains(&token) {
             return Ok(Some(self.finish(false)));
@@ -63,11 +83,16 @@ impl<'a> Generation<'a> {
 
     fn finish(&mut self, cut: bool) -> Completion {
         let matched = self.matched.take().filter(|_| !cut);
-        Completion { text: matched.unwrap_or_else(|| self.text.clone()), cut, reasoning: None }
+        Completion {
+            text: matched.unwrap_or_else(|| self.text.clone()),
+            cut,
+            reasoning: None,
+        }
     }
 
     fn text_with(&self, token: u32) -> Result<String> {
-        self.tokenizer.decode_after(&self.context, &[&self.tokens[..], &[token]].concat())
+        self.tokenizer
+            .decode_after(&self.context, &[&self.tokens[..], &[token]].concat())
     }
 
     /// The best allowed token, the lowest id among equals, and whether another is within the bound.
@@ -75,13 +100,20 @@ impl<'a> Generation<'a> {
         let value = |token: u32| logits[token as usize].into();
         let logits = || logits.iter().map(|&logit| logit.into());
         // As integers, sizes keep their order, and any that is not finite comes last.
-        let size = f64::from_bits(logits().fold(0, |largest, logit| logit.abs().to_bits().max(largest)));
-        ensure!(size.is_finite(), "the model's logits are not finite: its weights are damaged");
+        let size =
+            f64::from_bits(logits().fold(0, |largest, logit| logit.abs().to_bits().max(largest)));
+        ensure!(
+            size.is_finite(),
+            "the model's logits are not finite: its weights are damaged"
+        );
         let Some(pattern) = self.pattern.as_ref().filter(|_| self.matched.is_none()) else {
             let (token, lead) = best(logits());
             return Ok((token, lead < bound * size));
         };
-        let mut ranked: BinaryHeap<_> = logits().zip(0u32..).map(|(logit, id)| (sort_key(logit), !id)).collect();
+        let mut ranked: BinaryHeap<_> = logits()
+            .zip(0u32..)
+            .map(|(logit, id)| (sort_key(logit), !id))
+            .collect();
         let mut chosen = None;
         while let Some((_, inverted)) = ranked.pop() {
             let (token, logit) = (!inverted, value(!inverted));
@@ -97,7 +129,12 @@ impl<'a> Generation<'a> {
                 }
             }
         }
-        let stuck = || format!("no token of the model continues {:?} within the pattern", self.text);
+        let stuck = || {
+            format!(
+                "no token of the model continues {:?} within the pattern",
+                self.text
+            )
+        };
         chosen.map(|(token, _)| (token, false)).with_context(stuck)
     }
 }

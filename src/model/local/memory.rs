@@ -5,7 +5,9 @@ use anyhow::{Result, ensure};
 pub fn ensure_fits(needed_bytes: u64) -> Result<()> {
     let mut system = sysinfo::System::new()?;
     system.refresh_memory();
-    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    let container = system
+        .cgroup_limits()
+        .map_or(u64::MAX, |limits| limits.total_memory);
     let installed = system.total_memory().min(container);
     let gib = |bytes: u64| bytes as f64 / f64::from(1 << 30);
     ensure!(

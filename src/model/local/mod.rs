@@ -43,7 +43,11 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { batch_tokens: 1024, instructions: Instructions::widest(), device: None }
+        Self {
+            batch_tokens: 1024,
+            instructions: Instructions::widest(),
+            device: None,
+        }
     }
 }
 
@@ -71,7 +75,12 @@ pub fn load(files: &ModelFiles, chat: Option<bool>, options: &Options) -> Result
     let load_on = |device: &Device| Decoder::load(Tensors::new(device), &config, &checkpoint);
     let on_device = options.device.as_ref().map(load_on).transpose()?;
     let on_cpu = Decoder::load(Cpu::new(options.instructions), &config, &checkpoint)?;
-    Ok(Box::new(Local { tokenizer, on_cpu, on_device, limits }))
+    Ok(Box::new(Local {
+        tokenizer,
+        on_cpu,
+        on_device,
+        limits,
+    }))
 }
 
 struct Local {
@@ -83,11 +92,32 @@ struct Local {
 
 impl Model for Local {
     fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()> {
-        let scheduler = Scheduler { tokenizer: &self.tokenizer, limits: self.limits, requests };
-        let logits = &|tokens: &[u32]| self.on_cpu.next_logits(&self.on_cpu.backend.in_f64(), tokens);
+        let scheduler = Scheduler {
+            tokenizer: &self.tokenizer,
+            limits: self.limits,
+            requests,
+        };
+        let logits = &|tokens: &[u32]| {
+            self.on_cpu
+                .next_logits(&self.on_cpu.backend.in_f64(), tokens)
+        };
         match &self.on_device {
-            Some(decoder) => scheduler.run(decoder, &Referee { bound: CANDLE_BOUND, logits }, sink),
-            None => scheduler.run(&self.on_cpu, &Referee { bound: CPU_BOUND, logits }, sink),
+            Some(decoder) => scheduler.run(
+                decoder,
+                &Referee {
+                    bound: CANDLE_BOUND,
+                    logits,
+                },
+                sink,
+            ),
+            None => scheduler.run(
+                &self.on_cpu,
+                &Referee {
+                    bound: CPU_BOUND,
+                    logits,
+                },
+                sink,
+            ),
         }
     }
 }

@@ -22,14 +22,23 @@ impl Pattern {
             .start_kind(StartKind::Anchored)
             .match_kind(MatchKind::All)
             .determinize_size_limit(Some(1 << 26));
-        let dfa = dense::Builder::new().configure(config).build(&format!(r"(?:{pattern})\z"));
-        Ok(Self(dfa.with_context(|| format!("invalid pattern {pattern:?}"))?))
+        let dfa = dense::Builder::new()
+            .configure(config)
+            .build(&format!(r"(?:{pattern})\z"));
+        Ok(Self(
+            dfa.with_context(|| format!("invalid pattern {pattern:?}"))?,
+        ))
     }
 
     pub fn fit(&self, text: &str) -> Fit {
         let anchored = start::Config::new().anchored(Anchored::Yes);
-        let first = self.0.start_state(&anchored).expect("built with anchored starts");
-        let state = text.bytes().fold(first, |state, byte| self.0.next_state(state, byte));
+        let first = self
+            .0
+            .start_state(&anchored)
+            .expect("built with anchored starts");
+        let state = text
+            .bytes()
+            .fold(first, |state, byte| self.0.next_state(state, byte));
         if self.0.is_dead_state(state) {
             Fit::Never
         } else if self.0.is_match_state(self.0.next_eoi_state(state)) {
@@ -46,9 +55,12 @@ pub struct Patterns(HashMap<String, Arc<Pattern>>);
 
 impl Patterns {
     pub fn of(&mut self, request: &Request) -> Result<Option<Arc<Pattern>>> {
-        let Some(source) = &request.pattern else { return Ok(None) };
+        let Some(source) = &request.pattern else {
+            return Ok(None);
+        };
         if !self.0.contains_key(source) {
-            self.0.insert(source.clone(), Arc::new(Pattern::new(source)?));
+            self.0
+                .insert(source.clone(), Arc::new(Pattern::new(source)?));
         }
         Ok(self.0.get(source).cloned())
     }

@@ -26,7 +26,11 @@ impl Limits {
     pub fn new(config: &Config, parameters: u64, batch_tokens: usize) -> Self {
         let past_bytes = (parameters * 4 / 5).max(600 << 20);
         let token_bytes = config.layers * config.kv_width() * 2 * 4;
-        Self { batch_tokens, past_tokens: past_bytes as usize / token_bytes, past_bytes }
+        Self {
+            batch_tokens,
+            past_tokens: past_bytes as usize / token_bytes,
+            past_bytes,
+        }
     }
 }
 
@@ -62,9 +66,17 @@ impl<'a> Scheduler<'a> {
         for (index, (request, prompt)) in self.requests.iter().zip(prompts).enumerate() {
             let job = prompt.and_then(|prompt| {
                 config.admit(&prompt, request.max_new_tokens)?;
-                ensure!(request.max_new_tokens > 0, "max_new_tokens must be at least 1");
+                ensure!(
+                    request.max_new_tokens > 0,
+                    "max_new_tokens must be at least 1"
+                );
                 let capacity = prompt.len() + request.max_new_tokens;
-                Ok(Job { index, prompt, capacity, pattern: patterns.of(request)? })
+                Ok(Job {
+                    index,
+                    prompt,
+                    capacity,
+                    pattern: patterns.of(request)?,
+                })
             });
             match job {
                 Ok(job) => jobs.push(job),
@@ -74,7 +86,12 @@ impl<'a> Scheduler<'a> {
         Ok(jobs)
     }
 
-    pub fn run<B: Backend>(&self, decoder: &Decoder<B>, referee: &Referee, sink: &mut Sink) -> Result<()> {
+    pub fn run<B: Backend>(
+        &self,
+        decoder: &Decoder<B>,
+        referee: &Referee,
+        sink: &mut Sink,
+    ) -> Result<()> {
         let mut jobs = self.prepare(&decoder.config, sink)?;
         jobs.sort_by(|a, b| a.prompt.cmp(&b.prompt));
         let (mut waiting, mut running) = (VecDeque::from(jobs), Vec::new());
@@ -103,21 +120,39 @@ impl<'a> Scheduler<'a> {
         running.extend(newest);
         let mut rows = running.iter().filter(|sequence| !sequence.finished).count();
         let mut held: usize = running.iter().map(|sequence| sequence.job.capacity).sum();
-        let Limits { batch_tokens, past_tokens, .. } = self.limits;
-        while let Some(job) =
-            waiting.pop_front_if(|job| rows == 0 || (rows < batch_tokens && held + job.capacity <= past_tokens))
-        {
+        let Limits {
+            batch_tokens,
+            past_tokens,
+            ..
+        } = self.limits;
+        while let Some(job) = waiting.pop_front_if(|job| {
+            rows == 0 || (rows < batch_tokens && held + job.capacity <= past_tokens)
+        }) {
             let known = running.last().map_or(0, |before| {
-                let pairs = before.job.prompt.iter().zip(&job.prompt[..job.prompt.len() - 1]);
+                let pairs = before
+                    .job
+                    .prompt
+                    .iter()
+                    .zip(&job.prompt[..job.prompt.len() - 1]);
                 pairs.take_while(|(a, b)| a == b).count()
             });
-            let shared = (known > 0).then(|| SharedPrefix { segment: running.len() - 1 });
+            let shared = (known > 0).then(|| SharedPrefix {
+                segment: running.len() - 1,
+            });
             rows += job.prompt.len() - known;
             held += job.capacity;
             let request = &self.requests[job.index];
-            let generation = Generation::new(request, self.tokenizer, job.pattern.clone(), &job.prompt);
+            let generation =
+                Generation::new(request, self.tokenizer, job.pattern.clone(), &job.prompt);
             let past = decoder.backend.past(&decoder.config, job.capacity);
-            running.push(Sequence { job, generation, past, known, shared, finished: false });
+            running.push(Sequence {
+                job,
+                generation,
+                past,
+                known,
+                shared,
+                finished: false,
+            });
         }
     }
 }
@@ -130,19 +165,46 @@ fn step<B: Backend>(
 ) -> Result<Vec<(usize, Result<Completion>)>> {
     let mut segments = Vec::new();
     for sequence in running.iter_mut() {
-        let Sequence { job, generation, past, known, shared, finished } = sequence;
+        let Sequence {
+            job,
+            generation,
+            past,
+            known,
+            shared,
+            finished,
+        } = sequence;
         let all = job.prompt.iter().chain(&generation.tokens);
-        let tokens = if *finished { Vec::new() } else { all.skip(*known).copied().collect() };
+        let tokens = if *finished {
+            Vec::new()
+        } else {
+            all.skip(*known).copied().collect()
+        };
         let start = *known;
         *known += tokens.len();
         let outputs = usize::from(!*finished);
-        segments.push(Segment { tokens, start, outputs, past, shared: shared.take() });
+        segments.push(Segment {
+            tokens,
+            start,
+            outputs,
+            past,
+            shared: shared.take(),
+        });
     }
     let logits = decoder.backend.read(decoder.forward(&mut segments)?)?;
-    let active: Vec<_> = running.iter_mut().enumerate().filter(|(_, one)| !one.finished).collect();
+    let active: Vec<_> = running
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, one)| !one.finished)
+        .collect();
     let rows = logits.par_chunks(decoder.config.vocabulary);
-    let advanced = active.into_par_iter().zip(rows).filter_map(|((place, sequence), logits)| {
-        Some((place, sequence.generation.advance(logits, referee).transpose()?))
-    });
+    let advanced = active
+        .into_par_iter()
+        .zip(rows)
+        .filter_map(|((place, sequence), logits)| {
+            Some((
+                place,
+                sequence.generation.advance(logits, referee).transpose()?,
+            ))
+        });
     Ok(advanced.collect())
 }

@@ -3,7 +3,10 @@
 /// Where the first stop string begins. Leading white space never ends a completion.
 pub fn find(text: &str, stops: &[String]) -> Option<usize> {
     let visible = text.trim_start();
-    let first = stops.iter().filter_map(|stop| visible.find(stop.as_str())).min()?;
+    let first = stops
+        .iter()
+        .filter_map(|stop| visible.find(stop.as_str()))
+        .min()?;
     Some(text.len() - visible.len() + first)
 }
 

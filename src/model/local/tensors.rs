@@ -13,11 +13,17 @@ pub struct Tensors {
 
 impl Tensors {
     pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), variables: None }
+        Self {
+            device: device.clone(),
+            variables: None,
+        }
     }
 
     pub fn trainable(device: &Device) -> Self {
-        Self { device: device.clone(), variables: Some(Vec::new()) }
+        Self {
+            device: device.clone(),
+            variables: Some(Vec::new()),
+        }
     }
 
     /// Zero where a query may see a key: earlier in its own sequence.
@@ -62,8 +68,14 @@ impl CustomOp2 for Projection {
         weight: &CpuStorage,
         layout: &Layout,
     ) -> candle_core::Result<(CpuStorage, Shape)> {
-        let ((count, inputs), (outputs, _)) = (rows_layout.shape().dims2()?, layout.shape().dims2()?);
-        let product = rows.matmul(weight, (1, count, outputs, inputs), rows_layout, &layout.transpose(0, 1)?)?;
+        let ((count, inputs), (outputs, _)) =
+            (rows_layout.shape().dims2()?, layout.shape().dims2()?);
+        let product = rows.matmul(
+            weight,
+            (1, count, outputs, inputs),
+            rows_layout,
+            &layout.transpose(0, 1)?,
+        )?;
         Ok((product, (count, outputs).into()))
     }
 
@@ -74,7 +86,10 @@ impl CustomOp2 for Projection {
         _: &Tensor,
         gradient: &Tensor,
     ) -> candle_core::Result<(Option<Tensor>, Option<Tensor>)> {
-        Ok((Some(gradient.matmul(&weight.detach())?), Some(gradient.t()?.matmul(&rows.detach())?)))
+        Ok((
+            Some(gradient.matmul(&weight.detach())?),
+            Some(gradient.t()?.matmul(&rows.detach())?),
+        ))
     }
 }
 
@@ -88,7 +103,9 @@ impl Backend for Tensors {
 
     fn matrix(&mut self, name: &str, tensor: Tensor) -> Result<Tensor> {
         let tensor = tensor.to_device(&self.device)?.to_dtype(DType::F32)?;
-        let Some(variables) = &mut self.variables else { return Ok(tensor) };
+        let Some(variables) = &mut self.variables else {
+            return Ok(tensor);
+        };
         let variable = Var::from_tensor(&tensor)?;
         variables.push((name.to_string(), variable.clone()));
         Ok(variable.into_inner())
@@ -121,7 +138,11 @@ impl Backend for Tensors {
 
     // candle's fused norms, softmax and rotation have no gradients, so these are spelled out.
     fn normalise(&self, rows: &Tensor, norm: &Norm<Tensor>) -> Result<Tensor> {
-        let rows = if norm.centred { rows.broadcast_sub(&rows.mean_keepdim(1)?)? } else { rows.clone() };
+        let rows = if norm.centred {
+            rows.broadcast_sub(&rows.mean_keepdim(1)?)?
+        } else {
+            rows.clone()
+        };
         let spread = (rows.sqr()?.mean_keepdim(1)? + f64::from(norm.epsilon))?.sqrt()?;
         let mut normal = rows.broadcast_mul(&spread.recip()?)?;
         if let Some(weight) = &norm.weight {
@@ -133,10 +154,18 @@ impl Backend for Tensors {
         Ok(normal)
     }
 
-    fn project(&self, rows: &Tensor, linear: &Linear<Tensor, Tensor>, onto: Option<Tensor>) -> Result<Tensor> {
+    fn project(
+        &self,
+        rows: &Tensor,
+        linear: &Linear<Tensor, Tensor>,
+        onto: Option<Tensor>,
+    ) -> Result<Tensor> {
         let weight = &linear.weight;
-        let mut product =
-            if weight.is_variable() { rows.apply_op2(weight, Projection) } else { rows.matmul(&weight.t()?) }?;
+        let mut product = if weight.is_variable() {
+            rows.apply_op2(weight, Projection)
+        } else {
+            rows.matmul(&weight.t()?)
+        }?;
         if let Some(bias) = &linear.bias {
             product = product.broadcast_add(bias)?;
         }
@@ -165,10 +194,21 @@ impl Backend for Tensors {
         Ok(Tensor::cat(&turned, 2)?.reshape(rows.shape())?)
     }
 
-    fn remember(&self, _: &Config, layer: usize, new: [Tensor; 2], segments: &mut [Segment<Past>]) -> Result<()> {
+    fn remember(
+        &self,
+        _: &Config,
+        layer: usize,
+        new: [Tensor; 2],
+        segments: &mut [Segment<Past>],
+    ) -> Result<()> {
         let mut first = 0;
         for at in 0..segments.len() {
-            let Segment { start, shared, ref tokens, .. } = segments[at];
+            let Segment {
+                start,
+                shared,
+                ref tokens,
+                ..
+            } = segments[at];
             let length = tokens.len();
             if length == 0 {
                 continue;
@@ -195,20 +235,44 @@ impl Backend for Tensors {
         segments: &[Segment<Past>],
         counts: &[usize],
     ) -> Result<Tensor> {
-        let Config { heads, kv_heads, head_width, .. } = *config;
-        let by_head = |rows: &Tensor| rows.reshape((rows.dim(0)?, (), head_width))?.transpose(0, 1)?.contiguous();
+        let Config {
+            heads,
+            kv_heads,
+            head_width,
+            ..
+        } = *config;
+        let by_head = |rows: &Tensor| {
+            rows.reshape((rows.dim(0)?, (), head_width))?
+                .transpose(0, 1)?
+                .contiguous()
+        };
         let joined = |kind: usize| {
             let asking = segments.iter().zip(counts).filter(|(_, count)| **count > 0);
-            let parts: Vec<_> = asking.flat_map(|(one, _)| &one.past[layer]).map(|past| &past[kind]).collect();
+            let parts: Vec<_> = asking
+                .flat_map(|(one, _)| &one.past[layer])
+                .map(|past| &past[kind])
+                .collect();
             by_head(&Tensor::cat(&parts, 0)?)
         };
         let count = queries.dim(0)?;
-        let grouped = by_head(&(queries / (head_width as f64).sqrt())?)?.reshape((kv_heads, (), head_width))?;
-        let scores = grouped.matmul(&joined(0)?.t()?)?.reshape((heads, count, ()))?;
+        let grouped = by_head(&(queries / (head_width as f64).sqrt())?)?.reshape((
+            kv_heads,
+            (),
+            head_width,
+        ))?;
+        let scores = grouped
+            .matmul(&joined(0)?.t()?)?
+            .reshape((heads, count, ()))?;
         let scores = scores.broadcast_add(&self.mask(segments, counts)?)?;
-        let weights = scores.broadcast_sub(&scores.detach().max_keepdim(D::Minus1)?)?.exp()?;
-        let mixed = weights.reshape((kv_heads, heads / kv_heads * count, ()))?.matmul(&joined(1)?)?;
-        let mixed = mixed.reshape((heads, count, head_width))?.broadcast_div(&weights.sum_keepdim(D::Minus1)?)?;
+        let weights = scores
+            .broadcast_sub(&scores.detach().max_keepdim(D::Minus1)?)?
+            .exp()?;
+        let mixed = weights
+            .reshape((kv_heads, heads / kv_heads * count, ()))?
+            .matmul(&joined(1)?)?;
+        let mixed = mixed
+            .reshape((heads, count, head_width))?
+            .broadcast_div(&weights.sum_keepdim(D::Minus1)?)?;
         Ok(mixed.transpose(0, 1)?.reshape(queries.shape())?)
     }
 }

@@ -32,11 +32,15 @@ pub fn copy_folder(from: &Path, to: &Path) {
 
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }
 
-pub const SUITE: &str =
-    "data: own\nqueries: 12\nseed: 1\nmodels: [tiny]\nproperties: [boiling_point]\nprompts: [zero_shot, few_shot]\n";
+pub const SUITE: &str = "data: own\nqueries: 12\nseed: 1\nmodels: [tiny]\nproperties: [boiling_point]\nprompts: [zero_shot, few_shot]\n";
 pub const DATA: &str = "cases/data/own/boiling_point.csv";
 pub const FEW_SHOT: &str = "tiny::small::boiling_point::few_shot";
 pub const SNAPSHOT: &str = "snapshots/tiny/small/boiling_point/few_shot.snap";
@@ -60,19 +64,34 @@ impl Run {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, code, "{}\n{}", self.out, self.err);
-        assert!(!self.err.contains("panicked") && !self.out.contains("panicked"), "{}\n{}", self.out, self.err);
+        assert!(
+            !self.err.contains("panicked") && !self.out.contains("panicked"),
+            "{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.out.contains(text) || self.err.contains(text), "no {text:?} in:\n{}\n{}", self.out, self.err);
+        assert!(
+            self.out.contains(text) || self.err.contains(text),
+            "no {text:?} in:\n{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.out.contains(text) && !self.err.contains(text), "{text:?} in:\n{}\n{}", self.out, self.err);
+        assert!(
+            !self.out.contains(text) && !self.err.contains(text),
+            "{text:?} in:\n{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 }
@@ -90,7 +109,9 @@ impl Sandbox {
         }
         models::install("llama", &sandbox.path("model"));
         sandbox.write("cases/models/tiny.yaml", "folder: model\n");
-        sandbox.write("cases/suites/small.yaml", SUITE).write(DATA, alcohols(30));
+        sandbox
+            .write("cases/suites/small.yaml", SUITE)
+            .write(DATA, alcohols(30));
         sandbox
     }
 
@@ -116,9 +137,21 @@ impl Sandbox {
 
     /// The path and contents of every file under a folder.
     pub fn files(&self, folder: &str) -> Vec<(PathBuf, Vec<u8>)> {
-        let entries = walkdir::WalkDir::new(self.path(folder)).sort_by_file_name().into_iter().flatten();
-        let paths = entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path());
-        paths.map(|path| (path.strip_prefix(self.path(folder)).unwrap().into(), fs::read(path).unwrap())).collect()
+        let entries = walkdir::WalkDir::new(self.path(folder))
+            .sort_by_file_name()
+            .into_iter()
+            .flatten();
+        let paths = entries
+            .filter(|entry| entry.file_type().is_file())
+            .map(|entry| entry.into_path());
+        paths
+            .map(|path| {
+                (
+                    path.strip_prefix(self.path(folder)).unwrap().into(),
+                    fs::read(path).unwrap(),
+                )
+            })
+            .collect()
     }
 
     pub fn command(&self, arguments: &str) -> Command {
@@ -127,10 +160,16 @@ impl Sandbox {
             .args(arguments.split_whitespace())
             .current_dir(self.path(""))
             .env("MOLRECALL_CACHE", self.path("cache"));
-        for (name, _) in std::env::vars().filter(|(name, _)| name == "CI" || name.starts_with("INSTA_")) {
+        for (name, _) in
+            std::env::vars().filter(|(name, _)| name == "CI" || name.starts_with("INSTA_"))
+        {
             command.env_remove(name);
         }
-        command.env("NO_PROXY", "127.0.0.1").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env("NO_PROXY", "127.0.0.1")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -140,15 +179,38 @@ impl Sandbox {
 
     pub fn git(&self, arguments: &str) {
         let mut git = Command::new("git");
-        git.args(["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]);
-        assert!(git.args(arguments.split(' ')).current_dir(self.path("")).output().unwrap().status.success());
+        git.args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.org",
+            "-c",
+            "commit.gpgsign=false",
+        ]);
+        assert!(
+            git.args(arguments.split(' '))
+                .current_dir(self.path(""))
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
     }
 }
 
 pub fn finish(command: &mut Command, input: &str) -> Run {
     let mut child = command.spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
     let output = child.wait_with_output().unwrap();
     let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Run { code: output.status.code().unwrap(), out, err }
+    Run {
+        code: output.status.code().unwrap(),
+        out,
+        err,
+    }
 }

@@ -13,12 +13,18 @@ use tempfile::TempDir;
 pub fn install(name: &str, folder: &Path) {
     let fixtures = repository().join("tests/fixtures/models");
     copy_folder(&fixtures.join(name), folder);
-    std::fs::copy(fixtures.join("tokenizer.json"), folder.join("tokenizer.json")).unwrap();
+    std::fs::copy(
+        fixtures.join("tokenizer.json"),
+        folder.join("tokenizer.json"),
+    )
+    .unwrap();
 }
 
 pub fn reference<T: serde::de::DeserializeOwned>(key: &str) -> T {
-    let text = std::fs::read_to_string(repository().join("tests/fixtures/models/reference.json")).unwrap();
-    serde_json::from_value(serde_json::from_str::<serde_json::Value>(&text).unwrap()[key].take()).unwrap()
+    let text =
+        std::fs::read_to_string(repository().join("tests/fixtures/models/reference.json")).unwrap();
+    serde_json::from_value(serde_json::from_str::<serde_json::Value>(&text).unwrap()[key].take())
+        .unwrap()
 }
 
 pub struct Fixture(pub TempDir);
@@ -36,7 +42,12 @@ impl Fixture {
 
     pub fn decoder<B: Backend>(&self, backend: B) -> Decoder<B> {
         let files = self.files();
-        Decoder::load(backend, &Config::read(&files).unwrap(), &Checkpoint::open(files.weights()).unwrap()).unwrap()
+        Decoder::load(
+            backend,
+            &Config::read(&files).unwrap(),
+            &Checkpoint::open(files.weights()).unwrap(),
+        )
+        .unwrap()
     }
 
     pub fn expected(&self, name: &str) -> Vec<f32> {
@@ -54,7 +65,11 @@ pub fn tensors(path: &Path) -> HashMap<String, Tensor> {
     candle_core::safetensors::load(path, &Device::Cpu).unwrap()
 }
 
-pub fn edit_tensor(path: &Path, name: &str, edit: impl FnOnce(&Tensor) -> candle_core::Result<Tensor>) {
+pub fn edit_tensor(
+    path: &Path,
+    name: &str,
+    edit: impl FnOnce(&Tensor) -> candle_core::Result<Tensor>,
+) {
     let mut all = tensors(path);
     all.insert(name.into(), edit(&all[name]).unwrap());
     candle_core::safetensors::save(&all, path).unwrap();
@@ -67,10 +82,20 @@ pub fn floats(tensor: &Tensor) -> Vec<f32> {
 #[track_caller]
 pub fn assert_close<T: Copy + Into<f64>>(ours: &[T], theirs: &[f32], tolerance: f64, what: &str) {
     assert_eq!(ours.len(), theirs.len(), "{what}");
-    let gap = ours.iter().zip(theirs).map(|(&a, &b)| (a.into() - f64::from(b)).abs()).max_by(f64::total_cmp).unwrap();
+    let gap = ours
+        .iter()
+        .zip(theirs)
+        .map(|(&a, &b)| (a.into() - f64::from(b)).abs())
+        .max_by(f64::total_cmp)
+        .unwrap();
     assert!(gap < tolerance, "{what}: off by {gap}");
 }
 
 pub fn request(prompt: &str, max_new_tokens: usize) -> Request {
-    Request { prompt: prompt.into(), max_new_tokens, stop: Vec::new(), pattern: None }
+    Request {
+        prompt: prompt.into(),
+        max_new_tokens,
+        stop: Vec::new(),
+        pattern: None,
+    }
 }

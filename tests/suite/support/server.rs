@@ -21,7 +21,12 @@ pub struct Seen {
 impl Seen {
     /// The carbons of the molecule that a prompt asks about.
     pub fn carbons(&self) -> usize {
-        let asked = self.body["prompt"].as_str().unwrap().rsplit("[START_SMILES]").next().unwrap();
+        let asked = self.body["prompt"]
+            .as_str()
+            .unwrap()
+            .rsplit("[START_SMILES]")
+            .next()
+            .unwrap();
         asked.split('[').next().unwrap().matches('C').count()
     }
 }
@@ -39,17 +44,32 @@ impl Server {
         let (listener, log) = (inner.clone(), seen.clone());
         std::thread::spawn(move || {
             for mut request in listener.incoming_requests() {
-                let authorization = request.headers().iter().find(|header| header.field.equiv("authorization"));
+                let authorization = request
+                    .headers()
+                    .iter()
+                    .find(|header| header.field.equiv("authorization"));
                 let authorization = authorization.map(|header| header.value.to_string());
                 let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
                 let (mut log, respond) = (log.lock().unwrap(), respond.clone());
-                let one = Seen { url: request.url().into(), authorization, body, at: Instant::now(), index: log.len() };
+                let one = Seen {
+                    url: request.url().into(),
+                    authorization,
+                    body,
+                    at: Instant::now(),
+                    index: log.len(),
+                };
                 log.push(one.clone());
                 // tiny_http can starve a connection while its threads wait on idle ones.
-                std::thread::spawn(move || request.respond(with_header(respond(&one), "Connection", "close")));
+                std::thread::spawn(move || {
+                    request.respond(with_header(respond(&one), "Connection", "close"))
+                });
             }
         });
-        Self { url: format!("http://{}", inner.server_addr()), inner, seen }
+        Self {
+            url: format!("http://{}", inner.server_addr()),
+            inner,
+            seen,
+        }
     }
 
     pub fn seen(&self) -> Vec<Seen> {
@@ -58,8 +78,15 @@ impl Server {
 
     /// Makes this the sandbox's model. `settings` are more keys of its `endpoint`.
     pub fn serve(&self, sandbox: &Sandbox, settings: &str) {
-        let file = format!("endpoint: {{ url: \"{}/v1\", model: mock, concurrency: 1, {settings} }}\n", self.url);
-        let file = if settings.contains("concurrency") { file.replacen("concurrency: 1, ", "", 1) } else { file };
+        let file = format!(
+            "endpoint: {{ url: \"{}/v1\", model: mock, concurrency: 1, {settings} }}\n",
+            self.url
+        );
+        let file = if settings.contains("concurrency") {
+            file.replacen("concurrency: 1, ", "", 1)
+        } else {
+            file
+        };
         sandbox.write("cases/models/tiny.yaml", file);
     }
 }
@@ -79,10 +106,18 @@ pub fn with_header(response: Response, name: &str, value: &str) -> Response {
 }
 
 pub fn completion(text: impl ToString) -> Response {
-    reply(200, json!({ "choices": [{ "text": text.to_string(), "finish_reason": "stop" }] }))
+    reply(
+        200,
+        json!({ "choices": [{ "text": text.to_string(), "finish_reason": "stop" }] }),
+    )
 }
 
 /// A model that knows the sandbox's data, but for a constant error.
 pub fn off_by(error: f64) -> Server {
-    Server::start(move |seen| completion(format!(" {} °C", seen.carbons() as f64 * 10.0 + 0.5 + error)))
+    Server::start(move |seen| {
+        completion(format!(
+            " {} °C",
+            seen.carbons() as f64 * 10.0 + 0.5 + error
+        ))
+    })
 }

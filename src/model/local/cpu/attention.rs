@@ -24,7 +24,10 @@ struct Grid {
 impl Grid {
     fn new(rows: usize, columns: usize) -> Self {
         let stride = columns.next_multiple_of(LANES);
-        Self { cells: vec![0.0; rows * stride], stride }
+        Self {
+            cells: vec![0.0; rows * stride],
+            stride,
+        }
     }
 }
 
@@ -48,9 +51,13 @@ impl Kernel for Attend<'_> {
         let (mut scores, mut mixed) = (Grid::new(rows, length), Grid::new(rows, width));
 
         for (index, head) in self.past.heads(self.layer).enumerate() {
-            let place = |row: usize| row / group * token_width + (index * group + row % group) * width;
+            let place =
+                |row: usize| row / group * token_width + (index * group + row % group) * width;
             for (row, query) in gathered.chunks_exact_mut(width).enumerate() {
-                query.iter_mut().zip(&self.queries[place(row)..]).for_each(|(slot, x)| *slot = x * scale);
+                query
+                    .iter_mut()
+                    .zip(&self.queries[place(row)..])
+                    .for_each(|(slot, x)| *slot = x * scale);
             }
             Product {
                 inputs: &gathered,
@@ -79,7 +86,10 @@ impl Kernel for Attend<'_> {
             .run(tiler, &mut mixed);
             for (row, sums) in mixed.cells.chunks_exact(mixed.stride).enumerate() {
                 let (slots, share) = (&mut self.output[place(row)..][..width], 1.0 / totals[row]);
-                slots.iter_mut().zip(sums).for_each(|(slot, sum)| *slot = sum * share);
+                slots
+                    .iter_mut()
+                    .zip(sums)
+                    .for_each(|(slot, sum)| *slot = sum * share);
             }
         }
     }
@@ -93,7 +103,11 @@ fn exponentiate(scores: &mut [f32], visible: usize) -> f32 {
     let mut peaks = [f32::NEG_INFINITY; LANES];
     for chunk in scores.as_chunks::<LANES>().0 {
         for lane in 0..LANES {
-            peaks[lane] = if chunk[lane] > peaks[lane] { chunk[lane] } else { peaks[lane] };
+            peaks[lane] = if chunk[lane] > peaks[lane] {
+                chunk[lane]
+            } else {
+                peaks[lane]
+            };
         }
     }
     let peak = peaks.into_iter().fold(f32::NEG_INFINITY, f32::max);

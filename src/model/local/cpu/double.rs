@@ -21,7 +21,9 @@ pub struct Double {
 type Rows = Vec<Vec<f64>>;
 
 fn each_row(mut rows: Rows, work: impl Fn(usize, &mut [f64]) + Sync) -> Result<Rows> {
-    rows.par_iter_mut().enumerate().for_each(|(at, row)| work(at, row));
+    rows.par_iter_mut()
+        .enumerate()
+        .for_each(|(at, row)| work(at, row));
     Ok(rows)
 }
 
@@ -59,52 +61,84 @@ impl Backend for Double {
     }
 
     fn look_up(&self, table: &Matrix, ids: &[u32], onto: Option<Rows>) -> Result<Rows> {
-        each_row(onto.unwrap_or_else(|| vec![vec![0.0; table.inputs]; ids.len()]), |at, row| {
-            row.iter_mut().zip(table.row(ids[at] as usize)).for_each(|(slot, value)| *slot += f64::from(value));
-        })
+        each_row(
+            onto.unwrap_or_else(|| vec![vec![0.0; table.inputs]; ids.len()]),
+            |at, row| {
+                row.iter_mut()
+                    .zip(table.row(ids[at] as usize))
+                    .for_each(|(slot, value)| *slot += f64::from(value));
+            },
+        )
     }
 
     fn select(&self, rows: &Rows, indices: &[u32]) -> Result<Rows> {
-        Ok(indices.iter().map(|&at| rows[at as usize].clone()).collect())
+        Ok(indices
+            .iter()
+            .map(|&at| rows[at as usize].clone())
+            .collect())
     }
 
     fn normalise(&self, rows: &Rows, norm: &Norm<Vec<f32>>) -> Result<Rows> {
         each_row(rows.clone(), |_, row| {
             let width = row.len() as f64;
-            let mean = if norm.centred { row.iter().sum::<f64>() / width } else { 0.0 };
+            let mean = if norm.centred {
+                row.iter().sum::<f64>() / width
+            } else {
+                0.0
+            };
             let variance = row.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / width;
             let scale = 1.0 / (variance + f64::from(norm.epsilon)).sqrt();
             for (at, x) in row.iter_mut().enumerate() {
-                *x = (*x - mean) * scale * entry(&norm.weight, at, 1.0) + entry(&norm.bias, at, 0.0);
+                *x =
+                    (*x - mean) * scale * entry(&norm.weight, at, 1.0) + entry(&norm.bias, at, 0.0);
             }
         })
     }
 
-    fn project(&self, rows: &Rows, linear: &Linear<Matrix, Vec<f32>>, onto: Option<Rows>) -> Result<Rows> {
+    fn project(
+        &self,
+        rows: &Rows,
+        linear: &Linear<Matrix, Vec<f32>>,
+        onto: Option<Rows>,
+    ) -> Result<Rows> {
         let (matrix, count) = (&linear.weight, rows.len());
         let side_by_side = |first: usize| {
-            let input = move |at: usize| std::array::from_fn(|row| rows[(first + row).min(count - 1)][at]);
+            let input =
+                move |at: usize| std::array::from_fn(|row| rows[(first + row).min(count - 1)][at]);
             (0..matrix.inputs).map(input)
         };
         let tiles = Vec::from_iter((0..count).step_by(TILE_ROWS).flat_map(side_by_side));
         let product = |panel| {
             let mut sums = Vec::new();
-            self.set.run(Panel { matrix, panel, tiles: &tiles, sums: &mut sums });
+            self.set.run(Panel {
+                matrix,
+                panel,
+                tiles: &tiles,
+                sums: &mut sums,
+            });
             sums
         };
-        let panels: Vec<_> = (0..matrix.outputs.div_ceil(LANES)).into_par_iter().map(product).collect();
-        each_row(onto.unwrap_or_else(|| vec![vec![0.0; matrix.outputs]; count]), |row, slots| {
-            for (at, slot) in slots.iter_mut().enumerate() {
-                *slot += panels[at / LANES][row][at % LANES] + entry(&linear.bias, at, 0.0);
-            }
-        })
+        let panels: Vec<_> = (0..matrix.outputs.div_ceil(LANES))
+            .into_par_iter()
+            .map(product)
+            .collect();
+        each_row(
+            onto.unwrap_or_else(|| vec![vec![0.0; matrix.outputs]; count]),
+            |row, slots| {
+                for (at, slot) in slots.iter_mut().enumerate() {
+                    *slot += panels[at / LANES][row][at % LANES] + entry(&linear.bias, at, 0.0);
+                }
+            },
+        )
     }
 
     fn activate(&self, rows: Rows, kind: Activation, times: Option<Rows>) -> Result<Rows> {
         let gate = |x: f64| match kind {
             Activation::Relu => f64::from(u8::from(x > 0.0)),
             Activation::Gelu => 0.5 * libm::erfc(-x * FRAC_1_SQRT_2),
-            Activation::GeluTanh => 0.5 + 0.5 * libm::tanh(FRAC_2_PI.sqrt() * (x + 0.044_715 * x * x * x)),
+            Activation::GeluTanh => {
+                0.5 + 0.5 * libm::tanh(FRAC_2_PI.sqrt() * (x + 0.044_715 * x * x * x))
+            }
             Activation::Silu => 1.0 / (1.0 + libm::exp(-x)),
         };
         each_row(rows, |row, values| {
@@ -118,8 +152,16 @@ impl Backend for Double {
         each_row(rows, |at, row| super::rowwise::rotate(row, &angles[at]))
     }
 
-    fn remember(&self, _: &Config, _: usize, new: [Rows; 2], segments: &mut [Segment<Self::Past>]) -> Result<()> {
-        let [Segment { start: 0, past, .. }] = segments else { bail!("f64 takes one whole sequence a step") };
+    fn remember(
+        &self,
+        _: &Config,
+        _: usize,
+        new: [Rows; 2],
+        segments: &mut [Segment<Self::Past>],
+    ) -> Result<()> {
+        let [Segment { start: 0, past, .. }] = segments else {
+            bail!("f64 takes one whole sequence a step")
+        };
         **past = new;
         Ok(())
     }
@@ -137,15 +179,25 @@ impl Backend for Double {
             let visible = &keys[..=keys.len() - queries.len() + at];
             for (index, head) in row.chunks_mut(width).enumerate() {
                 let first = index / (config.heads / config.kv_heads) * width;
-                let dot = |key: &Vec<f64>| head.iter().zip(&key[first..]).map(|(a, b)| a * b).sum::<f64>();
-                let mut scores = Vec::from_iter(visible.iter().map(|key| dot(key) / (width as f64).sqrt()));
+                let dot = |key: &Vec<f64>| {
+                    head.iter()
+                        .zip(&key[first..])
+                        .map(|(a, b)| a * b)
+                        .sum::<f64>()
+                };
+                let mut scores =
+                    Vec::from_iter(visible.iter().map(|key| dot(key) / (width as f64).sqrt()));
                 let peak = scores.iter().copied().fold(f64::MIN, f64::max);
-                scores.iter_mut().for_each(|score| *score = libm::exp(*score - peak));
+                scores
+                    .iter_mut()
+                    .for_each(|score| *score = libm::exp(*score - peak));
                 let total: f64 = scores.iter().sum();
                 head.fill(0.0);
                 for (score, value) in scores.iter().zip(values) {
                     let share = score / total;
-                    head.iter_mut().zip(&value[first..]).for_each(|(slot, value)| *slot += share * value);
+                    head.iter_mut()
+                        .zip(&value[first..])
+                        .for_each(|(slot, value)| *slot += share * value);
                 }
             }
         })
@@ -166,7 +218,9 @@ impl Kernel for Panel<'_> {
     fn run(self, _: impl Tiler) {
         let inputs = self.matrix.inputs;
         let mut wide = vec![Lanes::default(); inputs];
-        let (weights, _) = self.matrix.as_f32(self.panel..self.panel + 1, 0..inputs, &mut wide);
+        let (weights, _) = self
+            .matrix
+            .as_f32(self.panel..self.panel + 1, 0..inputs, &mut wide);
         for tile in self.tiles.chunks(inputs) {
             let mut sums = [[0.0; LANES]; TILE_ROWS];
             for (input, weight) in tile.iter().zip(weights) {

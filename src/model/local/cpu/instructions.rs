@@ -30,7 +30,13 @@ pub trait Tiler: Copy {
     const MAX_ROWS: usize;
 
     /// For each row, the sum over `step` of `inputs[row * stride + step] * weights[step]`.
-    fn tile<const ROWS: usize>(self, inputs: &[f32], stride: usize, weights: &[Lanes], ahead: Ahead) -> [Lanes; ROWS];
+    fn tile<const ROWS: usize>(
+        self,
+        inputs: &[f32],
+        stride: usize,
+        weights: &[Lanes],
+        ahead: Ahead,
+    ) -> [Lanes; ROWS];
 }
 
 macro_rules! tiler {
@@ -132,7 +138,9 @@ impl Instructions {
     }
 
     pub fn widest() -> Self {
-        Self::available().pop().expect("the baseline is always there")
+        Self::available()
+            .pop()
+            .expect("the baseline is always there")
     }
 
     pub fn run(self, kernel: impl Kernel) {

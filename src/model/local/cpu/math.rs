@@ -23,9 +23,22 @@ pub fn exp(x: f32) -> f32 {
     let shifted = bounded.mul_add(LOG2_E, ROUNDER);
     let whole = shifted - ROUNDER;
     let rest = whole.mul_add(-LN_2_LOW, whole.mul_add(-LN_2_HIGH, bounded));
-    let taylor = [1.0 / 5040.0, 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
+    let taylor = [
+        1.0 / 5040.0,
+        1.0 / 720.0,
+        1.0 / 120.0,
+        1.0 / 24.0,
+        1.0 / 6.0,
+        0.5,
+        1.0,
+        1.0,
+    ];
     let power = f32::from_bits((shifted.to_bits() << 23).wrapping_add(127 << 23));
-    if x < -60.0 { 0.0 } else { polynomial(rest, taylor) * power }
+    if x < -60.0 {
+        0.0
+    } else {
+        polynomial(rest, taylor) * power
+    }
 }
 
 #[inline(always)]
@@ -49,7 +62,16 @@ pub fn gelu_tanh(x: f32) -> f32 {
 pub fn gelu(x: f32) -> f32 {
     let z = x.abs() * FRAC_1_SQRT_2;
     let t = 1.0 / z.mul_add(0.327_591_1, 1.0);
-    let series = polynomial(t, [1.061_405_4, -1.453_152_1, 1.421_413_8, -0.284_496_72, 0.254_829_6]);
+    let series = polynomial(
+        t,
+        [
+            1.061_405_4,
+            -1.453_152_1,
+            1.421_413_8,
+            -0.284_496_72,
+            0.254_829_6,
+        ],
+    );
     let tail = 0.5 * t * series * exp(-z * z);
     x * if x < 0.0 { tail } else { 1.0 - tail }
 }
@@ -64,7 +86,10 @@ pub fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
             chains[lane] += term(chunk[lane]);
         }
     }
-    chains.iter_mut().zip(rest).for_each(|(chain, &value)| *chain += term(value));
+    chains
+        .iter_mut()
+        .zip(rest)
+        .for_each(|(chain, &value)| *chain += term(value));
     chains.iter().sum()
 }
 
@@ -76,14 +101,20 @@ mod tests {
     fn functions_agree_with_double_precision() {
         for x in (-50_000..50_000).map(|step| step as f32 / 1000.0) {
             let wide = f64::from(x);
-            assert!((f64::from(exp(x)) / wide.exp() - 1.0).abs() < 2e-7, "exp({x})");
+            assert!(
+                (f64::from(exp(x)) / wide.exp() - 1.0).abs() < 2e-7,
+                "exp({x})"
+            );
             let inner = (2.0 / std::f64::consts::PI).sqrt() * (wide + 0.044715 * wide.powi(3));
             for (ours, exact) in [
                 (gelu(x), 0.5 * wide * libm::erfc(-wide / 2f64.sqrt())),
                 (gelu_tanh(x), 0.5 * wide * (1.0 + inner.tanh())),
                 (silu(x), wide / (1.0 + (-wide).exp())),
             ] {
-                assert!((f64::from(ours) - exact).abs() < 4e-7 * wide.abs().max(1.0), "at {x}");
+                assert!(
+                    (f64::from(ours) - exact).abs() < 4e-7 * wide.abs().max(1.0),
+                    "at {x}"
+                );
             }
         }
     }

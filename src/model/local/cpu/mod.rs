@@ -45,7 +45,10 @@ impl Cpu {
 
 fn each_row(rows: &mut Rows, work: impl Fn(usize, &mut [f32]) + Sync) {
     let width = rows.width;
-    rows.par_chunks_mut(width).with_min_len(MIN_ROWS).enumerate().for_each(|(at, row)| work(at, row));
+    rows.par_chunks_mut(width)
+        .with_min_len(MIN_ROWS)
+        .enumerate()
+        .for_each(|(at, row)| work(at, row));
 }
 
 impl Backend for Cpu {
@@ -69,7 +72,10 @@ impl Backend for Cpu {
     }
 
     fn write(&self, values: Vec<f64>, width: usize) -> Result<Rows> {
-        Ok(Rows::new(values.into_iter().map(|value| value as f32).collect(), width))
+        Ok(Rows::new(
+            values.into_iter().map(|value| value as f32).collect(),
+            width,
+        ))
     }
 
     fn read(&self, rows: Rows) -> Result<Rows> {
@@ -89,29 +95,53 @@ impl Backend for Cpu {
 
     fn select(&self, rows: &Rows, indices: &[u32]) -> Result<Rows> {
         let mut chosen = Rows::stale(indices.len(), rows.width);
-        each_row(&mut chosen, |at, row| row.copy_from_slice(rows.row(indices[at] as usize)));
+        each_row(&mut chosen, |at, row| {
+            row.copy_from_slice(rows.row(indices[at] as usize))
+        });
         Ok(chosen)
     }
 
     fn normalise(&self, rows: &Rows, norm: &Norm<Vec<f32>>) -> Result<Rows> {
         let mut normal = Rows::stale(rows.count(), rows.width);
-        each_row(&mut normal, |at, output| self.set.run(Normalise { input: rows.row(at), output, norm }));
+        each_row(&mut normal, |at, output| {
+            self.set.run(Normalise {
+                input: rows.row(at),
+                output,
+                norm,
+            })
+        });
         Ok(normal)
     }
 
-    fn project(&self, rows: &Rows, linear: &Linear<Matrix, Vec<f32>>, onto: Option<Rows>) -> Result<Rows> {
-        Ok(linear.weight.project(self.set, rows, linear.bias.as_deref(), onto))
+    fn project(
+        &self,
+        rows: &Rows,
+        linear: &Linear<Matrix, Vec<f32>>,
+        onto: Option<Rows>,
+    ) -> Result<Rows> {
+        Ok(linear
+            .weight
+            .project(self.set, rows, linear.bias.as_deref(), onto))
     }
 
     fn activate(&self, mut rows: Rows, kind: Activation, times: Option<Rows>) -> Result<Rows> {
         each_row(&mut rows, |at, row| {
-            self.set.run(Activate { row, kind, times: times.as_ref().map(|times| times.row(at)) });
+            self.set.run(Activate {
+                row,
+                kind,
+                times: times.as_ref().map(|times| times.row(at)),
+            });
         });
         Ok(rows)
     }
 
     fn rotate(&self, mut rows: Rows, angles: &Rows) -> Result<Rows> {
-        each_row(&mut rows, |at, row| self.set.run(Rotate { row, angles: angles.row(at) }));
+        each_row(&mut rows, |at, row| {
+            self.set.run(Rotate {
+                row,
+                angles: angles.row(at),
+            })
+        });
         Ok(rows)
     }
 
@@ -122,25 +152,38 @@ impl Backend for Cpu {
         [keys, values]: [Rows; 2],
         segments: &mut [Segment<Past>],
     ) -> Result<()> {
-        let spans: Vec<_> = segments.iter().map(|one| (one.start..one.end(), one.shared)).collect();
+        let spans: Vec<_> = segments
+            .iter()
+            .map(|one| (one.start..one.end(), one.shared))
+            .collect();
         // A prefix is copied from an earlier segment, so only the heads are independent.
         let mut by_head: Vec<Vec<_>> = (0..config.kv_heads).map(|_| Vec::new()).collect();
         for segment in segments {
-            by_head.iter_mut().zip(segment.past.heads_mut(layer)).for_each(|(all, head)| all.push(head));
+            by_head
+                .iter_mut()
+                .zip(segment.past.heads_mut(layer))
+                .for_each(|(all, head)| all.push(head));
         }
-        by_head.into_par_iter().enumerate().for_each(|(index, mut heads)| {
-            let columns = index * config.head_width..(index + 1) * config.head_width;
-            let mut rows = 0..;
-            for (at, (positions, shared)) in spans.iter().enumerate() {
-                let (earlier, later) = heads.split_at_mut(at);
-                if let Some(shared) = shared {
-                    later[0].copy_prefix(&earlier[shared.segment], positions.start);
+        by_head
+            .into_par_iter()
+            .enumerate()
+            .for_each(|(index, mut heads)| {
+                let columns = index * config.head_width..(index + 1) * config.head_width;
+                let mut rows = 0..;
+                for (at, (positions, shared)) in spans.iter().enumerate() {
+                    let (earlier, later) = heads.split_at_mut(at);
+                    if let Some(shared) = shared {
+                        later[0].copy_prefix(&earlier[shared.segment], positions.start);
+                    }
+                    for (position, row) in positions.clone().zip(&mut rows) {
+                        later[0].store(
+                            position,
+                            &keys.row(row)[columns.clone()],
+                            &values.row(row)[columns.clone()],
+                        );
+                    }
                 }
-                for (position, row) in positions.clone().zip(&mut rows) {
-                    later[0].store(position, &keys.row(row)[columns.clone()], &values.row(row)[columns.clone()]);
-                }
-            }
-        });
+            });
         Ok(())
     }
 
@@ -167,7 +210,10 @@ impl Backend for Cpu {
                 });
             }
         }
-        tasks.into_par_iter().with_max_len(1).for_each(|task| self.set.run(task));
+        tasks
+            .into_par_iter()
+            .with_max_len(1)
+            .for_each(|task| self.set.run(task));
         Ok(mixed)
     }
 }

@@ -20,15 +20,24 @@ enum Packed {
     Bf16(Vec<[bf16; LANES]>),
 }
 
-fn pack<T: WithDType, L: AsMut<[T]> + Clone + Default + Send>(tensor: Tensor, inputs: usize) -> Result<Vec<L>> {
+fn pack<T: WithDType, L: AsMut<[T]> + Clone + Default + Send>(
+    tensor: Tensor,
+    inputs: usize,
+) -> Result<Vec<L>> {
     let values = tensor.flatten_all()?.to_vec1::<T>()?;
     drop(tensor);
     let mut packed = vec![L::default(); values.len().div_ceil(LANES * inputs) * inputs];
-    packed.par_chunks_mut(inputs).zip(values.par_chunks(LANES * inputs)).for_each(|(panel, rows)| {
-        for (lane, row) in rows.chunks(inputs).enumerate() {
-            panel.iter_mut().zip(row).for_each(|(slot, &value)| slot.as_mut()[lane] = value);
-        }
-    });
+    packed
+        .par_chunks_mut(inputs)
+        .zip(values.par_chunks(LANES * inputs))
+        .for_each(|(panel, rows)| {
+            for (lane, row) in rows.chunks(inputs).enumerate() {
+                panel
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(slot, &value)| slot.as_mut()[lane] = value);
+            }
+        });
     Ok(packed)
 }
 
@@ -40,7 +49,11 @@ impl Matrix {
             DType::BF16 => Packed::Bf16(pack(tensor, inputs)?),
             _ => Packed::F32(pack(tensor, inputs)?),
         };
-        Ok(Self { outputs, inputs, packed })
+        Ok(Self {
+            outputs,
+            inputs,
+            packed,
+        })
     }
 
     pub fn row(&self, output: usize) -> impl Iterator<Item = f32> {
@@ -85,7 +98,11 @@ impl Matrix {
             Packed::F16(packed) => (packed.as_ptr().cast(), 2 * LANES),
             Packed::Bf16(packed) => (packed.as_ptr().cast(), 2 * LANES),
         };
-        Upcoming { start: start.wrapping_add(first * input_bytes), panel_bytes: self.inputs * input_bytes, input_bytes }
+        Upcoming {
+            start: start.wrapping_add(first * input_bytes),
+            panel_bytes: self.inputs * input_bytes,
+            input_bytes,
+        }
     }
 }
 
@@ -98,7 +115,12 @@ fn widen_f16(halves: &[f16], wide: &mut [f32]) {
         fn by_eights(halves: &[[f16; 8]], wide: &mut [[f32; 8]]) {
             for (from, to) in halves.iter().zip(wide) {
                 // SAFETY: both arrays hold eight values.
-                unsafe { _mm256_storeu_ps(to.as_mut_ptr(), _mm256_cvtph_ps(_mm_loadu_si128(from.as_ptr().cast()))) };
+                unsafe {
+                    _mm256_storeu_ps(
+                        to.as_mut_ptr(),
+                        _mm256_cvtph_ps(_mm_loadu_si128(from.as_ptr().cast())),
+                    )
+                };
             }
         }
         // SAFETY: the feature was just detected.

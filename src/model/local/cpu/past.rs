@@ -31,34 +31,71 @@ fn head_lanes(capacity: usize, width: usize) -> (usize, usize) {
 
 impl Past {
     pub fn new(config: &Config, capacity: usize) -> Self {
-        let Config { layers, kv_heads, head_width: width, .. } = *config;
+        let Config {
+            layers,
+            kv_heads,
+            head_width: width,
+            ..
+        } = *config;
         let bytes = layers * kv_heads * head_lanes(capacity, width).1 * size_of::<Lanes>();
-        Self { memory: MmapMut::map_anon(bytes).expect("out of memory"), kv_heads, capacity, width }
+        Self {
+            memory: MmapMut::map_anon(bytes).expect("out of memory"),
+            kv_heads,
+            capacity,
+            width,
+        }
     }
 
     pub fn heads(&self, layer: usize) -> impl Iterator<Item = Head<&[Lanes]>> {
-        let Self { kv_heads, capacity, width, .. } = *self;
+        let Self {
+            kv_heads,
+            capacity,
+            width,
+            ..
+        } = *self;
         let (keys, both) = head_lanes(capacity, width);
-        bytemuck::cast_slice(&self.memory).chunks(both).skip(layer * kv_heads).take(kv_heads).map(move |lanes| {
-            let (keys, values) = lanes.split_at(keys);
-            Head { keys, values, capacity, width }
-        })
+        bytemuck::cast_slice(&self.memory)
+            .chunks(both)
+            .skip(layer * kv_heads)
+            .take(kv_heads)
+            .map(move |lanes| {
+                let (keys, values) = lanes.split_at(keys);
+                Head {
+                    keys,
+                    values,
+                    capacity,
+                    width,
+                }
+            })
     }
 
     pub fn heads_mut(&mut self, layer: usize) -> impl Iterator<Item = Head<&mut [Lanes]>> {
-        let Self { kv_heads, capacity, width, .. } = *self;
+        let Self {
+            kv_heads,
+            capacity,
+            width,
+            ..
+        } = *self;
         let (keys, both) = head_lanes(capacity, width);
         let all = bytemuck::cast_slice_mut(&mut self.memory).chunks_mut(both);
         all.skip(layer * kv_heads).take(kv_heads).map(move |lanes| {
             let (keys, values) = lanes.split_at_mut(keys);
-            Head { keys, values, capacity, width }
+            Head {
+                keys,
+                values,
+                capacity,
+                width,
+            }
         })
     }
 }
 
 impl Head<&mut [Lanes]> {
     pub fn store(&mut self, position: usize, key: &[f32], value: &[f32]) {
-        for (slot, &x) in self.keys[position / LANES * self.width..].iter_mut().zip(key) {
+        for (slot, &x) in self.keys[position / LANES * self.width..]
+            .iter_mut()
+            .zip(key)
+        {
             slot.0[position % LANES] = x;
         }
         for (panel, part) in value.chunks(LANES).enumerate() {
@@ -70,7 +107,11 @@ impl Head<&mut [Lanes]> {
     pub fn copy_prefix(&mut self, source: &Self, length: usize) {
         let keys = length.div_ceil(LANES) * self.width;
         self.keys[..keys].copy_from_slice(&source.keys[..keys]);
-        for (to, from) in self.values.chunks_mut(self.capacity).zip(source.values.chunks(source.capacity)) {
+        for (to, from) in self
+            .values
+            .chunks_mut(self.capacity)
+            .zip(source.values.chunks(source.capacity))
+        {
             to[..length].copy_from_slice(&from[..length]);
         }
     }

@@ -14,7 +14,11 @@ pub struct Rows {
 
 impl Rows {
     pub fn new(buffer: Vec<f32>, width: usize) -> Self {
-        Self { length: buffer.len(), buffer, width }
+        Self {
+            length: buffer.len(),
+            buffer,
+            width,
+        }
     }
 
     /// Rows of leftover values, all of which the caller must overwrite.
@@ -29,7 +33,11 @@ impl Rows {
             spares.pop();
             vec![0.0; length + length / 4]
         };
-        Self { buffer, length, width }
+        Self {
+            buffer,
+            length,
+            width,
+        }
     }
 
     pub fn count(&self) -> usize {

@@ -14,17 +14,34 @@ pub struct Normalise<'a> {
 impl Kernel for Normalise<'_> {
     #[inline(always)]
     fn run(self, _: impl Tiler) {
-        let Self { input, output, norm } = self;
+        let Self {
+            input,
+            output,
+            norm,
+        } = self;
         let width = input.len() as f32;
-        let mean = if norm.centred { math::sum(input, |x| x) / width } else { 0.0 };
+        let mean = if norm.centred {
+            math::sum(input, |x| x) / width
+        } else {
+            0.0
+        };
         let variance = math::sum(input, |x| (x - mean) * (x - mean)) / width;
         let scale = 1.0 / (variance + norm.epsilon).sqrt();
-        output.iter_mut().zip(input).for_each(|(slot, x)| *slot = (x - mean) * scale);
+        output
+            .iter_mut()
+            .zip(input)
+            .for_each(|(slot, x)| *slot = (x - mean) * scale);
         if let Some(weight) = &norm.weight {
-            output.iter_mut().zip(weight).for_each(|(slot, weight)| *slot *= weight);
+            output
+                .iter_mut()
+                .zip(weight)
+                .for_each(|(slot, weight)| *slot *= weight);
         }
         if let Some(bias) = &norm.bias {
-            output.iter_mut().zip(bias).for_each(|(slot, bias)| *slot += bias);
+            output
+                .iter_mut()
+                .zip(bias)
+                .for_each(|(slot, bias)| *slot += bias);
         }
     }
 }
@@ -53,7 +70,10 @@ impl Kernel for Activate<'_> {
             Activation::Silu => apply!(math::silu),
         }
         if let Some(times) = self.times {
-            self.row.iter_mut().zip(times).for_each(|(x, factor)| *x *= factor);
+            self.row
+                .iter_mut()
+                .zip(times)
+                .for_each(|(x, factor)| *x *= factor);
         }
     }
 }
@@ -71,7 +91,10 @@ impl Kernel for Rotate<'_> {
 }
 
 #[inline(always)]
-pub fn rotate<T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>>(row: &mut [T], angles: &[T]) {
+pub fn rotate<T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>>(
+    row: &mut [T],
+    angles: &[T],
+) {
     let (cosines, sines) = angles.split_at(angles.len() / 2);
     for head in row.chunks_exact_mut(angles.len()) {
         let (xs, ys) = head.split_at_mut(cosines.len());

@@ -65,13 +65,22 @@ impl Product<'_> {
 
     /// Takes as many tiles of this height as fit, and returns the first row that is left.
     #[inline(always)]
-    fn tiles<T: Tiler, const ROWS: usize>(&self, tiler: T, mut first: usize, output: &mut impl Output) -> usize {
+    fn tiles<T: Tiler, const ROWS: usize>(
+        &self,
+        tiler: T,
+        mut first: usize,
+        output: &mut impl Output,
+    ) -> usize {
         while ROWS <= T::MAX_ROWS && first + ROWS <= self.rows {
             let inputs = &self.inputs[first * self.row_stride..];
             for panel in 0..self.panels {
                 let weights = &self.weights[panel * self.panel_stride..][..self.depth];
                 let ahead = self.share_of_upcoming(panel, first..first + ROWS);
-                for (row, sums) in tiler.tile::<ROWS>(inputs, self.row_stride, weights, ahead).iter().enumerate() {
+                for (row, sums) in tiler
+                    .tile::<ROWS>(inputs, self.row_stride, weights, ahead)
+                    .iter()
+                    .enumerate()
+                {
                     output.put(first + row, panel, &sums.0);
                 }
             }
@@ -83,11 +92,21 @@ impl Product<'_> {
     /// Each tile fetches as large a part of its panel's successor as it has of the rows.
     #[inline(always)]
     fn share_of_upcoming(&self, panel: usize, rows: Range<usize>) -> Ahead {
-        let Some(Upcoming { start, panel_bytes, input_bytes }) = self.upcoming else {
-            return Ahead { start: self.inputs.as_ptr().cast(), pace: 0 };
+        let Some(Upcoming {
+            start,
+            panel_bytes,
+            input_bytes,
+        }) = self.upcoming
+        else {
+            return Ahead {
+                start: self.inputs.as_ptr().cast(),
+                pace: 0,
+            };
         };
         Ahead {
-            start: start.wrapping_add(panel * panel_bytes + self.depth * input_bytes * rows.start / self.rows),
+            start: start.wrapping_add(
+                panel * panel_bytes + self.depth * input_bytes * rows.start / self.rows,
+            ),
             pace: (input_bytes * rows.len()).div_ceil(self.rows),
         }
     }

@@ -59,7 +59,12 @@ pub trait Backend: Sized + Sync {
     fn read(&self, rows: Self::Rows) -> Result<Self::Floats>;
 
     /// Rows of a table, added to `onto` if that is given.
-    fn look_up(&self, table: &Self::Matrix, ids: &[u32], onto: Option<Self::Rows>) -> Result<Self::Rows>;
+    fn look_up(
+        &self,
+        table: &Self::Matrix,
+        ids: &[u32],
+        onto: Option<Self::Rows>,
+    ) -> Result<Self::Rows>;
     fn select(&self, rows: &Self::Rows, indices: &[u32]) -> Result<Self::Rows>;
     fn normalise(&self, rows: &Self::Rows, norm: &Norm<Self::Vector>) -> Result<Self::Rows>;
     /// `rows` times the transposed weight, plus the bias, added to `onto` if that is given.
@@ -69,7 +74,12 @@ pub trait Backend: Sized + Sync {
         linear: &Linear<Self::Matrix, Self::Vector>,
         onto: Option<Self::Rows>,
     ) -> Result<Self::Rows>;
-    fn activate(&self, rows: Self::Rows, kind: Activation, times: Option<Self::Rows>) -> Result<Self::Rows>;
+    fn activate(
+        &self,
+        rows: Self::Rows,
+        kind: Activation,
+        times: Option<Self::Rows>,
+    ) -> Result<Self::Rows>;
     /// Turns each head by its row of `angles`, which holds cosines and then sines.
     fn rotate(&self, rows: Self::Rows, angles: &Self::Rows) -> Result<Self::Rows>;
 

@@ -72,33 +72,68 @@ impl Config {
     fn parse(raw: &Value) -> Result<Self> {
         let kind = raw["model_type"].as_str().unwrap_or_default();
         if !["opt", "llama", "mistral", "qwen2"].contains(&kind) {
-            bail!("unsupported architecture {kind:?}: molrecall runs opt, llama, mistral, qwen2 and t5");
+            bail!(
+                "unsupported architecture {kind:?}: molrecall runs opt, llama, mistral, qwen2 and t5"
+            );
         }
-        ensure!(raw["quantization_config"].is_null(), "quantized weights are not supported");
+        ensure!(
+            raw["quantization_config"].is_null(),
+            "quantized weights are not supported"
+        );
         let json = Json::deserialize(raw)?;
         let switch = |name: &str, default| raw[name].as_bool().unwrap_or(default);
         let heads = json.num_attention_heads;
         let kv_heads = json.num_key_value_heads.unwrap_or(heads);
         let head_width = json.head_dim.unwrap_or(json.hidden_size / heads.max(1));
-        let sizes = [json.vocab_size, json.hidden_size, json.intermediate_size, json.num_hidden_layers];
+        let sizes = [
+            json.vocab_size,
+            json.hidden_size,
+            json.intermediate_size,
+            json.num_hidden_layers,
+        ];
         let plausible = |size: &usize| (1..1 << 24).contains(size);
-        ensure!(sizes.iter().chain(&[heads, kv_heads, head_width]).all(plausible), "a size is out of range");
-        ensure!(heads % kv_heads == 0, "num_key_value_heads does not divide num_attention_heads");
+        ensure!(
+            sizes
+                .iter()
+                .chain(&[heads, kv_heads, head_width])
+                .all(plausible),
+            "a size is out of range"
+        );
+        ensure!(
+            heads % kv_heads == 0,
+            "num_key_value_heads does not divide num_attention_heads"
+        );
 
         let is_opt = json.model_type == "opt";
         let family = if is_opt {
             let usual = switch("do_layer_norm_before", true)
                 && !switch("_remove_final_layer_norm", false)
-                && json.word_embed_proj_dim.is_none_or(|width| width == json.hidden_size);
-            ensure!(usual, "unsupported architecture: OPT with late norms or projected embeddings");
-            Family::Opt { affine_norms: switch("layer_norm_elementwise_affine", true) }
+                && json
+                    .word_embed_proj_dim
+                    .is_none_or(|width| width == json.hidden_size);
+            ensure!(
+                usual,
+                "unsupported architecture: OPT with late norms or projected embeddings"
+            );
+            Family::Opt {
+                affine_norms: switch("layer_norm_elementwise_affine", true),
+            }
         } else {
             Family::Llama(Rotary::parse(raw, head_width)?)
         };
-        let bias = |name| if is_opt { switch("enable_bias", true) } else { kind == "llama" && switch(name, false) };
+        let bias = |name| {
+            if is_opt {
+                switch("enable_bias", true)
+            } else {
+                kind == "llama" && switch(name, false)
+            }
+        };
         // Within its window, windowed attention is ordinary attention.
         let windowed = kind == "mistral" || switch("use_sliding_window", false);
-        let window = json.sliding_window.filter(|_| windowed).unwrap_or(usize::MAX);
+        let window = json
+            .sliding_window
+            .filter(|_| windowed)
+            .unwrap_or(usize::MAX);
         Ok(Self {
             family,
             vocabulary: json.vocab_size,
@@ -109,8 +144,16 @@ impl Config {
             kv_heads,
             head_width,
             context: json.max_position_embeddings.min(window),
-            norm_epsilon: if is_opt { 1e-5 } else { json.rms_norm_eps.unwrap_or(1e-6) },
-            activation: json.hidden_act.unwrap_or(if is_opt { Activation::Relu } else { Activation::Silu }),
+            norm_epsilon: if is_opt {
+                1e-5
+            } else {
+                json.rms_norm_eps.unwrap_or(1e-6)
+            },
+            activation: json.hidden_act.unwrap_or(if is_opt {
+                Activation::Relu
+            } else {
+                Activation::Silu
+            }),
             qkv_bias: kind == "qwen2" || bias("attention_bias"),
             output_bias: bias("attention_bias"),
             feed_forward_bias: bias("mlp_bias"),

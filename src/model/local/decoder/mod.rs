@@ -44,8 +44,16 @@ impl<B: Backend> Decoder<B> {
         A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
     {
         let past = &mut backend.past(&self.config, tokens.len());
-        let segment = Segment { tokens: tokens.to_vec(), start: 0, outputs: 1, past, shared: None };
-        Ok(backend.read(self.forward_on(backend, &mut [segment])?)?.to_vec())
+        let segment = Segment {
+            tokens: tokens.to_vec(),
+            start: 0,
+            outputs: 1,
+            past,
+            shared: None,
+        };
+        Ok(backend
+            .read(self.forward_on(backend, &mut [segment])?)?
+            .to_vec())
     }
 
     fn forward_on<A>(&self, backend: &A, segments: &mut [Segment<A::Past>]) -> Result<A::Rows>
@@ -59,15 +67,23 @@ impl<B: Backend> Decoder<B> {
             positions.extend(segment.start as u32..segment.end() as u32);
             output_rows.extend((tokens.len() - segment.outputs) as u32..tokens.len() as u32);
         }
-        let mut counts: Vec<_> = segments.iter().map(|segment| segment.tokens.len()).collect();
+        let mut counts: Vec<_> = segments
+            .iter()
+            .map(|segment| segment.tokens.len())
+            .collect();
 
         let mut state = backend.look_up(&self.embedding.weight, &tokens, None)?;
         if let Some(table) = &self.positions {
-            let rows: Vec<_> = positions.iter().map(|p| p + weights::POSITION_OFFSET as u32).collect();
+            let rows: Vec<_> = positions
+                .iter()
+                .map(|p| p + weights::POSITION_OFFSET as u32)
+                .collect();
             state = backend.look_up(table, &rows, Some(state))?;
         }
         let mut angles = match &config.family {
-            Family::Llama(rotary) => Some(backend.write(rotary.table(&positions), config.head_width)?),
+            Family::Llama(rotary) => {
+                Some(backend.write(rotary.table(&positions), config.head_width)?)
+            }
             Family::Opt { .. } => None,
         };
         let rotated = |rows, angles: &Option<A::Rows>| match angles {
@@ -84,7 +100,9 @@ impl<B: Backend> Decoder<B> {
             if index + 1 == self.layers.len() {
                 state = backend.select(&state, &output_rows)?;
                 normal = backend.select(&normal, &output_rows)?;
-                angles = angles.map(|all| backend.select(&all, &output_rows)).transpose()?;
+                angles = angles
+                    .map(|all| backend.select(&all, &output_rows))
+                    .transpose()?;
                 counts = segments.iter().map(|segment| segment.outputs).collect();
             }
             let queries = rotated(backend.project(&normal, &layer.query, None)?, &angles)?;
@@ -93,7 +111,10 @@ impl<B: Backend> Decoder<B> {
 
             let normal = backend.normalise(&state, &layer.feed_forward_norm)?;
             let wide = backend.project(&normal, &layer.widen, None)?;
-            let times = layer.multiplier.as_ref().map(|up| backend.project(&normal, up, None));
+            let times = layer
+                .multiplier
+                .as_ref()
+                .map(|up| backend.project(&normal, up, None));
             let active = backend.activate(wide, config.activation, times.transpose()?)?;
             state = backend.project(&active, &layer.narrow, Some(state))?;
         }
@@ -105,7 +126,13 @@ impl<B: Backend> Decoder<B> {
     pub fn logits(&self, tokens: &[u32]) -> Result<Vec<B::Float>> {
         self.config.admit(tokens, 0)?;
         let past = &mut self.backend.past(&self.config, tokens.len());
-        let segment = Segment { tokens: tokens.to_vec(), start: 0, outputs: tokens.len(), past, shared: None };
+        let segment = Segment {
+            tokens: tokens.to_vec(),
+            start: 0,
+            outputs: tokens.len(),
+            past,
+            shared: None,
+        };
         Ok(self.backend.read(self.forward(&mut [segment])?)?.to_vec())
     }
 }

@@ -30,50 +30,89 @@ impl T5 {
         let invalid = || format!("{}: not a usable T5 model", files.origin);
         let mut config: Config = serde_json::from_value(json).with_context(invalid)?;
         config.use_cache = true;
-        let (buckets, reach) = (config.relative_attention_num_buckets, config.relative_attention_max_distance);
-        ensure!(buckets >= 4 && (buckets..1 << 16).contains(&reach), "{}", invalid());
+        let (buckets, reach) = (
+            config.relative_attention_num_buckets,
+            config.relative_attention_max_distance,
+        );
+        ensure!(
+            buckets >= 4 && (buckets..1 << 16).contains(&reach),
+            "{}",
+            invalid()
+        );
         let activation = &config.feed_forward_proj;
         // candle-transformers would use ReLU all the same.
         let is_usual = activation.gated || activation.activation == Activation::Relu;
-        ensure!(is_usual, "{}: unsupported architecture: T5 without a gate needs relu", files.origin);
+        ensure!(
+            is_usual,
+            "{}: unsupported architecture: T5 without a gate needs relu",
+            files.origin
+        );
         // The weights in f32, and room to widen some of them.
         super::ensure_fits(checkpoint.parameters() * 6)?;
         let is_shared = checkpoint.names().any(|name| name == "shared.weight");
-        let embedding = if is_shared { "shared" } else { "decoder.embed_tokens" };
+        let embedding = if is_shared {
+            "shared"
+        } else {
+            "decoder.embed_tokens"
+        };
         config.tie_word_embeddings &= !checkpoint.has_own_head(embedding)?;
         let mut tensors = HashMap::new();
         for name in checkpoint.names() {
             let mut tensor = checkpoint.tensor(name)?.to_dtype(DType::F32)?;
             if name.ends_with("relative_attention_bias.weight") {
                 let rows = bucket_of_each_distance(buckets, reach, name.starts_with("decoder"));
-                tensor = tensor.index_select(&Tensor::new(rows, &Device::Cpu)?, 0).with_context(invalid)?;
+                tensor = tensor
+                    .index_select(&Tensor::new(rows, &Device::Cpu)?, 0)
+                    .with_context(invalid)?;
             }
             tensors.insert(name.to_string(), tensor);
         }
-        (config.relative_attention_num_buckets, config.relative_attention_max_distance) = (4 * reach, 2 * reach);
+        (
+            config.relative_attention_num_buckets,
+            config.relative_attention_max_distance,
+        ) = (4 * reach, 2 * reach);
         let weights = VarBuilder::from_tensors(tensors.clone(), DType::F32, &Device::Cpu);
         let network = T5ForConditionalGeneration::load(weights, &config).with_context(invalid)?;
         let start_token = config.decoder_start_token_id.unwrap_or(config.pad_token_id) as u32;
-        Ok(Self { network, in_f64: Double { config, embedding, tensors }, tokenizer, start_token, context })
+        Ok(Self {
+            network,
+            in_f64: Double {
+                config,
+                embedding,
+                tensors,
+            },
+            tokenizer,
+            start_token,
+            context,
+        })
     }
 
     /// The logits in f64 that follow a prompt and the tokens of its answer so far.
     pub fn next_logits(&self, prompt: &[u32], answer: &[u32]) -> Result<Vec<f64>> {
-        self.in_f64.next_logits(prompt, &[&[self.start_token], answer].concat())
+        self.in_f64
+            .next_logits(prompt, &[&[self.start_token], answer].concat())
     }
 
     fn complete_one(&self, request: &Request, patterns: &mut Patterns) -> Result<Completion> {
         let prompt = self.tokenizer.encode_prompt(&request.prompt)?;
         let (length, context) = (prompt.len(), self.context);
-        ensure!(length <= context, "a prompt of {length} tokens does not fit the context of {context}");
+        ensure!(
+            length <= context,
+            "a prompt of {length} tokens does not fit the context of {context}"
+        );
         let batch_of = |ids: &[u32]| Tensor::new(ids, &Device::Cpu)?.unsqueeze(0);
         let mut network = self.network.clone();
         let encoded = network.encode(&batch_of(&prompt)?)?;
         let mut generation = Generation::new(request, &self.tokenizer, patterns.of(request)?, &[]);
-        let referee = Referee { bound: super::CANDLE_BOUND, logits: &|answer| self.next_logits(&prompt, answer) };
+        let referee = Referee {
+            bound: super::CANDLE_BOUND,
+            logits: &|answer| self.next_logits(&prompt, answer),
+        };
         loop {
             let last = *generation.tokens.last().unwrap_or(&self.start_token);
-            let logits = network.decode(&batch_of(&[last])?, &encoded)?.flatten_all()?;
+            let logits = network
+                .decode(&batch_of(&[last])?, &encoded)?
+                .flatten_all()?;
             if let Some(completion) = generation.advance(&logits.to_vec1::<f32>()?, &referee)? {
                 return Ok(completion);
             }
@@ -88,12 +127,17 @@ fn bucket_of_each_distance(buckets: usize, reach: usize, is_decoder: bool) -> Ve
     let one_way = if is_decoder { buckets } else { buckets / 2 };
     let exact = one_way / 2;
     let bucket = move |distance: usize| {
-        let share = libm::log(distance as f64 / exact as f64) / libm::log(reach as f64 / exact as f64);
+        let share =
+            libm::log(distance as f64 / exact as f64) / libm::log(reach as f64 / exact as f64);
         let coarse = exact + (share * (one_way - exact) as f64 + 1e-9) as usize;
-        if distance < exact { distance } else { coarse.min(one_way - 1) }
+        if distance < exact {
+            distance
+        } else {
+            coarse.min(one_way - 1)
+        }
     };
-    let rows =
-        [0, buckets - one_way].map(|first| (0..2 * reach).map(move |distance| (first + bucket(distance)) as u32));
+    let rows = [0, buckets - one_way]
+        .map(|first| (0..2 * reach).map(move |distance| (first + bucket(distance)) as u32));
     rows.into_iter().flatten().collect()
 }
 

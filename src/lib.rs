@@ -7,50 +7,31 @@
 //! from there `diff`, `report` and `export`.
 
 #[doc(hidden)]
-pub mod analysis;
-#[doc(hidden)]
-pub mod answer;
-#[doc(hidden)]
 pub mod cases;
+#[doc(hidden)]
+pub mod chemistry;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
 pub mod data;
 #[doc(hidden)]
-pub mod diff;
+pub mod engine;
 #[doc(hidden)]
 pub mod harness;
 #[doc(hidden)]
-pub mod metrics;
-#[doc(hidden)]
 pub mod model;
-#[doc(hidden)]
-pub mod molecule;
 #[doc(hidden)]
 pub mod plan;
 #[doc(hidden)]
-pub mod pubchem;
+pub mod review;
 #[doc(hidden)]
-pub mod random;
+pub mod score;
 #[doc(hidden)]
 pub mod snapshot;
 #[doc(hidden)]
-pub mod stats;
+pub mod support;
 #[doc(hidden)]
 pub mod tune;
-#[doc(hidden)]
-pub mod value;
-#[doc(hidden)]
-pub mod verdict;
-
-mod atomic;
-mod digest;
-mod export;
-mod http;
-mod progress;
-mod quantity;
-mod report;
-mod text;
 
 /// Makes a test program's `main`, which runs the tests of the package's `cases/` folder.
 ///

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use molrecall::cases::{Project, named};
-use molrecall::molecule::{hydroxy_twin, respellings};
+use molrecall::chemistry::molecule::{hydroxy_twin, respellings};
+use molrecall::data::pubchem::StatementReader;
 use molrecall::plan::{Asker, Draw};
-use molrecall::pubchem::StatementReader;
-use molrecall::random::Key;
+use molrecall::support::random::Key;
 use serde_json::{Value, json};
 
 pub fn prompts(suite: &str, count: usize) -> Result<Value> {

@@ -1,11 +1,11 @@
 use anyhow::Result;
 use candle_core::{Device, Tensor};
+use molrecall::engine::checkpoint::Checkpoint;
+use molrecall::engine::cpu::{Cpu, Instructions};
+use molrecall::engine::decoder::{Backend, Config, Decoder, Linear};
+use molrecall::engine::files::ModelFiles;
+use molrecall::engine::{self as local, Options};
 use molrecall::model::Request;
-use molrecall::model::files::ModelFiles;
-use molrecall::model::local::checkpoint::Checkpoint;
-use molrecall::model::local::cpu::{Cpu, Instructions};
-use molrecall::model::local::decoder::{Backend, Config, Decoder, Linear};
-use molrecall::model::local::{self, Options};
 use molrecall::tune::{Lesson, Trainer};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};

@@ -147,7 +147,7 @@ pub fn read_folder<T: Case>(root: &Path) -> Result<BTreeMap<String, T>> {
         );
         let file = File {
             path: shown.clone(),
-            text: crate::text::read(&path)?,
+            text: crate::support::text::read(&path)?,
         };
         let mut case: T = file.parse()?;
         case.settle(name, file)?;

@@ -1,6 +1,6 @@
 //! `molrecall diff`: works out what its arguments name.
 
-use crate::diff::Diff;
+use crate::review::diff::Diff;
 use crate::snapshot::store::{self, Snapshots, TestName};
 use anyhow::{Result, bail, ensure};
 use std::io::Write;

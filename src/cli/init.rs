@@ -67,7 +67,7 @@ pub fn run(root: &Path) -> Result<()> {
     }
     files
         .iter()
-        .try_for_each(|(path, contents)| crate::atomic::write(path, contents))?;
+        .try_for_each(|(path, contents)| crate::support::atomic::write(path, contents))?;
     eprintln!(
         "Wrote cases/ and snapshots/ in {}\nThere, `molrecall run` runs the quick suite.",
         std::path::absolute(root)?.display()

@@ -5,9 +5,12 @@ mod diff;
 mod init;
 
 use crate::cases::Project;
+use crate::data::pubchem;
 use crate::harness::{self, Caller};
+use crate::review::export;
+use crate::review::report;
 use crate::snapshot::store;
-use crate::{export, pubchem, report, tune};
+use crate::tune;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use std::path::{Path, PathBuf};

@@ -1,12 +1,14 @@
 //! The truth: `cases/data/<set>/<property>.csv`.
 
 mod numbers;
+pub mod pubchem;
 mod sheet;
 
-use crate::answer::Vocabulary;
 use crate::cases::{Columns, Kind, Property, suggestion};
-use crate::value::{Value, written};
-use crate::{digest, molecule};
+use crate::chemistry::molecule;
+use crate::chemistry::value::{Value, written};
+use crate::score::answer::Vocabulary;
+use crate::support::digest;
 use anyhow::{Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use sheet::Record;
@@ -79,7 +81,7 @@ impl Table {
         // Which repeat stays must not depend on the order of the file, nor favour low values.
         let tie_break = |row: &Row| {
             (
-                crate::random::Key(0)
+                crate::support::random::Key(0)
                     .with(&row.smiles)
                     .with(&row.value.to_string()),
                 row.cid.clone(),

@@ -3,7 +3,7 @@
 use super::sheet::Record;
 use super::{Fault, quoted};
 use crate::cases::DecimalMark::{self, Comma, Point};
-use crate::quantity::MAX_MAGNITUDE;
+use crate::chemistry::quantity::MAX_MAGNITUDE;
 
 /// The number, if the cell is one under this decimal mark.
 fn read_as(cell: &str, mark: DecimalMark) -> Option<f64> {

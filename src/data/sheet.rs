@@ -58,7 +58,7 @@ pub fn read(root: &Path, path: &str, columns: &Columns) -> Result<Vec<Record>> {
         size <= MAX_BYTES,
         "{path}: the file is larger than the limit of 1 GiB"
     );
-    let text = crate::text::read(&root.join(path))?
+    let text = crate::support::text::read(&root.join(path))?
         .replace("\r\n", "\n")
         .replace('\r', "\n");
     ensure!(!text.trim().is_empty(), "{path}: the file is empty");

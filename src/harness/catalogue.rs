@@ -1,10 +1,10 @@
 //! The tests that a project's cases make, and their thresholds. Making it loads no data or model.
 
-use crate::analysis::{self, Analysis};
 use crate::cases::{Bounds, ModelCase, Project, Rule, Source, Suite, Task};
-use crate::metrics::{self, Metrics};
+use crate::chemistry::value::written;
+use crate::score::analysis::{self, Analysis};
+use crate::score::metrics::{self, Metrics};
 use crate::snapshot::store::TestName;
-use crate::value::written;
 use anyhow::{Result, anyhow, ensure};
 use std::collections::HashMap;
 

@@ -1,15 +1,15 @@
 //! Runs one model's tests: all their prompts go to the model together, then each is scored.
 
 use super::catalogue::Test;
-use crate::analysis::Input;
-use crate::answer::AnswerReader;
 use crate::cases::{AnswerForm, ModelCase, Project, Property, Suite, Task};
-use crate::digest;
-use crate::metrics::{Metrics, Outcome, Query, copying, probes, rounded};
+use crate::chemistry::value::Value;
 use crate::model::{Completion, Model, Request, Session};
 use crate::plan::{Ask, Asker, Draw, Question};
+use crate::score::analysis::Input;
+use crate::score::answer::AnswerReader;
+use crate::score::metrics::{Metrics, Outcome, Query, copying, probes, rounded};
 use crate::snapshot::{FORMAT, Line, Probe, Snapshot, TaskInfo};
-use crate::value::Value;
+use crate::support::digest;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
 

@@ -1,7 +1,7 @@
 //! Holds a result against its stored snapshot, through insta.
 
 use crate::cases::Gate;
-use crate::diff::Comparison;
+use crate::review::diff::Comparison;
 use crate::snapshot::Snapshot;
 use crate::snapshot::store::{self, TestName};
 use anyhow::Result;
@@ -74,7 +74,7 @@ impl Stored {
         }
         let (old, new) = (
             path.exists()
-                .then(|| crate::text::read(&path))
+                .then(|| crate::support::text::read(&path))
                 .transpose()?,
             new.to_string(),
         );

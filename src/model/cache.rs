@@ -2,7 +2,8 @@
 //! or share the folder.
 
 use super::{Completion, Request};
-use crate::{atomic, digest};
+use crate::support::atomic;
+use crate::support::digest;
 use anyhow::{Context, Result};
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -22,9 +23,7 @@ fn engine_digest() -> String {
         let own = folder.files().map(|file| digest::of(&file.contents_utf8()));
         own.chain(folder.dirs().flat_map(sources)).collect()
     }
-    let local = sources(&include_dir::include_dir!(
-        "$CARGO_MANIFEST_DIR/src/model/local"
-    ));
+    let local = sources(&include_dir::include_dir!("$CARGO_MANIFEST_DIR/src/engine"));
     digest::of(&(
         env!("CARGO_PKG_VERSION"),
         local,

@@ -1,10 +1,12 @@
 //! A model from a case file, behind the cache. Its weights load only if an answer is missing.
 
 use super::cache::Cache;
-use super::files::ModelFiles;
-use super::{Completion, Endpoint, Model, Request, Sink, local};
+use super::{Completion, Endpoint, Model, Request, Sink};
 use crate::cases::{ModelCase, Source};
-use crate::{digest, progress};
+use crate::engine as local;
+use crate::engine::files::ModelFiles;
+use crate::support::digest;
+use crate::support::progress;
 use anyhow::Result;
 use std::collections::HashMap;
 use std::path::Path;

@@ -1,9 +1,9 @@
 //! A model behind an OpenAI-compatible server.
 
-use super::local::stop;
 use super::{Completion, Model, Request, Sink};
 use crate::cases::{Api, EndpointCase};
-use crate::http::{Reply, Retry, excerpt};
+use crate::engine::stop;
+use crate::support::http::{Reply, Retry, excerpt};
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::blocking::Client;
 use serde_json::{Value, json};

@@ -3,8 +3,6 @@
 mod cache;
 mod cached;
 mod endpoint;
-pub mod files;
-pub mod local;
 
 pub use cache::cache_dir;
 pub use cached::Session;

@@ -3,10 +3,12 @@
 //! Each draw takes the rows with the lowest keys, so a new row changes only the draws that it wins.
 
 use crate::cases::{Project, Suite, Task};
+use crate::chemistry::molecule;
+use crate::chemistry::value::{Value, by_frequency};
 use crate::data::{Row, Table};
-use crate::random::Key;
-use crate::value::{Value, by_frequency};
-use crate::{digest, molecule, stats};
+use crate::support::digest;
+use crate::support::random::Key;
+use crate::support::stats;
 use anyhow::{Result, bail, ensure};
 use std::collections::{BTreeSet, HashMap, HashSet};
 

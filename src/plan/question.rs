@@ -2,11 +2,11 @@
 
 use super::Draw;
 use crate::cases::{AnswerForm, ExampleValues, Prompt, Property, Scale};
+use crate::chemistry::molecule;
+use crate::chemistry::value::{Value, last_place, significant, written};
 use crate::data::Row;
 use crate::model::Request;
-use crate::molecule;
-use crate::random::Random;
-use crate::value::{Value, last_place, significant, written};
+use crate::support::random::Random;
 use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::json;

@@ -3,10 +3,10 @@
 pub mod store;
 mod write;
 
-use crate::analysis::VerdictLine;
 use crate::cases::{Family, Kind, Scale};
-use crate::metrics::Metrics;
-use crate::value::Value;
+use crate::chemistry::value::Value;
+use crate::score::analysis::VerdictLine;
+use crate::score::metrics::Metrics;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
@@ -119,7 +119,7 @@ impl Snapshot {
     }
 
     pub fn error_of(&self, line: &Line) -> Option<f64> {
-        crate::metrics::error(
+        crate::score::metrics::error(
             self.task.as_ref()?.scale,
             line.prediction.as_ref()?,
             &line.truth,

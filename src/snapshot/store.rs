@@ -59,7 +59,7 @@ impl TestName {
 pub type Snapshots = BTreeMap<TestName, Snapshot>;
 
 pub fn read(path: &Path) -> Result<Snapshot> {
-    Snapshot::parse(&crate::text::read(path)?)
+    Snapshot::parse(&crate::support::text::read(path)?)
         .with_context(|| format!("{}: not a readable snapshot", path.display()))
 }
 

@@ -1,7 +1,7 @@
 //! Writes a snapshot as YAML in which every metric and every query is one line.
 
 use super::Snapshot;
-use crate::value::written;
+use crate::chemistry::value::written;
 use serde_json::Value as Json;
 use std::fmt::{self, Display, Formatter};
 

@@ -2,9 +2,9 @@
 
 use super::{Arguments, Lesson};
 use crate::cases::{Project, Task, named};
-use crate::model::local::tokenizer::Tokenizer;
+use crate::engine::tokenizer::Tokenizer;
 use crate::plan::{Asker, Draw, Molecules};
-use crate::random::Key;
+use crate::support::random::Key;
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 

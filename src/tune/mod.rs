@@ -7,10 +7,12 @@ mod trainer;
 pub use trainer::{Lesson, Trainer};
 
 use crate::cases::{Project, named};
-use crate::model::files::ModelFiles;
-use crate::model::local::tokenizer::Tokenizer;
-use crate::random::Key;
-use crate::{atomic, digest, progress};
+use crate::engine::files::ModelFiles;
+use crate::engine::tokenizer::Tokenizer;
+use crate::support::atomic;
+use crate::support::digest;
+use crate::support::progress;
+use crate::support::random::Key;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use std::fs;
@@ -178,7 +180,7 @@ fn train(
                 saved = Instant::now();
             }
         }
-        if let Some(loss) = crate::stats::mean(&losses) {
+        if let Some(loss) = crate::support::stats::mean(&losses) {
             let rate = tokens as f64 / started.elapsed().as_secs_f64();
             progress.say(&format!(
                 "epoch {}: loss {loss:.4}, {rate:.0} tokens a second",

@@ -1,10 +1,10 @@
 //! One model in training: its loss, its steps, and its state on disk.
 
 use super::optimiser::AdamW;
-use crate::model::files::ModelFiles;
-use crate::model::local::checkpoint::Checkpoint;
-use crate::model::local::decoder::{Backend, Config, Decoder, Segment};
-use crate::model::local::{ensure_fits, tensors::Tensors};
+use crate::engine::checkpoint::Checkpoint;
+use crate::engine::decoder::{Backend, Config, Decoder, Segment};
+use crate::engine::files::ModelFiles;
+use crate::engine::{ensure_fits, tensors::Tensors};
 use anyhow::{Context, Result};
 use candle_core::{Device, Tensor, Var};
 use std::collections::HashMap;

@@ -1,10 +1,10 @@
 //! The analyses across tests, on simulated models with known effects.
 
 use crate::support::simulation::{Nature, World};
-use molrecall::analysis::{self, Input};
 use molrecall::cases::Task;
-use molrecall::metrics::Metrics;
-use molrecall::value::Value::Number;
+use molrecall::chemistry::value::Value::Number;
+use molrecall::score::analysis::{self, Input};
+use molrecall::score::metrics::Metrics;
 
 const OFF_BY_10: Nature = |asked| Number(asked.truth.number().unwrap() + 10.0);
 const OFF_BY_15: Nature = |asked| Number(asked.truth.number().unwrap() - 15.0);

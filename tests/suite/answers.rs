@@ -1,9 +1,9 @@
 //! What a model's text is worth.
 
 use crate::support::{BUNDLED, seeded};
-use molrecall::answer::AnswerReader;
 use molrecall::cases::Property;
-use molrecall::value::{Value, written};
+use molrecall::chemistry::value::{Value, written};
+use molrecall::score::answer::AnswerReader;
 use proptest::prelude::*;
 
 fn read(property: &str, text: &str, cut: bool) -> Option<Value> {

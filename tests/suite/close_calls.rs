@@ -2,11 +2,11 @@
 
 use crate::support::models::{Fixture, assert_close, edit_tensor, floats, reference, request};
 use candle_core::{DType, Device, Tensor};
+use molrecall::engine::checkpoint::Checkpoint;
+use molrecall::engine::t5::T5;
+use molrecall::engine::tokenizer::Tokenizer;
+use molrecall::engine::{self as local, Options};
 use molrecall::model::Request;
-use molrecall::model::local::checkpoint::Checkpoint;
-use molrecall::model::local::t5::T5;
-use molrecall::model::local::tokenizer::Tokenizer;
-use molrecall::model::local::{self, Options};
 use std::collections::BTreeSet;
 
 /// Gives `a` and `b` the same large weights, but for `gap` in a place where both have none, and

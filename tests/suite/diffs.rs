@@ -3,11 +3,11 @@
 use crate::support::server::{Server, completion, off_by};
 use crate::support::simulation::normal;
 use crate::support::{Sandbox, copy_folder};
-use molrecall::diff::Diff;
-use molrecall::random::{Key, Random};
+use molrecall::chemistry::value::Value::Number;
+use molrecall::review::diff::Diff;
 use molrecall::snapshot::store::{Snapshots, TestName};
 use molrecall::snapshot::{Line, Snapshot};
-use molrecall::value::Value::Number;
+use molrecall::support::random::{Key, Random};
 use rayon::prelude::*;
 
 fn accept(sandbox: &Sandbox, server: Server) {

@@ -4,12 +4,12 @@ use crate::support::models::{Fixture, assert_close, floats, reference, request, 
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::{llama, mistral, qwen2};
+use molrecall::engine::cpu::{Cpu, Instructions};
+use molrecall::engine::decoder::{Backend, Segment, SharedPrefix};
+use molrecall::engine::tensors::Tensors;
+use molrecall::engine::tokenizer::Tokenizer;
+use molrecall::engine::{self as local, Options};
 use molrecall::model::Request;
-use molrecall::model::local::cpu::{Cpu, Instructions};
-use molrecall::model::local::decoder::{Backend, Segment, SharedPrefix};
-use molrecall::model::local::tensors::Tensors;
-use molrecall::model::local::tokenizer::Tokenizer;
-use molrecall::model::local::{self, Options};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 

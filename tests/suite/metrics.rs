@@ -2,9 +2,9 @@
 
 use crate::support::BUNDLED;
 use crate::support::simulation::{World, answer};
-use molrecall::metrics::{Metrics, NAMES, Outcome, Query, probes, rounded};
+use molrecall::chemistry::value::Value::{self, Class, Number};
 use molrecall::plan::Example;
-use molrecall::value::Value::{self, Class, Number};
+use molrecall::score::metrics::{Metrics, NAMES, Outcome, Query, probes, rounded};
 use serde_json::json;
 
 fn query(truth: Value, prediction: Option<Value>, examples: &[(&str, f64)]) -> Query {

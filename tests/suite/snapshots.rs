@@ -2,8 +2,8 @@
 
 use crate::support::server::{Server, completion};
 use crate::support::{Sandbox, copy_folder, repository, seeded};
+use molrecall::chemistry::value::Value;
 use molrecall::snapshot::{FORMAT, Line, Snapshot};
-use molrecall::value::Value;
 use proptest::prelude::*;
 
 proptest! {

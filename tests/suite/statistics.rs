@@ -1,6 +1,6 @@
 //! Each statistic against SciPy, on the inputs that scripts/reference_statistics.py wrote.
 
-use molrecall::stats::{self, Tail};
+use molrecall::support::stats::{self, Tail};
 use serde_json::Value;
 
 #[test]

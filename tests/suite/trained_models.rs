@@ -5,11 +5,11 @@ use crate::support::{BUNDLED, Sandbox};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::t5::T5ForConditionalGeneration;
-use molrecall::model::files::ModelFiles;
-use molrecall::model::local::checkpoint::Checkpoint;
-use molrecall::model::local::t5::T5;
-use molrecall::model::local::tokenizer::Tokenizer;
-use molrecall::model::local::{self, Options};
+use molrecall::engine::checkpoint::Checkpoint;
+use molrecall::engine::files::ModelFiles;
+use molrecall::engine::t5::T5;
+use molrecall::engine::tokenizer::Tokenizer;
+use molrecall::engine::{self as local, Options};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 

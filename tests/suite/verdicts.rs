@@ -1,9 +1,9 @@
 //! The verdict rules, on simulated models. `--nocapture` prints the rates.
 
 use crate::support::simulation::{Nature, World};
-use molrecall::value::Value;
-use molrecall::verdict::Verdict::{self, *};
-use molrecall::verdict::judge;
+use molrecall::chemistry::value::Value;
+use molrecall::score::verdict::Verdict::{self, *};
+use molrecall::score::verdict::judge;
 use rayon::prelude::*;
 
 const SEEDS: u64 = 100;

@@ -2,10 +2,10 @@
 
 use super::{copy_folder, repository};
 use candle_core::{Device, Tensor};
+use molrecall::engine::checkpoint::Checkpoint;
+use molrecall::engine::decoder::{Backend, Config, Decoder};
+use molrecall::engine::files::ModelFiles;
 use molrecall::model::Request;
-use molrecall::model::files::ModelFiles;
-use molrecall::model::local::checkpoint::Checkpoint;
-use molrecall::model::local::decoder::{Backend, Config, Decoder};
 use std::collections::HashMap;
 use std::path::Path;
 use tempfile::TempDir;

@@ -1,12 +1,12 @@
 //! Models whose nature is known, answering about real molecules.
 
 use super::BUNDLED;
-use molrecall::answer::Answer;
+use molrecall::chemistry::value::{Value, by_frequency};
 use molrecall::data::{Row, Table};
-use molrecall::metrics::{Outcome, Query};
 use molrecall::plan::Example;
-use molrecall::random::{Key, Random};
-use molrecall::value::{Value, by_frequency};
+use molrecall::score::answer::Answer;
+use molrecall::score::metrics::{Outcome, Query};
+use molrecall::support::random::{Key, Random};
 
 pub fn normal(random: &mut Random) -> f64 {
     (0..12).map(|_| random.fraction()).sum::<f64>() - 6.0
@@ -74,11 +74,12 @@ impl World {
         .rows;
         let numbers: Vec<_> = rows.iter().filter_map(|row| row.value.number()).collect();
         let most_frequent = || by_frequency(rows.iter().map(|row| &row.value))[0].0.clone();
-        let typical = molrecall::stats::mean(&numbers).map_or_else(most_frequent, Value::Number);
+        let typical =
+            molrecall::support::stats::mean(&numbers).map_or_else(most_frequent, Value::Number);
         Self {
             property,
             typical,
-            spread: molrecall::stats::standard_deviation(&numbers).unwrap_or(0.0),
+            spread: molrecall::support::stats::standard_deviation(&numbers).unwrap_or(0.0),
             rows,
         }
     }

@@ -14,13 +14,13 @@ STEPS, BATCH = 6, 8
 
 def main() -> None:
     folder = smollm2_folder()
-    tokenizer, lessons = transformers.AutoTokenizer.from_pretrained(folder), []
+    tokenizer, examples = transformers.AutoTokenizer.from_pretrained(folder), []
     for row in list(csv.DictReader((ROOT / "cases/data/open/boiling_point.csv").read_text().splitlines()))[::10]:
         prompt = f"Here is a SMILES string for a given molecule:\n\n[START_SMILES]{row['smiles']}[END_SMILES]\n\n"
         prompt += "Question: What is the Boiling Point?\n\nAnswer:"
         answer = [*tokenizer.encode(f" {row['value']} °C"), tokenizer.eos_token_id]
-        lessons.append({"tokens": tokenizer.encode(prompt) + answer, "answer_length": len(answer)})
-    batches = [lessons[step * BATCH :][:BATCH] for step in range(STEPS)]
+        examples.append({"tokens": tokenizer.encode(prompt) + answer, "answer_length": len(answer)})
+    batches = [examples[step * BATCH :][:BATCH] for step in range(STEPS)]
     results = {"molrecall": measure("train", folder, data=batches), "PyTorch": []}
 
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
@@ -35,7 +35,7 @@ def main() -> None:
         results["PyTorch"].append({"loss": loss.item(), "seconds": time.perf_counter() - started})
 
     # The first step pays for allocation.
-    tokens = sum(len(lesson["tokens"]) for batch in batches[1:] for lesson in batch)
+    tokens = sum(len(example["tokens"]) for batch in batches[1:] for example in batch)
     for name, steps in results.items():
         rate = tokens / sum(step["seconds"] for step in steps[1:])
         print(f"{name}: {rate:.0f} tokens a second; losses", *(f"{step['loss']:.4f}" for step in steps))

@@ -13,7 +13,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalize
 OUT = Path(__file__).resolve().parent.parent / "tests/fixtures/models"
 VOCABULARY = 270
 TOKENS = [(7 * at * at + 31 * at + 5) % VOCABULARY for at in range(21)]
-LESSONS = [{"tokens": TOKENS[:13], "answer_length": 4}, {"tokens": TOKENS[9:], "answer_length": 2}]
+TRAINING_EXAMPLES = [{"tokens": TOKENS[:13], "answer_length": 4}, {"tokens": TOKENS[9:], "answer_length": 2}]
 SHARED = {"vocab_size": VOCABULARY, "num_hidden_layers": 2, "num_attention_heads": 4, "hidden_size": 24}
 SHARED |= {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
 OPT = {"ffn_dim": 40, "max_position_embeddings": 64, "activation_function": "gelu", "dropout": 0.0}
@@ -87,14 +87,14 @@ def write_weights(model: Any, folder: Path, layout: list[str]) -> None:
             value.copy_(value.to(dtype))
 
 
-def loss_of(model: Any, lessons: list[dict[str, Any]]) -> Any:
+def loss_of(model: Any, examples: list[dict[str, Any]]) -> Any:
     """The mean cross-entropy of the answers' tokens, in one padded batch."""
-    longest = max(len(lesson["tokens"]) for lesson in lessons)
-    tokens, labels = torch.zeros(len(lessons), longest).long(), torch.full((len(lessons), longest), -100)
-    for row, lesson in enumerate(lessons):
-        end = len(lesson["tokens"])
-        tokens[row, :end] = torch.tensor(lesson["tokens"])
-        answer = slice(end - lesson["answer_length"], end)
+    longest = max(len(example["tokens"]) for example in examples)
+    tokens, labels = torch.zeros(len(examples), longest).long(), torch.full((len(examples), longest), -100)
+    for row, example in enumerate(examples):
+        end = len(example["tokens"])
+        tokens[row, :end] = torch.tensor(example["tokens"])
+        answer = slice(end - example["answer_length"], end)
         labels[row, answer] = tokens[row, answer]
     hidden = model.base_model(tokens[:, :-1]).last_hidden_state
     wanted = labels[:, 1:] >= 0
@@ -107,7 +107,7 @@ def training(model: Any) -> dict[str, torch.Tensor]:
     expected: dict[str, torch.Tensor] = {}
     for _ in range(5):
         optimiser.zero_grad()
-        losses.append(loss_of(model, LESSONS))
+        losses.append(loss_of(model, TRAINING_EXAMPLES))
         losses[-1].backward()
         expected = expected or {name: value.grad.clone() for name, value in model.named_parameters()}
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
@@ -174,7 +174,7 @@ def main() -> None:
         "t5-gated", {"feed_forward_proj": "gated-gelu", "num_decoder_layers": 3, "tie_word_embeddings": False}, True
     )
     trained = {repo: {"revision": at, "texts": greedy_texts(repo, at)} for repo, at in TRAINED.items()}
-    inputs = {"tokens": TOKENS, "lessons": LESSONS, "prompts": PROMPTS, "trained": trained}
+    inputs = {"tokens": TOKENS, "training_examples": TRAINING_EXAMPLES, "prompts": PROMPTS, "trained": trained}
     (OUT / "reference.json").write_text(json.dumps(inputs, indent=1) + "\n")
 
 

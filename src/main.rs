@@ -1,7 +1,10 @@
+#![forbid(unsafe_code)]
+
 // The system's allocator hands large buffers back after every training step.
+#[cfg(feature = "local")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    molrecall::cli::main()
+    molrecall::internals::command_main()
 }

@@ -1,51 +1,46 @@
+//! Measurements that need cases or molecules, and no model.
+
 use anyhow::Result;
-use molrecall::cases::{Project, named};
-use molrecall::chemistry::molecule::{hydroxy_twin, respellings};
-use molrecall::data::pubchem::StatementReader;
-use molrecall::plan::{Asker, Draw};
-use molrecall::support::random::Key;
+use molrecall::internals::{
+    Draw, Project, QuestionWriter, Seed, StatementReader, find_case, hydroxy_twin, respellings,
+};
 use serde_json::{Value, json};
 
 pub fn prompts(suite: &str, count: usize) -> Result<Value> {
     let project = Project::load(".".as_ref())?;
-    let (suite, mut requests) = (named(&project.suites, "suite", suite)?, Vec::new());
-    for (task, prompt) in suite.combinations() {
-        let (property, prompt) = (
-            &project.properties[task.property()],
-            &project.prompts[prompt],
-        );
+    let suite = find_case(&project.suites, suite)?;
+    let mut requests = Vec::new();
+    for combination in suite.combinations(&project) {
         // The peers have no common way to constrain decoding.
-        if !prompt.constrained {
-            let questions = Asker {
-                property,
-                prompt,
-                draw: &Draw::new(&project, suite, task)?,
-            }
-            .questions(0)?;
-            requests.extend(
-                questions
-                    .into_iter()
-                    .map(|question| question.original.request),
-            );
+        if combination.prompt.constrained {
+            continue;
+        }
+        let writer = QuestionWriter {
+            property: combination.property,
+            prompt: combination.prompt,
+            draw: &Draw::new(&project, suite, combination.task)?,
+        };
+        for question in writer.question_set(0)?.questions {
+            requests.push(question.original.request);
         }
     }
-    requests.sort_by_cached_key(|request| Key(0).with(&request.prompt));
+    requests.sort_by_cached_key(|request| Seed(0).with_text(&request.prompt));
     requests.dedup();
     requests.truncate(count);
     Ok(json!(requests))
 }
 
-pub fn probes(all: Vec<String>) -> Value {
+pub fn probes(molecules: Vec<String>) -> Value {
     let probe = |smiles: &String| {
-        let key = Key(0).with(smiles);
-        json!({ "respelled": respellings(smiles, key, 3), "twin": hydroxy_twin(smiles, key) })
+        let seed = Seed(0).with_text(smiles);
+        json!({ "respelled": respellings(smiles, seed, 3), "twin": hydroxy_twin(smiles, seed) })
     };
-    all.iter().map(probe).collect()
+    molecules.iter().map(probe).collect()
 }
 
 pub fn statements(property: &str, texts: Vec<String>) -> Result<Value> {
     let project = Project::load(".".as_ref())?;
-    let reader = StatementReader::new(named(&project.properties, "property", property)?)?;
+    let reader = StatementReader::new(find_case(&project.properties, property)?)?;
     let read = |text: &String| match reader.read("", text, None) {
         Ok(value) => json!({ "value": value }),
         Err(reason) => json!({ "reason": reason.to_string() }),

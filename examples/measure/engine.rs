@@ -1,12 +1,12 @@
+//! Measurements of the local engine.
+
 use anyhow::Result;
 use candle_core::{Device, Tensor};
-use molrecall::engine::checkpoint::Checkpoint;
-use molrecall::engine::cpu::{Cpu, Instructions};
-use molrecall::engine::decoder::{Backend, Config, Decoder, Linear};
-use molrecall::engine::files::ModelFiles;
-use molrecall::engine::{self as local, Options};
-use molrecall::model::Request;
-use molrecall::tune::{Lesson, Trainer};
+use molrecall::internals::Request;
+use molrecall::internals::engine::{
+    Backend, Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, Linear, ModelFiles,
+    Options, Tokenizer, Trainer, TrainingExample, gpu,
+};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -22,70 +22,73 @@ pub struct Complete {
 }
 
 pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
-    let instructions = if arguments.baseline {
-        Instructions::available()[0]
-    } else {
-        Instructions::widest()
-    };
     let options = Options {
         batch_tokens: arguments.batch_tokens,
-        instructions,
-        device: local::gpu()?,
+        instructions: if arguments.baseline {
+            Instructions::available()[0]
+        } else {
+            Instructions::widest()
+        },
+        device: gpu()?,
     };
-    let model = local::load(&ModelFiles::in_folder(&arguments.folder)?, None, &options)?;
+    let files = ModelFiles::in_folder(&arguments.folder)?;
+    let tokenizer = Tokenizer::load(&files, None)?;
+    let engine = Engine::load(&files, &options)?;
+
     let started = Instant::now();
-    let texts: Vec<_> = model
-        .complete_all(&requests)?
-        .into_iter()
-        .map(|completion| completion.text)
-        .collect();
+    let mut texts = vec![String::new(); requests.len()];
+    engine.complete(&tokenizer, &requests, &mut |index, completion| {
+        texts[index] = completion?.text;
+        Ok(())
+    })?;
     Ok(json!({ "seconds": started.elapsed().as_secs_f64(), "texts": texts }))
 }
 
 pub fn logits(folder: &Path, sequences: Vec<Vec<u32>>) -> Result<Value> {
     let files = ModelFiles::in_folder(folder)?;
-    let config = Config::read(&files)?;
+    let backend = CpuBackend::new(Instructions::widest());
     let decoder = Decoder::load(
-        Cpu::new(Instructions::widest()),
-        &config,
-        &Checkpoint::open(files.weights())?,
+        backend,
+        &Config::read(&files)?,
+        &Checkpoint::open(&files.weights)?,
     )?;
-    let both = |tokens: &Vec<u32>| {
-        let (single, double) = (&decoder.backend, &decoder.backend.in_f64());
-        Ok(
-            json!({ "f32": decoder.next_logits(single, tokens)?, "f64": decoder.next_logits(double, tokens)? }),
-        )
+    let in_both_precisions = |tokens: &Vec<u32>| {
+        Ok(json!({
+            "f32": decoder.next_logits(&decoder.backend, tokens)?,
+            "f64": decoder.next_logits(&decoder.backend.in_f64(), tokens)?,
+        }))
     };
-    sequences.iter().map(both).collect()
+    sequences.iter().map(in_both_precisions).collect()
 }
 
 pub fn matrix_rate() -> Result<Value> {
-    let (rows, inputs, outputs) = (1536, 768, 3072);
-    let mut cpu = Cpu::new(Instructions::widest());
-    let weight = cpu.matrix(
-        "",
-        Tensor::randn(0f32, 1.0, (outputs, inputs), &Device::Cpu)?,
-    )?;
-    let values = cpu.write(
-        Tensor::randn(0f64, 1.0, rows * inputs, &Device::Cpu)?.to_vec1()?,
-        inputs,
-    )?;
-    let (linear, mut fastest) = (Linear { weight, bias: None }, f64::MAX);
+    const ROWS: usize = 1536;
+    const INPUTS: usize = 768;
+    const OUTPUTS: usize = 3072;
+    let mut backend = CpuBackend::new(Instructions::widest());
+    let weight = Tensor::randn(0f32, 1.0, (OUTPUTS, INPUTS), &Device::Cpu)?;
+    let linear = Linear {
+        weight: backend.load_matrix("", weight)?,
+        bias: None,
+    };
+    let input = Tensor::randn(0f64, 1.0, ROWS * INPUTS, &Device::Cpu)?;
+    let input = backend.upload(input.to_vec1()?, INPUTS)?;
+
+    let mut fastest = f64::MAX;
     for _ in 0..30 {
         let started = Instant::now();
-        cpu.project(&values, &linear, None)?;
+        backend.linear(&input, &linear, None)?;
         fastest = fastest.min(started.elapsed().as_secs_f64());
     }
-    Ok(json!((2 * rows * inputs * outputs) as f64 / fastest))
+    Ok(json!((2 * ROWS * INPUTS * OUTPUTS) as f64 / fastest))
 }
 
-pub fn train(folder: &Path, batches: Vec<Vec<Lesson>>) -> Result<Value> {
+pub fn train(folder: &Path, batches: Vec<Vec<TrainingExample>>) -> Result<Value> {
     let mut trainer = Trainer::load(&ModelFiles::in_folder(folder)?)?;
-    let timed = |batch: &Vec<Lesson>| {
+    let timed_step = |batch: &Vec<TrainingExample>| {
         let started = Instant::now();
-        Ok(
-            json!({ "loss": trainer.step(batch, 1e-4)?, "seconds": started.elapsed().as_secs_f64() }),
-        )
+        let loss = trainer.step(batch, 1e-4)?;
+        Ok(json!({ "loss": loss, "seconds": started.elapsed().as_secs_f64() }))
     };
-    batches.iter().map(timed).collect()
+    batches.iter().map(timed_step).collect()
 }

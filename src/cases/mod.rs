@@ -1,20 +1,28 @@
 //! The files in `cases/`: what is asked, how, of whom, and what is expected.
 
+mod metric;
 mod model;
 mod prompt;
 mod property;
+mod rule;
 mod suite;
+mod task;
 mod yaml;
 
+pub use metric::{Form, Metric, MetricKey, Part};
 pub use model::{Api, EndpointCase, Gate, ModelCase, Source};
-pub use prompt::{AnswerForm, ExampleValues, Prompt};
-pub use property::{Bounds, Columns, DecimalMark, Family, Kind, Property, PubChem, Scale};
-pub use suite::{Rule, Suite, Task};
-pub use yaml::suggestion;
+pub use prompt::{AnswerForm, Prompt, Role};
+pub use property::{Bounds, Columns, DecimalMark, Family, Kind, Property, PubChem};
+pub use rule::{Rule, Threshold};
+pub use suite::{Combination, Suite};
+pub use task::{FIRST_100_SET, RANDOM_SET, Task};
 
-use anyhow::{Result, anyhow, ensure};
+use crate::support::text::suggestion;
+use anyhow::{Context, Result, ensure};
+use schemars::schema_for;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use yaml::Case;
 
 pub struct Project {
     pub root: PathBuf,
@@ -39,33 +47,39 @@ impl Project {
             suites: yaml::read_folder(&root)?,
             root,
         };
-        project
-            .suites
-            .values()
-            .try_for_each(|suite| suite.check_names(&project))?;
+        for suite in project.suites.values() {
+            suite.check_references(&project)?;
+        }
         Ok(project)
     }
 }
 
 /// The case that a command's argument names.
-pub fn named<'a, T>(cases: &'a BTreeMap<String, T>, what: &str, name: &str) -> Result<&'a T> {
-    let hint = || suggestion(name, cases.keys().map(String::as_str));
-    cases
-        .get(name)
-        .ok_or_else(|| anyhow!("unknown {what} `{name}`{}", hint()))
+pub fn find<'a, T: Case>(cases: &'a BTreeMap<String, T>, name: &str) -> Result<&'a T> {
+    cases.get(name).with_context(|| {
+        format!(
+            "unknown {} `{name}`{}",
+            T::NOUN,
+            suggestion(name, names(cases))
+        )
+    })
 }
 
-/// The JSON Schema of each kind of case file.
+fn names<T>(cases: &BTreeMap<String, T>) -> impl Iterator<Item = &str> {
+    cases.keys().map(String::as_str)
+}
+
+/// The JSON Schema of each kind of case file, by the kind's name.
 pub fn schemas() -> [(&'static str, String); 4] {
     let text = |schema| format!("{:#}\n", serde_json::Value::from(schema));
     [
-        ("property", text(schemars::schema_for!(Property))),
-        ("prompt", text(schemars::schema_for!(Prompt))),
-        ("model", text(schemars::schema_for!(ModelCase))),
-        ("suite", text(schemars::schema_for!(Suite))),
+        (Property::NOUN, text(schema_for!(Property))),
+        (Prompt::NOUN, text(schema_for!(Prompt))),
+        (ModelCase::NOUN, text(schema_for!(ModelCase))),
+        (Suite::NOUN, text(schema_for!(Suite))),
     ]
 }
 
-fn yes() -> bool {
+fn default_true() -> bool {
     true
 }

@@ -1,10 +1,21 @@
 //! `cases/models/*.yaml`: who is asked.
 
-use super::yaml::{Case, File};
+use super::yaml::{Case, CaseFile, is_plain_name};
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
 use std::path::{Path, PathBuf};
+
+/// Fields of a request that hold the question, or choose the model. `parameters` cannot set or
+/// remove them.
+const RESERVED_PARAMETERS: [&str; 5] = ["model", "models", "prompt", "prompt_embeds", "messages"];
+/// Fields that `parameters` may only switch off, with what they would do.
+const HARMFUL_PARAMETERS: [(&str, &str); 3] = [
+    ("echo", "put the prompt into the answer"),
+    ("truncate_prompt_tokens", "cut the prompt"),
+    ("stream", "make the reply unreadable"),
+];
 
 /// A model. Give exactly one of `hub`, `folder` and `endpoint`.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -19,7 +30,7 @@ pub struct ModelCase {
     /// Whether a local model uses its chat template. By default it does if it has one.
     pub chat: Option<bool>,
     /// When false, the model's tests are listed as ignored.
-    #[serde(default = "super::yes")]
+    #[serde(default = "super::default_true")]
     pub default: bool,
     #[serde(default)]
     pub gate: Gate,
@@ -32,7 +43,7 @@ pub enum Gate {
     /// Fails on any difference.
     #[default]
     Exact,
-    /// Fails only on a significant paired worsening, or on other questions.
+    /// Fails on a significant worsening, on a worse verdict, or on results that cannot be compared.
     Significant,
 }
 
@@ -59,29 +70,29 @@ pub struct EndpointCase {
     /// Any text that changes when the served model does. With it, answers are cached.
     pub revision: Option<String>,
     /// The most requests in flight.
-    #[serde(default = "four")]
+    #[serde(default = "default_concurrency")]
     pub concurrency: usize,
     /// Seconds that one request may take.
-    #[serde(default = "two_minutes")]
+    #[serde(default = "default_timeout_s")]
     pub timeout_s: u64,
     /// How often a request to a busy or unreachable server is tried again.
-    #[serde(default = "five")]
+    #[serde(default = "default_retries")]
     pub retries: u32,
     /// Fields added to each request's body. A null removes one.
     #[serde(default)]
-    pub parameters: serde_json::Map<String, serde_json::Value>,
+    pub parameters: Map<String, Json>,
 }
 
-fn four() -> usize {
+fn default_concurrency() -> usize {
     4
 }
 
-fn five() -> u32 {
-    5
+fn default_timeout_s() -> u64 {
+    120
 }
 
-fn two_minutes() -> u64 {
-    120
+fn default_retries() -> u32 {
+    5
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -99,71 +110,99 @@ pub enum Source<'a> {
 }
 
 impl ModelCase {
-    fn sources(&self) -> impl Iterator<Item = Source<'_>> {
-        let hub = self.hub.as_ref().map(Source::Hub);
-        [
-            hub,
-            self.folder.as_deref().map(Source::Folder),
-            self.endpoint.as_ref().map(Source::Endpoint),
-        ]
-        .into_iter()
-        .flatten()
+    pub fn source(&self) -> Source<'_> {
+        self.only_source().expect("checked on loading")
     }
 
-    pub fn source(&self) -> Source<'_> {
-        self.sources().next().expect("checked on loading")
+    fn only_source(&self) -> Option<Source<'_>> {
+        match (&self.hub, &self.folder, &self.endpoint) {
+            (Some(hub), None, None) => Some(Source::Hub(hub)),
+            (None, Some(folder), None) => Some(Source::Folder(folder)),
+            (None, None, Some(endpoint)) => Some(Source::Endpoint(endpoint)),
+            _ => None,
+        }
     }
 }
 
 impl Case for ModelCase {
     const FOLDER: &str = "models";
+    const NOUN: &str = "model";
 
-    fn settle(&mut self, name: &str, file: File) -> Result<()> {
+    fn validate(&mut self, name: &str, file: CaseFile) -> Result<()> {
         self.name = name.into();
-        file.ensure(
-            self.sources().count() == 1,
-            "folder",
-            "give exactly one of `hub`, `folder` and `endpoint`",
-        )?;
-        if let Some(hub) = &self.hub {
-            let parts: Vec<_> = hub.repo.split('/').collect();
-            let plain = parts.len() == 2 && parts.into_iter().all(super::yaml::is_plain_name);
-            file.ensure(plain, "repo", "`repo` must be OWNER/NAME")?;
+        match self.only_source() {
+            None => Err(file.error_at(
+                "folder",
+                "give exactly one of `hub`, `folder` and `endpoint`",
+            )),
+            Some(Source::Folder(_)) => Ok(()),
+            Some(Source::Hub(hub)) => {
+                let (owner, name) = hub.repo.split_once('/').unwrap_or_default();
+                let is_valid = is_plain_name(owner) && is_plain_name(name);
+                file.require(is_valid, "repo", "`repo` must be OWNER/NAME")
+            }
+            Some(Source::Endpoint(endpoint)) => {
+                file.require(
+                    self.chat.is_none(),
+                    "chat",
+                    "an endpoint takes `api: chat`, not `chat`",
+                )?;
+                endpoint.validate(&file)
+            }
         }
-        let Some(endpoint) = &self.endpoint else {
-            return Ok(());
-        };
-        let plain = reqwest::Url::parse(&endpoint.url).is_ok_and(|url| {
-            let has_secrets =
-                !url.username().is_empty() || url.password().is_some() || url.query().is_some();
-            ["http", "https"].contains(&url.scheme()) && !has_secrets
-        });
-        file.ensure(
-            plain,
+    }
+}
+
+impl EndpointCase {
+    fn validate(&self, file: &CaseFile) -> Result<()> {
+        file.require(
+            is_plain_url(&self.url),
             "url",
             "`url` must be an http or https address with no password or query",
         )?;
-        let is_variable =
-            |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        file.ensure(
-            endpoint.key_env.iter().all(is_variable),
+        file.require(
+            self.key_env.as_deref().is_none_or(is_variable_name),
             "key_env",
             "`key_env` names a variable; it is not the key",
         )?;
-        file.ensure(
-            (1..=256).contains(&endpoint.concurrency),
+        file.require(
+            (1..=256).contains(&self.concurrency),
             "concurrency",
             "`concurrency` must be 1 to 256",
         )?;
-        file.ensure(
-            (1..=86_400).contains(&endpoint.timeout_s),
+        file.require(
+            (1..=86_400).contains(&self.timeout_s),
             "timeout_s",
             "`timeout_s` must be 1 to 86400",
         )?;
-        file.ensure(
-            self.chat.is_none(),
-            "chat",
-            "an endpoint takes `api: chat`, not `chat`",
-        )
+
+        for name in RESERVED_PARAMETERS {
+            file.require(
+                !self.parameters.contains_key(name),
+                "parameters",
+                format!("`parameters` cannot hold `{name}`, which would replace the question or the model"),
+            )?;
+        }
+        for (name, harm) in HARMFUL_PARAMETERS {
+            let is_off = matches!(
+                self.parameters.get(name),
+                None | Some(Json::Null | Json::Bool(false))
+            );
+            file.require(is_off, name, format!("the parameter `{name}` would {harm}"))?;
+        }
+        Ok(())
     }
+}
+
+/// An address is shown in messages, so it must have no room for a secret.
+fn is_plain_url(text: &str) -> bool {
+    reqwest::Url::parse(text).is_ok_and(|url| {
+        let has_login = !url.username().is_empty() || url.password().is_some();
+        ["http", "https"].contains(&url.scheme()) && !has_login && url.query().is_none()
+    })
+}
+
+fn is_variable_name(name: &str) -> bool {
+    name.bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

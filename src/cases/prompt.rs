@@ -1,10 +1,13 @@
 //! `cases/prompts/*.yaml`: how it is asked.
 
-use super::yaml::{Case, File};
+use super::yaml::{Case, CaseFile};
+use crate::completion::{MAX_NEW_TOKENS, MAX_PROMPT_BYTES};
+use crate::support::template::Template;
 use anyhow::Result;
-use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 use schemars::JsonSchema;
+use serde::de::IntoDeserializer;
+use serde::de::value::{Error as NameError, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
 const VARIABLES: [&str; 6] = [
@@ -15,6 +18,7 @@ const VARIABLES: [&str; 6] = [
     "classes",
     "examples",
 ];
+const MAX_EXAMPLES: usize = 1000;
 
 /// A way to ask about a molecule.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -23,12 +27,14 @@ pub struct Prompt {
     #[serde(skip)]
     pub name: String,
     #[serde(skip)]
-    pub file: File,
+    file: CaseFile,
     #[serde(skip)]
-    environment: Environment<'static>,
+    compiled: Option<Template>,
     /// A minijinja template of `smiles`, `label`, `table_label`, `unit`, `classes` and `examples`.
     template: String,
-    pub examples: Option<Examples>,
+    /// The part that the prompt plays in the analyses. A prompt that is named as a role has that role.
+    pub role: Option<Role>,
+    examples: Option<Examples>,
     pub max_new_tokens: usize,
     /// The answer ends before the first of these that follows some visible text.
     #[serde(default)]
@@ -40,18 +46,40 @@ pub struct Prompt {
     pub constrained: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// A question with no examples.
+    ZeroShot,
+    /// A question after solved examples. By default it also gets the probes and a verdict.
+    FewShot,
+    /// The few-shot question, with random values in its examples.
+    FewShotRandom,
+    /// A row of a table to complete.
+    Table,
+    /// The same table, with another label for the property.
+    TableRelabelled,
+}
+
+impl Role {
+    pub fn named(name: &str) -> Option<Self> {
+        let name: StrDeserializer<NameError> = name.into_deserializer();
+        Self::deserialize(name).ok()
+    }
+}
+
 /// Solved examples, drawn anew for each query. Each has `smiles` and `value`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Examples {
-    pub count: usize,
+struct Examples {
+    count: usize,
     #[serde(default)]
-    pub values: ExampleValues,
+    values: ExampleValues,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum ExampleValues {
+enum ExampleValues {
     /// The examples' own values.
     #[default]
     Measured,
@@ -74,64 +102,88 @@ impl Prompt {
         self.examples.as_ref().map_or(0, |examples| examples.count)
     }
 
+    pub fn has_random_values(&self) -> bool {
+        self.examples
+            .as_ref()
+            .is_some_and(|examples| examples.values == ExampleValues::Random)
+    }
+
     pub fn render(&self, context: &impl Serialize) -> Result<String> {
-        let rendered = self
-            .environment
-            .get_template("template")
-            .and_then(|one| one.render(Serde(context)));
-        rendered.map_err(|error| self.file.error("template", error))
+        let template = self.compiled.as_ref().expect("compiled on loading");
+        let text = template
+            .render(context)
+            .map_err(|error| self.file.error_at("template", error))?;
+        self.file.require(
+            text.len() <= MAX_PROMPT_BYTES,
+            "template",
+            "the template makes a prompt that is larger than the limit of 1 MiB",
+        )?;
+        Ok(text)
+    }
+
+    fn compile(&self, file: &CaseFile) -> Result<Template> {
+        let mut environment = Environment::new();
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        let template = Template::compile(environment, self.template.clone())
+            .map_err(|error| file.error_at("template", error))?;
+        for name in &template.variables {
+            file.require_known("template variable", name, VARIABLES)?;
+        }
+        file.require(
+            template.variables.contains("smiles"),
+            "template",
+            "the template never shows `smiles`",
+        )?;
+        file.require(
+            template.variables.contains("examples") == self.examples.is_some(),
+            "examples",
+            "`examples` must be both set and used in the template, or neither",
+        )?;
+        Ok(template)
     }
 }
 
 impl Case for Prompt {
     const FOLDER: &str = "prompts";
+    const NOUN: &str = "prompt";
 
-    fn settle(&mut self, name: &str, file: File) -> Result<()> {
-        self.environment = Environment::new();
-        self.environment
-            .set_undefined_behavior(UndefinedBehavior::Strict);
-        self.environment.set_fuel(Some(1_000_000));
-        let added = self
-            .environment
-            .add_template_owned("template", self.template.clone());
-        added.map_err(|error| file.error("template", error))?;
-        let mut used = Vec::from_iter(
-            self.environment
-                .get_template("template")?
-                .undeclared_variables(false),
-        );
-        used.retain(|name| self.environment.globals().all(|(global, _)| global != name));
-        used.sort();
-        used.iter()
-            .try_for_each(|name| file.known("template variable", name, VARIABLES))?;
-        let uses = |name: &str| used.iter().any(|used| used == name);
-        file.ensure(
-            uses("smiles"),
-            "template",
-            "the template never shows `smiles`",
+    fn validate(&mut self, name: &str, file: CaseFile) -> Result<()> {
+        self.compiled = Some(self.compile(&file)?);
+        file.require(
+            self.examples.is_none() || (1..=MAX_EXAMPLES).contains(&self.example_count()),
+            "count",
+            format!("`count` must be 1 to {MAX_EXAMPLES}"),
         )?;
-        let agree = uses("examples") == self.examples.is_some();
-        file.ensure(
-            agree,
-            "examples",
-            "`examples` must be both set and used in the template, or neither",
-        )?;
-        let counted = self
-            .examples
-            .as_ref()
-            .is_none_or(|examples| (1..=1000).contains(&examples.count));
-        file.ensure(counted, "count", "`count` must be 1 to 1000")?;
-        file.ensure(
-            (1..=1 << 20).contains(&self.max_new_tokens),
+        file.require(
+            (1..=MAX_NEW_TOKENS).contains(&self.max_new_tokens),
             "max_new_tokens",
-            "`max_new_tokens` must be 1 to 1048576",
+            format!("`max_new_tokens` must be 1 to {MAX_NEW_TOKENS}"),
         )?;
-        file.ensure(
+        file.require(
             !self.stop.iter().any(String::is_empty),
             "stop",
             "a stop string must not be empty",
         )?;
-        (self.name, self.file) = (name.into(), file);
+        // Analyses would report a copy rate of 0, or no effect of random values, as a finding.
+        match self.role {
+            Some(Role::FewShot) => file.require(
+                self.examples.is_some() && !self.has_random_values() && self.answer == AnswerForm::Value,
+                "role",
+                "the role `few_shot` needs `examples` with their own values, and no `answer: range`",
+            )?,
+            Some(Role::FewShotRandom) => file.require(
+                self.has_random_values(),
+                "role",
+                "the role `few_shot_random` needs `examples` with `values: random`",
+            )?,
+            Some(Role::ZeroShot) => {
+                file.require(self.examples.is_none(), "role", "the role `zero_shot` takes no `examples`")?;
+            }
+            Some(Role::Table | Role::TableRelabelled) | None => {}
+        }
+        self.role = self.role.or(Role::named(name));
+        self.name = name.into();
+        self.file = file;
         Ok(())
     }
 }

@@ -1,9 +1,11 @@
 //! `cases/properties/*.yaml`: what is asked.
 
-use super::yaml::{Case, File};
+use super::yaml::{Case, CaseFile};
+use crate::chemistry::classes::Vocabulary;
+use crate::chemistry::value::{Scale, Value};
 use anyhow::Result;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use std::collections::BTreeMap;
 
 /// A property of molecules.
@@ -52,7 +54,7 @@ pub struct Property {
     pub pubchem: Option<PubChem>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Family {
     Computed,
@@ -60,38 +62,12 @@ pub enum Family {
     Experimental,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     #[default]
     Regression,
     Classification,
-}
-
-/// The scale on which errors are measured.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Scale {
-    #[default]
-    Linear,
-    Log10,
-}
-
-impl Scale {
-    /// None for a value that has no logarithm.
-    pub fn apply(self, value: f64) -> Option<f64> {
-        match self {
-            Self::Linear => Some(value),
-            Self::Log10 => (value > 0.0).then(|| libm::log10(value)),
-        }
-    }
-
-    pub fn undo(self, scaled: f64) -> f64 {
-        match self {
-            Self::Linear => scaled,
-            Self::Log10 => libm::exp10(scaled),
-        }
-    }
 }
 
 /// Inclusive limits.
@@ -103,15 +79,19 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    pub fn hold(&self, value: f64) -> bool {
-        self.min.is_none_or(|min| value >= min) && self.max.is_none_or(|max| value <= max)
+    pub fn contains(&self, number: f64) -> bool {
+        self.min.is_none_or(|min| number >= min) && self.max.is_none_or(|max| number <= max)
     }
 
-    pub fn are_ordered(&self) -> bool {
-        self.min
-            .iter()
-            .chain(&self.max)
-            .all(|&limit| limit.is_finite() && self.hold(limit))
+    /// The limits that are given.
+    pub fn limits(&self) -> impl Iterator<Item = f64> {
+        self.min.into_iter().chain(self.max)
+    }
+
+    /// Each limit is a number, and `min` is not above `max`.
+    pub fn are_valid(&self) -> bool {
+        self.limits()
+            .all(|limit| limit.is_finite() && self.contains(limit))
     }
 }
 
@@ -164,89 +144,128 @@ pub struct PubChem {
 }
 
 impl Property {
-    pub fn is_possible(&self, value: f64) -> bool {
-        self.possible.hold(value)
-            && (!self.count || value.fract() == 0.0)
-            && self.scale.apply(value).is_some()
+    pub fn is_regression(&self) -> bool {
+        self.kind == Kind::Regression
+    }
+
+    pub fn is_possible(&self, number: f64) -> bool {
+        let is_fractional_count = self.count && number.fract() != 0.0;
+        self.possible.contains(number) && !is_fractional_count && self.scale.apply(number).is_some()
+    }
+
+    /// Drops the sign, if that is only a convention.
+    pub fn apply_sign_convention(&self, number: f64) -> f64 {
+        if self.magnitude { number.abs() } else { number }
+    }
+
+    /// `classes_in_data` serve if the case file lists none.
+    pub fn vocabulary(&self, classes_in_data: &[String]) -> Vocabulary {
+        let classes = if self.classes.is_empty() {
+            classes_in_data
+        } else {
+            &self.classes
+        };
+        Vocabulary::new(classes, &self.synonyms)
+    }
+
+    /// The class that a number stands for, if there are `class_limits`.
+    pub fn class_of_number(&self, number: f64) -> Option<Value> {
+        if self.class_limits.is_empty() {
+            return None;
+        }
+        let index = self.class_limits.partition_point(|&limit| limit <= number);
+        Some(Value::Class(self.classes[index].clone()))
+    }
+
+    fn validate_numbers(&self, file: &CaseFile) -> Result<()> {
+        for (key, bounds) in [("possible", self.possible), ("random", self.random)] {
+            file.require(
+                bounds.are_valid(),
+                key,
+                "`min` and `max` must be numbers, in that order",
+            )?;
+        }
+        file.require(
+            self.random
+                .limits()
+                .all(|limit| self.scale.apply(limit).is_some()),
+            "random",
+            "on a log10 scale, `random` must be above zero",
+        )?;
+        file.require(
+            self.twin_change
+                .is_none_or(|change| change.is_normal() && self.is_regression()),
+            "twin_change",
+            "`twin_change` needs a regression, and a number other than zero",
+        )
+    }
+
+    fn validate_classes(&self, file: &CaseFile) -> Result<()> {
+        file.require(
+            !self.is_regression() || self.classes.is_empty(),
+            "classes",
+            "`classes` needs `kind: classification`",
+        )?;
+        for class in self.synonyms.keys() {
+            file.require_known("class", class, self.classes.iter().map(String::as_str))?;
+        }
+        let limits = &self.class_limits;
+        let divides_classes = limits.len() + 1 == self.classes.len() && limits.is_sorted();
+        file.require(
+            limits.is_empty() || divides_classes,
+            "class_limits",
+            "`class_limits` must ascend, one between each two classes",
+        )
+    }
+}
+
+impl PubChem {
+    fn validate(&self, file: &CaseFile) -> Result<()> {
+        file.require(
+            self.heading.is_some() != self.property.is_some(),
+            "pubchem",
+            "give exactly one of `heading` and `property`",
+        )?;
+        let property = self.property.as_deref().unwrap_or_default();
+        file.require(
+            property.chars().all(char::is_alphanumeric),
+            "property",
+            "`property` must be one name",
+        )?;
+        for (key, pattern) in [
+            ("require", &self.require),
+            ("reject", &self.reject),
+            ("ignore", &self.ignore),
+        ] {
+            if let Some(pattern) = pattern {
+                regex::Regex::new(pattern).map_err(|error| file.error_at(key, error))?;
+            }
+        }
+        Ok(())
     }
 }
 
 impl Case for Property {
     const FOLDER: &str = "properties";
+    const NOUN: &str = "property";
 
-    fn settle(&mut self, name: &str, file: File) -> Result<()> {
+    fn validate(&mut self, name: &str, file: CaseFile) -> Result<()> {
         self.name = name.into();
-        file.ensure(
+        file.require(
             name != "analysis",
             "label",
             "`analysis` is kept for the tests that span properties",
         )?;
-        file.ensure(
+        file.require(
             !self.label.trim().is_empty(),
             "label",
             "`label` must not be empty",
         )?;
-        for (key, bounds) in [("possible", self.possible), ("random", self.random)] {
-            file.ensure(
-                bounds.are_ordered(),
-                key,
-                "`min` and `max` must be numbers, in that order",
-            )?;
+        self.validate_numbers(&file)?;
+        self.validate_classes(&file)?;
+        match &self.pubchem {
+            Some(pubchem) => pubchem.validate(&file),
+            None => Ok(()),
         }
-        let scalable = self
-            .random
-            .min
-            .iter()
-            .chain(&self.random.max)
-            .all(|&end| self.scale.apply(end).is_some());
-        file.ensure(
-            scalable,
-            "random",
-            "on a log10 scale, `random` must be above zero",
-        )?;
-        let changes = self
-            .twin_change
-            .is_none_or(|change| change.is_normal() && self.kind == Kind::Regression);
-        file.ensure(
-            changes,
-            "twin_change",
-            "`twin_change` needs a regression, and a number other than zero",
-        )?;
-        let classed = self.kind == Kind::Classification || self.classes.is_empty();
-        file.ensure(classed, "classes", "`classes` needs `kind: classification`")?;
-        for class in self.synonyms.keys() {
-            file.known("class", class, self.classes.iter().map(String::as_str))?;
-        }
-        let limits = &self.class_limits;
-        let divide =
-            limits.is_empty() || (limits.len() + 1 == self.classes.len() && limits.is_sorted());
-        file.ensure(
-            divide,
-            "class_limits",
-            "`class_limits` must ascend, one between each two classes",
-        )?;
-        let Some(pubchem) = &self.pubchem else {
-            return Ok(());
-        };
-        let one = pubchem.heading.is_some() != pubchem.property.is_some();
-        file.ensure(
-            one,
-            "pubchem",
-            "give exactly one of `heading` and `property`",
-        )?;
-        let plain = pubchem
-            .property
-            .iter()
-            .all(|name| name.chars().all(char::is_alphanumeric));
-        file.ensure(plain, "property", "`property` must be one name")?;
-        for (key, pattern) in [
-            ("require", &pubchem.require),
-            ("reject", &pubchem.reject),
-            ("ignore", &pubchem.ignore),
-        ] {
-            regex::Regex::new(pattern.as_deref().unwrap_or_default())
-                .map_err(|error| file.error(key, error))?;
-        }
-        Ok(())
     }
 }

@@ -1,11 +1,16 @@
 //! `cases/suites/*.yaml`: which combinations are tests, and their thresholds.
 
-use super::yaml::{Case, File, is_plain_name};
-use super::{AnswerForm, Bounds, Kind, Project};
+use super::rule::{Rule, validate_rules};
+use super::yaml::{Case, CaseFile, is_plain_name};
+use super::{AnswerForm, Project, Prompt, Property, Role, Task, names};
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+const MAX_QUERIES: usize = 10_000;
+const MAX_RESPELLINGS: usize = 32;
+const MAX_COMBINATIONS: usize = 100_000;
 
 /// Every model is asked every property with every prompt.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -14,7 +19,7 @@ pub struct Suite {
     #[serde(skip)]
     pub name: String,
     #[serde(skip)]
-    pub file: File,
+    pub file: CaseFile,
     /// A folder in `cases/data`.
     pub data: String,
     /// The molecules that each test asks about.
@@ -25,177 +30,227 @@ pub struct Suite {
     #[serde(default)]
     pub seed: u64,
     pub models: Vec<String>,
-    /// `NAME@SET` takes its queries from the data file `NAME@SET.csv`.
-    properties: Vec<String>,
+    properties: Vec<Task>,
     prompts: Vec<String>,
     /// More combinations.
     #[serde(default)]
     also: Vec<Block>,
-    /// The prompts that also get the respelling and twin probes, and a verdict. By default, `few_shot`.
+    /// The prompts that also get the respelling and twin probes, and a verdict. By default, those
+    /// with the role `few_shot`.
     probes: Option<Vec<String>>,
     /// The respellings of each probed query, 1 to 32. With more than one, each gets `digits_lost`.
-    #[serde(default = "one")]
+    #[serde(default = "default_respellings")]
     respellings: usize,
     #[serde(default)]
     pub expect: Vec<Rule>,
     /// When false, the suite's tests are listed as ignored.
-    #[serde(default = "super::yes")]
+    #[serde(default = "super::default_true")]
     pub default: bool,
 }
 
-fn one() -> usize {
+fn default_respellings() -> usize {
     1
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Block {
-    properties: Vec<String>,
+    properties: Vec<Task>,
     prompts: Vec<String>,
 }
 
-/// Thresholds on metrics. A selector that is left out matches all.
-#[derive(Debug, Deserialize, JsonSchema)]
-pub struct Rule {
-    pub model: Option<String>,
-    pub property: Option<String>,
-    pub prompt: Option<String>,
-    /// Selects the test of an analysis, and no other.
-    pub analysis: Option<String>,
-    #[serde(flatten)]
-    #[schemars(with = "BTreeMap<String, Bounds>")]
-    pub thresholds: serde_yaml::Mapping,
-}
-
-/// A property, and the named set that its queries come from, if any.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Task<'a>(pub &'a str);
-
-impl<'a> Task<'a> {
-    pub fn property(self) -> &'a str {
-        self.0
-            .split_once('@')
-            .map_or(self.0, |(property, _)| property)
-    }
-
-    pub fn set(self) -> Option<&'a str> {
-        self.0.split_once('@').map(|(_, set)| set)
-    }
+/// One task of a suite, under one prompt.
+#[derive(Clone, Copy)]
+pub struct Combination<'a> {
+    pub task: &'a Task,
+    pub property: &'a Property,
+    pub prompt: &'a Prompt,
 }
 
 impl Suite {
-    /// Each task and prompt name, sorted.
-    pub fn combinations(&self) -> BTreeSet<(Task<'_>, &str)> {
-        let also = self
-            .also
-            .iter()
-            .map(|block| (&block.properties, &block.prompts));
-        also.chain([(&self.properties, &self.prompts)])
-            .flat_map(|(tasks, prompts)| {
-                tasks
-                    .iter()
-                    .flat_map(|task| prompts.iter().map(|prompt| (Task(task), prompt.as_str())))
-            })
+    /// Sorted by task, and then by prompt.
+    pub fn combinations<'a>(&'a self, project: &'a Project) -> Vec<Combination<'a>> {
+        let combination = |(task, prompt): (&'a Task, &str)| Combination {
+            task,
+            property: &project.properties[&task.property],
+            prompt: &project.prompts[prompt],
+        };
+        self.tasks_and_prompts()
+            .into_iter()
+            .map(combination)
             .collect()
     }
 
-    pub fn queries(&self, task: Task) -> usize {
-        *self.queries_for.get(task.0).unwrap_or(&self.queries)
+    pub fn query_count(&self, task: &Task) -> usize {
+        *self
+            .queries_for
+            .get(&task.to_string())
+            .unwrap_or(&self.queries)
     }
 
-    pub fn probes(&self, prompt: &str) -> bool {
-        self.probes.as_ref().map_or(prompt == "few_shot", |probes| {
-            probes.iter().any(|one| one == prompt)
-        })
+    pub fn is_probed(&self, prompt: &Prompt) -> bool {
+        match &self.probes {
+            Some(names) => names.contains(&prompt.name),
+            None => prompt.role == Some(Role::FewShot),
+        }
     }
 
-    pub fn respellings(&self, prompt: &str) -> usize {
-        if self.probes(prompt) {
+    pub fn respelling_count(&self, prompt: &Prompt) -> usize {
+        if self.is_probed(prompt) {
             self.respellings
         } else {
             0
         }
     }
 
-    pub(super) fn check_names(&self, project: &Project) -> Result<()> {
-        fn names<T>(cases: &BTreeMap<String, T>) -> impl Iterator<Item = &str> {
-            cases.keys().map(String::as_str)
-        }
-        let (file, combinations) = (&self.file, self.combinations());
-        self.models
+    /// The suite's own lists, and then those of `also`.
+    fn blocks(&self) -> impl Iterator<Item = (&[Task], &[String])> {
+        let also = self
+            .also
             .iter()
-            .try_for_each(|model| file.known("model", model, names(&project.models)))?;
-        for &(task, prompt) in &combinations {
-            file.known("property", task.property(), names(&project.properties))?;
-            file.ensure(
-                task.set().is_none_or(is_plain_name),
-                task.0,
-                "a set's name must be a plain name",
-            )?;
-            file.known("prompt", prompt, names(&project.prompts))?;
-            let is_class = project.properties[task.property()].kind == Kind::Classification;
-            let fits = !is_class || project.prompts[prompt].answer != AnswerForm::Range;
-            file.ensure(
-                fits,
-                prompt,
-                format!("`{prompt}` asks for a range, but `{}` has classes", task.0),
+            .map(|block| (&block.properties[..], &block.prompts[..]));
+        std::iter::once((&self.properties[..], &self.prompts[..])).chain(also)
+    }
+
+    fn tasks_and_prompts(&self) -> BTreeSet<(&Task, &str)> {
+        let mut pairs = BTreeSet::new();
+        for (tasks, prompts) in self.blocks() {
+            for task in tasks {
+                pairs.extend(prompts.iter().map(|prompt| (task, prompt.as_str())));
+            }
+        }
+        pairs
+    }
+
+    /// Checks the names that refer to other case files.
+    pub(super) fn check_references(&self, project: &Project) -> Result<()> {
+        let file = &self.file;
+        for model in &self.models {
+            file.require_known("model", model, names(&project.models))?;
+        }
+        for (tasks, prompts) in self.blocks() {
+            for task in tasks {
+                file.require_known("property", &task.property, names(&project.properties))?;
+                let has_plain_set = task.query_set.as_deref().is_none_or(is_plain_name);
+                file.require(
+                    has_plain_set,
+                    &task.to_string(),
+                    "a set's name must be a plain name",
+                )?;
+            }
+            for prompt in prompts {
+                file.require_known("prompt", prompt, names(&project.prompts))?;
+            }
+        }
+
+        let combinations = self.combinations(project);
+        for Combination {
+            task,
+            property,
+            prompt,
+        } in &combinations
+        {
+            file.require(
+                property.is_regression() || prompt.answer != AnswerForm::Range,
+                &prompt.name,
+                format!(
+                    "`{}` asks for a range, but `{task}` has classes",
+                    prompt.name
+                ),
             )?;
         }
+        self.check_roles(&combinations)?;
+
+        let tasks: Vec<_> = combinations
+            .iter()
+            .map(|combination| combination.task.to_string())
+            .collect();
         for name in self.queries_for.keys() {
-            file.known(
+            file.require_known(
                 "property of this suite",
                 name,
-                combinations.iter().map(|(task, _)| task.0),
+                tasks.iter().map(String::as_str),
             )?;
         }
-        let prompts = || combinations.iter().map(|&(_, prompt)| prompt);
-        self.probes
-            .iter()
-            .flatten()
-            .try_for_each(|name| file.known("prompt of this suite", name, prompts()))
+        for name in self.probes.iter().flatten() {
+            let prompts = combinations
+                .iter()
+                .map(|combination| combination.prompt.name.as_str());
+            file.require_known("prompt of this suite", name, prompts)?;
+        }
+        Ok(())
+    }
+
+    /// An analysis pools the tests of a role, so they must all use one prompt.
+    fn check_roles(&self, combinations: &[Combination]) -> Result<()> {
+        let mut prompt_by_role = HashMap::new();
+        for Combination { prompt, .. } in combinations {
+            let Some(role) = prompt.role else {
+                continue;
+            };
+            let first = prompt_by_role.entry(role).or_insert(&prompt.name);
+            let cause = format!(
+                "`{first}` and `{}` have the same role; put one in another suite, or take its `role` away",
+                prompt.name
+            );
+            self.file
+                .require(**first == prompt.name, &prompt.name, cause)?;
+        }
+        Ok(())
     }
 }
 
 impl Case for Suite {
     const FOLDER: &str = "suites";
+    const NOUN: &str = "suite";
 
-    fn settle(&mut self, name: &str, file: File) -> Result<()> {
-        file.ensure(
+    fn validate(&mut self, name: &str, file: CaseFile) -> Result<()> {
+        file.require(
             is_plain_name(&self.data),
             "data",
             "`data` must name a folder in cases/data",
         )?;
-        let counted = self
-            .queries_for
-            .values()
-            .chain([&self.queries])
-            .all(|count| (1..=10_000).contains(count));
-        file.ensure(
-            counted,
-            "queries",
-            "the number of queries must be 1 to 10000",
-        )?;
-        let hint = "`respellings` must be 1 to 32; `probes: []` turns them off";
-        file.ensure((1..=32).contains(&self.respellings), "respellings", hint)?;
-        let also = self
-            .also
-            .iter()
-            .flat_map(|block| [("also", &block.properties), ("also", &block.prompts)]);
-        let lists = [
-            ("models", &self.models),
-            ("properties", &self.properties),
-            ("prompts", &self.prompts),
-        ];
-        for (key, list) in lists.into_iter().chain(also) {
-            file.ensure(
-                !list.is_empty(),
-                key,
-                format!("an empty list in `{key}` makes no test"),
+        for count in self.queries_for.values().chain([&self.queries]) {
+            file.require(
+                (1..=MAX_QUERIES).contains(count),
+                "queries",
+                format!("the number of queries must be 1 to {MAX_QUERIES}"),
             )?;
         }
+        file.require(
+            (1..=MAX_RESPELLINGS).contains(&self.respellings),
+            "respellings",
+            format!("`respellings` must be 1 to {MAX_RESPELLINGS}; `probes: []` turns them off"),
+        )?;
+
+        let require_items = |key: &str, length: usize| {
+            file.require(
+                length > 0,
+                key,
+                format!("an empty list in `{key}` makes no test"),
+            )
+        };
+        require_items("models", self.models.len())?;
+        require_items("properties", self.properties.len())?;
+        require_items("prompts", self.prompts.len())?;
+        for block in &self.also {
+            require_items("also", block.properties.len().min(block.prompts.len()))?;
+        }
+        let listed: usize = self
+            .blocks()
+            .map(|(tasks, prompts)| tasks.len() * prompts.len())
+            .sum();
+        file.require(
+            listed <= MAX_COMBINATIONS,
+            "properties",
+            format!("the properties and prompts make more than the limit of {MAX_COMBINATIONS} combinations"),
+        )?;
+        validate_rules(&mut self.expect, &file)?;
+
         self.models.sort();
         self.models.dedup();
-        (self.name, self.file) = (name.into(), file);
+        self.name = name.into();
+        self.file = file;
         Ok(())
     }
 }

@@ -1,160 +1,188 @@
 //! Reads case files, with errors that name the file, the line and the nearest known name.
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
-use regex::Regex;
+use crate::support::place::Place;
+use crate::support::text::{self, suggestion};
+use crate::support::yaml::check_limits;
+use anyhow::{Context, Error, Result, ensure};
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::Path;
 
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// One kind of case file.
+pub trait Case: DeserializeOwned {
+    /// Its folder in `cases`.
+    const FOLDER: &str;
+    /// What messages call it.
+    const NOUN: &str;
+
+    /// Takes its name and file, and checks what the types cannot.
+    fn validate(&mut self, name: &str, file: CaseFile) -> Result<()>;
+}
+
+/// Every case of one kind, by name. A folder that does not exist holds none.
+pub fn read_folder<T: Case>(root: &Path) -> Result<BTreeMap<String, T>> {
+    let folder = root.join("cases").join(T::FOLDER);
+    let mut paths = Vec::new();
+    if folder.symlink_metadata().is_ok() {
+        let entries = folder
+            .read_dir()
+            .and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let entries = entries.with_context(|| format!("cannot read {}", folder.display()))?;
+        paths.extend(entries.iter().map(|entry| entry.path()));
+    }
+    paths.sort();
+
+    let mut cases = BTreeMap::new();
+    for path in paths {
+        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let Some(name) = case_name(&file_name) else {
+            continue;
+        };
+        let shown_path = format!("cases/{}/{file_name}", T::FOLDER);
+        ensure!(
+            is_plain_name(name),
+            "{shown_path}: a name may hold only letters, digits, `_`, `-` and `.`"
+        );
+        ensure!(
+            !cases.contains_key(name),
+            "{shown_path}: another file has the name `{name}`"
+        );
+        let file = CaseFile::read(&path, shown_path)?;
+        let mut case: T = file.parse()?;
+        case.validate(name, file)?;
+        cases.insert(name.to_string(), case);
+    }
+    Ok(cases)
+}
+
+/// The stem of a YAML file that is not hidden.
+fn case_name(file_name: &str) -> Option<&str> {
+    let (stem, extension) = file_name.rsplit_once('.')?;
+    let is_yaml = ["yaml", "yml"].contains(&extension.to_lowercase().as_str());
+    (is_yaml && !file_name.starts_with('.')).then_some(stem)
+}
+
+/// Names become parts of paths and of test names.
+pub fn is_plain_name(name: &str) -> bool {
+    let is_allowed = |character: char| character.is_alphanumeric() || "_-.".contains(character);
+    name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed)
+}
 
 /// A case file's text, kept to place later errors in it.
 #[derive(Clone, Debug, Default)]
-pub struct File {
+pub struct CaseFile {
     /// Relative to the project's root.
     pub path: String,
     text: String,
 }
 
-impl File {
-    /// The lines on which `word` stands, outside comments, once for each time.
-    fn lines_of(&self, word: &str, followed_by: &str) -> Vec<usize> {
-        let pattern = format!(r"(?:^|[^\w@.-]){}{followed_by}", regex::escape(word));
-        let pattern = Regex::new(&pattern).expect("escaped");
-        let code = self
-            .text
-            .lines()
-            .map(|line| line.split('#').next().unwrap_or_default());
-        code.zip(1..)
-            .flat_map(|(line, number)| pattern.find_iter(line).map(move |_| number))
-            .collect()
-    }
-
-    fn at(&self, line: Option<&usize>) -> String {
-        format!("{}:{}", self.path, line.unwrap_or(&1))
-    }
-
-    /// `path:line` of a key's occurrence, counted from zero.
-    pub fn place_of_key(&self, key: &str, occurrence: usize) -> String {
-        self.at(self.lines_of(key, r#"["']?\s*:"#).get(occurrence))
-    }
-
-    pub fn error(&self, word: &str, message: impl std::fmt::Display) -> Error {
-        anyhow!(
-            "{}: {message}",
-            self.at(self.lines_of(word, r"(?:$|[^\w@.-])").first())
-        )
-    }
-
-    pub fn ensure(&self, holds: bool, word: &str, message: impl std::fmt::Display) -> Result<()> {
-        if holds {
-            Ok(())
-        } else {
-            Err(self.error(word, message))
-        }
-    }
-
-    pub fn known<'a>(
-        &self,
-        what: &str,
-        name: &str,
-        known: impl IntoIterator<Item = &'a str>,
-    ) -> Result<()> {
-        let known: Vec<_> = known.into_iter().collect();
-        let message = || {
-            format!(
-                "unknown {what} `{name}`{}",
-                suggestion(name, known.iter().copied())
-            )
-        };
-        if known.contains(&name) {
-            Ok(())
-        } else {
-            Err(self.error(name, message()))
-        }
+impl CaseFile {
+    fn read(path: &Path, shown_path: String) -> Result<Self> {
+        let metadata = path
+            .metadata()
+            .with_context(|| format!("cannot read {shown_path}"))?;
+        ensure!(
+            metadata.len() <= MAX_FILE_BYTES,
+            "{shown_path}: a case file may be at most 1 MiB"
+        );
+        let text = text::read(path)?;
+        check_limits(&shown_path, &text)?;
+        Ok(Self {
+            path: shown_path,
+            text,
+        })
     }
 
     fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         serde_yaml::from_str(&self.text).map_err(|error| {
+            let line = error
+                .location()
+                .map_or(1, |location| location.line() as u64);
             let message = error.to_string();
-            let hint = message.split_once("unknown ").map(|(_, rest)| {
-                let mut names = rest.split('`').skip(1).step_by(2);
-                suggestion(names.next().unwrap_or_default(), names)
-            });
-            let line = error.location().map(|place| place.line());
             let cause = message
                 .rsplit_once(" at line ")
                 .map_or(message.as_str(), |(cause, _)| cause);
-            anyhow!(
-                "{}: {cause}{}",
-                self.at(line.as_ref()),
-                hint.unwrap_or_default()
-            )
+            Place::new(&self.path, line).error(format!("{cause}{}", hint_for(cause)))
         })
     }
-}
 
-pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let nearest = known
-        .into_iter()
-        .min_by_key(|known| strsim::damerau_levenshtein(name, known));
-    nearest
-        .map(|nearest| format!("; did you mean `{nearest}`?"))
-        .unwrap_or_default()
-}
-
-pub trait Case: DeserializeOwned {
-    const FOLDER: &str;
-
-    /// Takes its name and file, and checks what the types cannot.
-    fn settle(&mut self, name: &str, file: File) -> Result<()>;
-}
-
-/// Names become parts of paths and of test names.
-pub fn is_plain_name(name: &str) -> bool {
-    name.starts_with(char::is_alphanumeric)
-        && name
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_-.".contains(c))
-}
-
-pub fn read_folder<T: Case>(root: &Path) -> Result<BTreeMap<String, T>> {
-    let folder = root.join("cases").join(T::FOLDER);
-    let entries = folder
-        .read_dir()
-        .with_context(|| format!("cannot read {}", folder.display()))?;
-    let mut paths: Vec<_> = entries
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<_>>()?;
-    paths.sort();
-    let mut cases = BTreeMap::new();
-    for path in paths {
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        let Some((name, extension)) = file_name.rsplit_once('.') else {
-            continue;
+    /// The place of a key's occurrence, counted from zero.
+    pub fn place_of_key(&self, key: &str, occurrence: usize) -> Place {
+        let is_key = |after: &str| {
+            after
+                .trim_start_matches(['"', '\''])
+                .trim_start()
+                .starts_with(':')
         };
-        if name.starts_with('.') || !["yaml", "yml"].contains(&extension.to_lowercase().as_str()) {
-            continue;
-        }
-        let shown = format!("cases/{}/{file_name}", T::FOLDER);
-        ensure!(
-            is_plain_name(name),
-            "{shown}: a name may hold only letters, digits, `_`, `-` and `.`"
-        );
-        ensure!(
-            path.metadata()?.len() <= MAX_BYTES,
-            "{shown}: a case file may be at most 1 MiB"
-        );
-        let file = File {
-            path: shown.clone(),
-            text: crate::support::text::read(&path)?,
-        };
-        let mut case: T = file.parse()?;
-        case.settle(name, file)?;
-        ensure!(
-            cases.insert(name.to_string(), case).is_none(),
-            "{shown}: another file has the name `{name}`"
-        );
+        let mut keys = self.occurrences(key).filter(|&(_, after)| is_key(after));
+        Place::new(&self.path, keys.nth(occurrence).map_or(1, |(line, _)| line))
     }
-    Ok(cases)
+
+    /// An error at the first line that holds `word`.
+    pub fn error_at(&self, word: &str, cause: impl Display) -> Error {
+        let line = self.occurrences(word).next().map_or(1, |(line, _)| line);
+        Place::new(&self.path, line).error(cause)
+    }
+
+    pub fn require(&self, condition: bool, word: &str, cause: impl Display) -> Result<()> {
+        if condition {
+            Ok(())
+        } else {
+            Err(self.error_at(word, cause))
+        }
+    }
+
+    /// `noun` says what kind of name it is.
+    pub fn require_known<'a>(
+        &self,
+        noun: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Result<()> {
+        let known: Vec<_> = known.into_iter().collect();
+        if known.contains(&name) {
+            return Ok(());
+        }
+        Err(self.unknown(noun, name, known))
+    }
+
+    pub fn unknown<'a>(
+        &self,
+        noun: &str,
+        name: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Error {
+        let hint = suggestion(name, known);
+        self.error_at(name, format!("unknown {noun} `{name}`{hint}"))
+    }
+
+    /// Each time that `word` stands whole, outside comments: its line, and the rest of that line.
+    fn occurrences(&self, word: &str) -> impl Iterator<Item = (u64, &str)> {
+        let is_part_of_name =
+            |character: char| character.is_alphanumeric() || "_@.-".contains(character);
+        (1..)
+            .zip(self.text.lines())
+            .flat_map(move |(number, line)| {
+                let code = line.split('#').next().unwrap_or_default();
+                code.match_indices(word).filter_map(move |(start, _)| {
+                    let after = &code[start + word.len()..];
+                    let is_whole = !code[..start].ends_with(is_part_of_name)
+                        && !after.starts_with(is_part_of_name);
+                    is_whole.then_some((number, after))
+                })
+            })
+    }
+}
+
+/// serde gives the names only in its message: "unknown field `sede`, expected one of `seed`, …".
+fn hint_for(message: &str) -> String {
+    let Some((_, names)) = message.split_once("unknown ") else {
+        return String::new();
+    };
+    let mut quoted = names.split('`').skip(1).step_by(2);
+    let unknown = quoted.next().unwrap_or_default();
+    suggestion(unknown, quoted)
 }

@@ -1,5 +1,7 @@
-//! Molecules, and the values of their properties.
+//! Molecules, and the values of their properties: numbers with units, and classes.
 
+pub mod classes;
 pub mod molecule;
 pub mod quantity;
+pub mod units;
 pub mod value;

@@ -1,19 +1,26 @@
-//! SMILES: checking them, telling molecules apart, respelling and editing them.
+//! SMILES: validating them, telling molecules apart, respelling and editing them.
 
-use crate::support::random::Key;
+use crate::support::random::Seed;
+use crate::support::static_regex;
 use anyhow::{Result, anyhow, ensure};
 use chematic_core::{AtomIdx, BondOrder, Molecule};
 use chematic_smiles::{
     RdkitSmilesParams, parse, parse_rdkit_smiles, rdkit_canonical_smiles, rdkit_random_smiles,
 };
-use regex::Regex;
-use std::sync::LazyLock;
+use std::cmp::Reverse;
 
-pub const MAX_SMILES_LENGTH: usize = 2000;
+const MAX_SMILES_LENGTH: usize = 2000;
+/// Each respelling is the least like the original of this many random ones.
+const CANDIDATE_SPELLINGS: usize = 8;
+const CARBON: u8 = 6;
 
-/// Checks syntax, valences and aromaticity, and returns a hash that all spellings of the molecule
-/// share. Other molecules can share it too: it only finds those worth comparing by `canonical`.
-pub fn check(smiles: &str) -> Result<u64> {
+/// A quick hash that all spellings of a molecule share. Other molecules can share it too, so it
+/// only finds the pairs that are worth comparing by [`canonical_smiles`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GraphHash(u64);
+
+/// Checks syntax, valences and aromaticity.
+pub fn validate(smiles: &str) -> Result<GraphHash> {
     ensure!(!smiles.is_empty(), "it is empty");
     ensure!(
         smiles.len() <= MAX_SMILES_LENGTH,
@@ -24,165 +31,184 @@ pub fn check(smiles: &str) -> Result<u64> {
         "it holds a space or a character outside ASCII"
     );
     let molecule = parse_rdkit_smiles(smiles).map_err(|error| anyhow!("{error}"))?;
-    let kind = |atom| {
-        Key(molecule.atom(atom).element.atomic_number().into()).and(molecule.degree(atom) as u64)
+    Ok(graph_hash(&molecule))
+}
+
+/// Hashes are combined by addition, so that the order of the atoms does not matter.
+fn graph_hash(molecule: &Molecule) -> GraphHash {
+    let atom_hash = |atom| {
+        let element = molecule.atom(atom).element.atomic_number();
+        Seed(element.into()).with_number(molecule.degree(atom) as u64)
     };
-    let surroundings = molecule.atoms().map(|(atom, _)| {
-        kind(atom)
-            .and(
-                molecule
-                    .neighbors(atom)
-                    .fold(0, |sum, (next, _)| kind(next).0.wrapping_add(sum)),
-            )
-            .0
-    });
-    Ok(surroundings.fold(0, u64::wrapping_add))
+    let mut total = 0u64;
+    for (atom, _) in molecule.atoms() {
+        let neighbours = molecule
+            .neighbors(atom)
+            .map(|(neighbour, _)| atom_hash(neighbour).0);
+        let environment = atom_hash(atom).with_number(neighbours.fold(0, u64::wrapping_add));
+        total = total.wrapping_add(environment.0);
+    }
+    GraphHash(total)
 }
 
 /// One spelling for each molecule, stereochemistry included.
-pub fn canonical(smiles: &str) -> String {
-    let canonical = parse(smiles)
-        .ok()
-        .and_then(|molecule| rdkit_canonical_smiles(&molecule).ok());
+pub fn canonical_smiles(smiles: &str) -> String {
+    let molecule = parse(smiles).ok();
+    let canonical = molecule.and_then(|molecule| rdkit_canonical_smiles(&molecule).ok());
     canonical.unwrap_or_else(|| smiles.to_string())
 }
 
-/// Up to `count` other spellings of the molecule in the same style, Kekulé or aromatic. Each is the
-/// least like the original of a few random ones, and asking for more leaves the earlier ones alone.
-pub fn respellings(smiles: &str, key: Key, count: usize) -> Vec<String> {
-    let Some(molecule) = parse(smiles).ok().filter(|_| count > 0) else {
+/// Up to `count` other spellings of the molecule in the same style, Kekulé or aromatic. Asking for
+/// more leaves the earlier ones alone.
+pub fn respellings(smiles: &str, seed: Seed, count: usize) -> Vec<String> {
+    if count == 0 {
+        return Vec::new();
+    }
+    let Ok(molecule) = parse(smiles) else {
         return Vec::new();
     };
-    let kekule = !molecule.atoms().any(|(_, atom)| atom.aromatic);
+    let is_aromatic = molecule.atoms().any(|(_, atom)| atom.aromatic);
     let style = RdkitSmilesParams {
-        kekule,
+        kekule: !is_aromatic,
         ..Default::default()
     };
-    // Less its extra length, or needless branches would always win.
-    let unlikeness =
-        |other: &String| strsim::levenshtein(smiles, other) - smiles.len().abs_diff(other.len());
-    let (identity, mut random, mut chosen) = (canonical(smiles), key.stream(), Vec::new());
+    let canonical = canonical_smiles(smiles);
+
+    let mut rng = seed.rng();
+    let mut chosen = Vec::new();
     for _ in 0..count {
         // Seed zero would continue a stream that the whole process shares.
-        let seed = 1 + random.below(1 << 30) as u32;
-        let mut spellings = rdkit_random_smiles(&molecule, 8, seed, &style).unwrap_or_default();
-        spellings.retain(|spelling| spelling != smiles && !chosen.contains(spelling));
-        spellings.sort_by_cached_key(|spelling| std::cmp::Reverse(unlikeness(spelling)));
-        chosen.extend(
-            spellings
-                .into_iter()
-                .find(|spelling| canonical(spelling) == identity),
-        );
+        let spelling_seed = 1 + rng.below(1 << 30) as u32;
+        let mut candidates =
+            rdkit_random_smiles(&molecule, CANDIDATE_SPELLINGS, spelling_seed, &style)
+                .unwrap_or_default();
+        candidates.retain(|candidate| candidate != smiles && !chosen.contains(candidate));
+        candidates.sort_by_cached_key(|candidate| Reverse(spelling_distance(smiles, candidate)));
+        let is_same_molecule = |candidate: &String| canonical_smiles(candidate) == canonical;
+        chosen.extend(candidates.into_iter().find(is_same_molecule));
     }
     chosen
 }
 
+fn spelling_distance(original: &str, other: &str) -> usize {
+    // Subtract the length difference, so that padding with branches does not count as a new spelling.
+    strsim::levenshtein(original, other) - original.len().abs_diff(other.len())
+}
+
 /// The molecule with OH in place of one hydrogen on a carbon, and its spelling otherwise kept.
-pub fn hydroxy_twin(smiles: &str, key: Key) -> Option<String> {
-    static ATOM: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(\[[^\]]*\]|Cl|Br|[A-Za-z*])(?:[-=#:/\\]?(?:\d|%\d\d|%\(\d+\)))*")
-            .expect("valid")
-    });
+pub fn hydroxy_twin(smiles: &str, seed: Seed) -> Option<String> {
+    // An atom and its ring closures, such as `Cl`, `[nH]`, `C1` or `C=%12`.
+    let atom_pattern =
+        static_regex!(r"(?<symbol>\[[^\]]*\]|Cl|Br|[A-Za-z*])(?:[-=#:/\\]?(?:\d|%\d\d|%\(\d+\)))*");
     let molecule = parse(smiles).ok()?;
-    let sites = ATOM
+    let (site, _) = atom_pattern
         .captures_iter(smiles)
-        .zip(0..)
-        .filter(|(found, index)| {
-            matches!(&found[1], "C" | "c") && molecule.implicit_hydrogen_count(AtomIdx(*index)) > 0
-        });
-    let (site, _) = sites.min_by_key(|(_, index)| {
-        (
-            !is_plain_carbon(&molecule, AtomIdx(*index)),
-            key.and((*index).into()),
-        )
-    })?;
+        .zip((0..).map(AtomIdx))
+        .filter(|(written, _)| matches!(&written["symbol"], "C" | "c"))
+        .filter(|&(_, atom)| molecule.implicit_hydrogen_count(atom) > 0)
+        // Plain carbons come first, and the seed chooses among equals.
+        .min_by_key(|&(_, atom)| {
+            (
+                !is_plain_carbon(&molecule, atom),
+                seed.with_number(atom.0.into()),
+            )
+        })?;
+
     let (before, after) = smiles.split_at(site.get(0)?.end());
-    let hydroxy = if after.is_empty() || after.starts_with([')', '.']) {
-        "O"
-    } else {
-        "(O)"
-    };
+    let ends_chain = after.is_empty() || after.starts_with([')', '.']);
+    let hydroxy = if ends_chain { "O" } else { "(O)" };
     Some(format!("{before}{hydroxy}{after}"))
 }
 
 /// Here OH makes an ordinary alcohol or phenol, not an enol or a hemiacetal.
 fn is_plain_carbon(molecule: &Molecule, atom: AtomIdx) -> bool {
-    molecule.neighbors(atom).all(|(next, bond)| {
+    molecule.neighbors(atom).all(|(neighbour, bond)| {
         let is_multiple = matches!(
             molecule.bond(bond).order,
             BondOrder::Double | BondOrder::Triple
         );
-        molecule.atom(next).element.atomic_number() == 6 && !is_multiple
+        molecule.atom(neighbour).element.atomic_number() == CARBON && !is_multiple
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::collections::HashSet;
 
     #[test]
     fn invalid_smiles_are_refused() {
-        for smiles in [
-            "",
-            "C1CC",
-            "C(C",
-            "CC)",
-            "C(C)(C)(C)(C)C",
-            "c1cccc1",
-            "ethanol",
-            "CCO 2",
-            "CCΟ",
-        ] {
-            assert!(check(smiles).is_err(), "{smiles}");
+        let unbalanced = ["C1CC", "C(C", "CC)"];
+        let impossible = ["C(C)(C)(C)(C)C", "c1cccc1"];
+        let other_text = ["", "ethanol", "CCO 2", "CCΟ"];
+        for smiles in [&unbalanced[..], &impossible, &other_text].concat() {
+            assert!(validate(smiles).is_err(), "{smiles}");
         }
     }
 
     #[test]
     fn spellings_of_one_molecule_are_one_molecule() -> Result<()> {
-        for (one, other) in [
+        for (first, second) in [
             ("OC1=CC=CC=C1", "c1ccccc1O"),
             ("[H]OC", "CO"),
             ("CN(=O)=O", "C[N+]([O-])=O"),
         ] {
-            assert_eq!(
-                (check(one)?, canonical(one)),
-                (check(other)?, canonical(other))
+            assert_eq!(validate(first)?, validate(second)?);
+            assert_eq!(canonical_smiles(first), canonical_smiles(second));
+        }
+        assert_ne!(
+            canonical_smiles("C[C@H](N)O"),
+            canonical_smiles("C[C@@H](N)O")
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn the_longest_chain_is_respelled() -> Result<()> {
+        let chain = "C".repeat(MAX_SMILES_LENGTH);
+        validate(&chain)?;
+        assert_ne!(respellings(&chain, Seed(1), 1)[0], chain);
+        Ok(())
+    }
+
+    #[test]
+    fn branches_are_read_to_the_limit_of_their_depth_and_refused_beyond_it() -> Result<()> {
+        let nested = |depth| format!("{}C{}", "C(".repeat(depth), ")".repeat(depth));
+        let chain = "C".repeat(500);
+        assert_eq!(validate(&nested(499))?, validate(&chain)?);
+        assert_eq!(canonical_smiles(&nested(499)), chain);
+        assert_eq!(respellings(&nested(499), Seed(1), 1).len(), 1);
+
+        let error = validate(&nested(666)).unwrap_err().to_string();
+        assert!(error.contains("nesting too deep"), "{error}");
+        Ok(())
+    }
+
+    #[test]
+    fn respellings_are_distinct_and_keep_style_and_stereochemistry() {
+        assert!(respellings("C", Seed(1), 3).is_empty());
+        assert_eq!(respellings("CO", Seed(1), 3), ["OC"]);
+
+        let kekule = "CC1=CC=C(C=C1)[C@H](N)O";
+        let six = respellings(kekule, Seed(1), 6);
+        for spelling in &six {
+            assert!(
+                spelling.contains('@') && !spelling.contains('c'),
+                "{spelling}"
             );
         }
-        assert_ne!(canonical("C[C@H](N)O"), canonical("C[C@@H](N)O"));
-        Ok(())
+        assert_eq!(respellings(kekule, Seed(1), 1), six[..1]);
+        assert_eq!(six.iter().collect::<HashSet<_>>().len(), 6);
     }
 
     #[test]
-    fn a_smiles_at_the_length_limit_works() -> Result<()> {
-        let nested = format!("{}C{}", "C(".repeat(666), ")".repeat(666));
-        for smiles in ["C".repeat(MAX_SMILES_LENGTH), nested] {
-            // The crate may refuse deep nesting, but it must not overflow the stack.
-            if check(&smiles).is_ok() {
-                assert_ne!(respellings(&smiles, Key(1), 1)[0], smiles);
-            }
-        }
-        check(&"C".repeat(MAX_SMILES_LENGTH))?;
-        Ok(())
-    }
-
-    #[test]
-    fn probes_keep_what_they_should() {
-        assert!(respellings("C", Key(1), 3).is_empty());
-        assert_eq!(respellings("CO", Key(1), 3), ["OC"]);
-        let [one, many] = [1, 6].map(|count| respellings("CC1=CC=C(C=C1)[C@H](N)O", Key(1), count));
-        assert!(
-            many.iter()
-                .all(|spelling| spelling.contains('@') && !spelling.contains('c')),
-            "{many:?}"
-        );
-        assert_eq!(one, many[..1]);
-        assert_eq!(std::collections::HashSet::<_>::from_iter(many).len(), 6);
+    fn a_twin_gains_one_hydroxy_group() {
+        let twin = |smiles| hydroxy_twin(smiles, Seed(1));
         assert_eq!(
-            hydroxy_twin("ClC1(Br)CC1(F)F", Key(1)).as_deref(),
+            twin("ClC1(Br)CC1(F)F").as_deref(),
             Some("ClC1(Br)C(O)C1(F)F")
         );
-        assert_eq!(hydroxy_twin("OCC", Key(1)).as_deref(), Some("OCCO"));
-        assert_eq!(hydroxy_twin("ClC(Cl)(Cl)Cl", Key(1)), None);
+        assert_eq!(twin("OCC").as_deref(), Some("OCCO"));
+        assert_eq!(twin("ClC(Cl)(Cl)Cl"), None);
     }
 }

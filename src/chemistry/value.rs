@@ -1,9 +1,12 @@
-//! A property's value, and how numbers are written.
+//! The value of a property, and the scale on which its errors are measured.
 
+use crate::support::number::format_number;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
 use std::fmt;
 
-#[derive(Clone, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, PartialOrd, Serialize)]
 #[serde(untagged)]
 pub enum Value {
     Number(f64),
@@ -22,60 +25,53 @@ impl Value {
 impl fmt::Display for Value {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Number(number) => out.write_str(&written(*number)),
+            Self::Number(number) => out.write_str(&format_number(*number)),
             Self::Class(class) => out.write_str(class),
         }
     }
 }
 
-/// The shortest text that reads back as the number.
-pub fn written(number: f64) -> String {
-    if number == 0.0 || (1e-4..1e12).contains(&number.abs()) {
-        format!("{}", number + 0.0)
-    } else {
-        format!("{number:e}")
-    }
-}
-
-pub fn significant(number: f64, digits: usize) -> f64 {
-    format!("{number:.*e}", digits - 1)
-        .parse()
-        .unwrap_or(number)
-}
-
-/// The power of ten of a number's last written digit. Whole numbers are written to the unit.
-pub fn last_place(number: f64) -> i32 {
-    let scientific = format!("{number:e}");
-    let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
-    let decimals = mantissa
-        .split_once('.')
-        .map_or(0, |(_, decimals)| decimals.len());
-    (exponent.parse().unwrap_or(0) - decimals as i32).min(0)
-}
-
-/// The values, most frequent first, with their counts. Ties are in the values' own order.
+/// Each distinct value with its count, most frequent first. Ties are in the values' own order.
 pub fn by_frequency<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<(&'a Value, usize)> {
-    let mut values = Vec::from_iter(values);
+    let mut values: Vec<_> = values.into_iter().collect();
     values.sort_by(|a, b| a.partial_cmp(b).expect("values are finite"));
-    let mut counted: Vec<_> = values
-        .chunk_by(|a, b| a == b)
-        .map(|same| (same[0], same.len()))
-        .collect();
-    counted.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    let groups = values.chunk_by(|a, b| a == b);
+    let mut counted: Vec<_> = groups.map(|same| (same[0], same.len())).collect();
+    counted.sort_by_key(|&(_, count)| Reverse(count));
     counted
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+pub fn most_frequent<'a>(values: impl IntoIterator<Item = &'a Value>) -> Option<&'a Value> {
+    by_frequency(values).first().map(|&(value, _)| value)
+}
 
-    #[test]
-    fn numbers_keep_their_digits() {
-        assert_eq!(
-            [-0.0, 78.2, 6e-8, 1790.0].map(written),
-            ["0", "78.2", "6e-8", "1790"]
-        );
-        assert_eq!([46.07, 100.0, 6.5e-8, 0.0].map(last_place), [-2, 0, -9, 0]);
-        assert_eq!(significant(197.6111, 4), 197.6);
+/// The scale on which errors are measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scale {
+    #[default]
+    Linear,
+    Log10,
+}
+
+impl Scale {
+    /// None for a number that has no logarithm.
+    pub fn apply(self, number: f64) -> Option<f64> {
+        match self {
+            Self::Linear => Some(number),
+            Self::Log10 => (number > 0.0).then(|| libm::log10(number)),
+        }
+    }
+
+    /// None for a class, too.
+    pub fn apply_to(self, value: &Value) -> Option<f64> {
+        self.apply(value.number()?)
+    }
+
+    pub fn undo(self, scaled: f64) -> f64 {
+        match self {
+            Self::Linear => scaled,
+            Self::Log10 => libm::exp10(scaled),
+        }
     }
 }

@@ -1,53 +1,102 @@
-//! `molrecall complete`: JSON Lines in, the same lines with `text` out.
+//! `molrecall complete`: JSON Lines in, and the same lines with `text` out.
 
-use crate::cases::{Project, named};
-use crate::model::{Model, Request, Session};
-use anyhow::{Context, Result, ensure};
+use crate::cases::{self, Project};
+use crate::completion::constraint::Constraints;
+use crate::completion::{Finish, Request};
+use crate::model::{ModelFailure, Session};
+use crate::support::terminal;
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
-use serde_json::{Map, Value};
-use std::io::Write;
+use serde_json::{Map, Value as Json};
+use std::io::{BufRead, Read};
+
+/// Room for the largest prompt, however it is escaped.
+const MAX_LINE_BYTES: u64 = 8 << 20;
+
+struct InputLine {
+    number: u64,
+    /// All of them are given back.
+    fields: Map<String, Json>,
+    request: Request,
+}
 
 pub fn run(project: &Project, model: &str) -> Result<()> {
-    let case = named(&project.models, "model", model)?;
-    let input = std::io::read_to_string(std::io::stdin()).context("cannot read standard input")?;
-    let (mut lines, mut requests) = (Vec::new(), Vec::new());
-    for (text, number) in input
-        .trim_start_matches('\u{feff}')
-        .lines()
-        .zip(1..)
-        .filter(|(text, _)| !text.trim().is_empty())
-    {
-        let parse = || {
-            let fields: Map<String, Value> = serde_json::from_str(text)?;
-            let request = Request::deserialize(&fields)?;
-            ensure!(
-                request.max_new_tokens > 0,
-                "max_new_tokens must be at least 1"
-            );
-            ensure!(
-                !request.stop.iter().any(String::is_empty),
-                "a stop string must not be empty"
-            );
-            Ok((fields, request))
-        };
-        let (fields, request) =
-            parse().with_context(|| format!("standard input, line {number}"))?;
-        lines.push((number, fields));
-        requests.push(request);
-    }
-    Session::open(case, &project.root)?.complete(&requests, &mut |index, outcome| {
-        let (number, fields) = &mut lines[index];
-        let completion = outcome.with_context(|| format!("standard input, line {number}"))?;
+    let model = cases::find(&project.models, model)?;
+    let lines = read_lines(std::io::stdin().lock())?;
+    let requests: Vec<_> = lines.iter().map(|line| line.request.clone()).collect();
+    let mut session = Session::open(model, &project.root)?;
+
+    let mut output = String::new();
+    for (line, outcome) in lines.iter().zip(session.complete(&requests)) {
+        let completion = outcome.map_err(|failure| describe(&failure, &lines))?;
+        let mut fields = line.fields.clone();
         fields.insert("text".into(), completion.text.into());
-        fields.extend(
-            completion
-                .reasoning
-                .map(|reasoning| ("reasoning".into(), reasoning.into())),
-        );
-        Ok(())
-    })?;
-    let mut out = std::io::stdout().lock();
-    lines
-        .into_iter()
-        .try_for_each(|(_, fields)| Ok(writeln!(out, "{}", Value::Object(fields))?))
+        if let Some(reasoning) = completion.reasoning {
+            fields.insert("reasoning".into(), reasoning.into());
+        }
+        if completion.finish == Finish::Refused {
+            fields.insert("refused".into(), true.into());
+        }
+        output += &format!("{}\n", Json::Object(fields));
+    }
+    terminal::print(&output)?;
+    session.finish()
+}
+
+fn place(line_number: u64) -> String {
+    format!("standard input, line {line_number}")
+}
+
+fn describe(failure: &ModelFailure, lines: &[InputLine]) -> anyhow::Error {
+    let cause = anyhow!("{:#}", failure.cause);
+    match failure.request_index {
+        Some(index) => cause.context(place(lines[index].number)),
+        None => cause,
+    }
+}
+
+/// Every line is checked before any model is loaded.
+fn read_lines(mut input: impl BufRead) -> Result<Vec<InputLine>> {
+    let mut constraints = Constraints::default();
+    let mut lines = Vec::new();
+    for number in 1.. {
+        let mut bytes = Vec::new();
+        let mut limited = input.by_ref().take(MAX_LINE_BYTES + 1);
+        if limited
+            .read_until(b'\n', &mut bytes)
+            .context("cannot read standard input")?
+            == 0
+        {
+            break;
+        }
+        let line = parse_line(number, &bytes, &mut constraints).with_context(|| place(number))?;
+        lines.extend(line);
+    }
+    Ok(lines)
+}
+
+/// None for a blank line.
+fn parse_line(
+    number: u64,
+    bytes: &[u8],
+    constraints: &mut Constraints,
+) -> Result<Option<InputLine>> {
+    ensure!(
+        bytes.len() as u64 <= MAX_LINE_BYTES,
+        "the line is longer than the limit of 8 MiB; a prompt may be at most 1 MiB"
+    );
+    let text = str::from_utf8(bytes).context("this is not UTF-8 text")?;
+    let text = text.trim_start_matches('\u{feff}').trim();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    let fields: Map<String, Json> = serde_json::from_str(text)?;
+    let request = Request::deserialize(&fields)?;
+    request.check_limits()?;
+    constraints.of(&request)?;
+    Ok(Some(InputLine {
+        number,
+        fields,
+        request,
+    }))
 }

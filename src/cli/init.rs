@@ -1,8 +1,11 @@
 //! `molrecall init`: a working project with the bundled cases.
 
-use anyhow::{Result, bail};
-use include_dir::{Dir, include_dir};
-use std::path::{Path, PathBuf};
+use crate::cases;
+use crate::support::{atomic, terminal};
+use anyhow::{Result, ensure};
+use include_dir::{Dir, File, include_dir};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 /// Named one by one, so that data built from PubChem is never bundled.
 static BUNDLED: [(&str, Dir); 6] = [
@@ -32,45 +35,47 @@ static BUNDLED: [(&str, Dir); 6] = [
     ),
 ];
 
-fn files_in(folder: &Dir<'static>) -> Vec<&'static include_dir::File<'static>> {
-    let own = folder.entries().iter().filter_map(|entry| entry.as_file());
-    own.chain(folder.dirs().flat_map(files_in)).collect()
-}
-
 pub fn run(root: &Path) -> Result<()> {
-    let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
+    let mut contents_by_path = BTreeMap::new();
     for (folder, bundled) in &BUNDLED {
-        let kept = files_in(bundled)
-            .into_iter()
-            .filter(|file| file.path().extension().is_none_or(|end| end != "new"));
-        files.extend(kept.map(|file| {
-            (
+        for file in files_in(bundled) {
+            contents_by_path.insert(
                 root.join(folder).join(file.path()),
                 file.contents().to_vec(),
-            )
-        }));
+            );
+        }
     }
-    for (kind, schema) in crate::cases::schemas() {
-        files.push((
+    for (kind, schema) in cases::schemas() {
+        contents_by_path.insert(
             root.join(format!("cases/schemas/{kind}.json")),
             schema.into_bytes(),
-        ));
+        );
     }
-    let differs = |(path, contents): &&(PathBuf, Vec<u8>)| {
-        path.exists() && std::fs::read(path).ok().as_ref() != Some(contents)
-    };
-    if let Some((path, _)) = files.iter().find(differs) {
-        bail!(
+
+    for (path, contents) in &contents_by_path {
+        ensure!(
+            !path.exists() || std::fs::read(path).is_ok_and(|existing| existing == *contents),
             "{} exists with other contents, so nothing was written; give `init` an empty folder",
             path.display()
         );
     }
-    files
-        .iter()
-        .try_for_each(|(path, contents)| crate::support::atomic::write(path, contents))?;
-    eprintln!(
+    for (path, contents) in &contents_by_path {
+        atomic::write(path, contents)?;
+    }
+    terminal::note(&format!(
         "Wrote cases/ and snapshots/ in {}\nThere, `molrecall run` runs the quick suite.",
         std::path::absolute(root)?.display()
-    );
+    ));
     Ok(())
+}
+
+/// Leaves out any results that were waiting for review when molrecall was built.
+fn files_in<'a>(folder: &'a Dir<'a>) -> Vec<&'a File<'a>> {
+    let is_pending = |file: &File| {
+        file.path()
+            .extension()
+            .is_some_and(|extension| extension == "new")
+    };
+    let own = folder.files().filter(|file| !is_pending(file));
+    own.chain(folder.dirs().flat_map(files_in)).collect()
 }

@@ -7,14 +7,20 @@ mod init;
 use crate::cases::Project;
 use crate::data::pubchem;
 use crate::harness::{self, Caller};
-use crate::review::export;
-use crate::review::report;
-use crate::snapshot::store;
-use crate::tune;
-use anyhow::Result;
+use crate::review::{export, report};
+use crate::snapshot::Snapshots;
+use crate::snapshot::store::{Stage, Store};
+use crate::support::exit::{self, Status};
+use crate::support::text::counted;
+use crate::support::{atomic, terminal};
+use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+/// Without this, the help of `run` would be libtest-mimic's own.
+const RUN_HELP: &str = "{about}\n\n{usage-heading} {usage}\n\n{all-args}";
+const NO_SNAPSHOTS: &str = "there are no snapshots here: `molrecall run --accept` writes them";
 
 /// Tells whether a language model knows chemistry or recites it.
 ///
@@ -28,18 +34,21 @@ enum Command {
         #[arg(default_value = ".")]
         dir: PathBuf,
     },
-    #[command(about = "Run the tests, as `cargo test` does", long_about = None, help_template = "{about}\n\n{usage-heading} {usage}\n\n{all-args}")]
+    #[command(about = "Run the tests, as `cargo test` does", long_about = None, help_template = RUN_HELP)]
     Run {
         /// Write the snapshots. Thresholds are still checked
         #[arg(long)]
         accept: bool,
+        /// Delete the snapshots that no test makes any more
+        #[arg(long)]
+        prune: bool,
         #[command(flatten)]
         tests: libtest_mimic::Arguments,
     },
     /// Compare two snapshot folders, git revisions or models, as Markdown
     Diff {
         old: String,
-        /// By default, the snapshots folder
+        /// By default, the latest results in the snapshots folder
         new: Option<String>,
     },
     /// Write the snapshots as one HTML file
@@ -61,62 +70,82 @@ enum Command {
     },
     /// Work with data sets
     #[command(subcommand)]
-    Data(Data),
+    Data(DataCommand),
     /// Fine-tune a local model on a property's example pool
-    Tune(tune::Arguments),
+    #[cfg(feature = "local")]
+    Tune(crate::tune::Arguments),
+    /// Not in this build, which lacks the `local` feature
+    #[cfg(not(feature = "local"))]
+    Tune {
+        #[arg(allow_hyphen_values = true, hide = true)]
+        arguments: Vec<String>,
+    },
 }
 
 #[derive(Subcommand)]
-enum Data {
+enum DataCommand {
     /// Build cases/data/pubchem from PubChem
     Build(pubchem::Arguments),
 }
 
 pub fn main() -> ExitCode {
-    exit_code(run(Command::parse()))
+    exit::report(run(Command::parse()))
 }
 
-pub(crate) fn exit_code(result: Result<ExitCode>) -> ExitCode {
-    result.unwrap_or_else(|error| {
-        // A reader such as `head` may stop listening, which is no fault.
-        let csv_cause = error
-            .downcast_ref()
-            .and_then(|error: &csv::Error| match error.kind() {
-                csv::ErrorKind::Io(cause) => Some(cause),
-                _ => None,
-            });
-        let cause = csv_cause.or(error
-            .chain()
-            .next()
-            .and_then(|outermost| outermost.downcast_ref()));
-        if cause
-            .is_some_and(|cause: &std::io::Error| cause.kind() == std::io::ErrorKind::BrokenPipe)
-        {
-            return ExitCode::SUCCESS;
-        }
-        eprintln!("error: {error:#}");
-        ExitCode::from(2)
-    })
-}
-
-fn run(command: Command) -> Result<ExitCode> {
-    let here = Path::new(".");
+fn run(command: Command) -> Result<Status> {
+    let root = Path::new(".");
     match command {
-        Command::Run { accept, tests } => {
-            return harness::run(here, &tests, Caller::Command { accept });
-        }
+        Command::Run {
+            accept,
+            prune,
+            tests,
+        } => return harness::run(root, &tests, Caller::Command { accept, prune }),
         Command::Diff { old, new } => return diff::run(&old, new.as_deref()),
         Command::Init { dir } => init::run(&dir)?,
-        Command::Report { out } => report::write(&store::current()?, &out)?,
-        Command::Export { metrics: true } => {
-            export::metrics(&store::current()?, std::io::stdout().lock())?
+        Command::Report { out } => write_report(&accepted_snapshots(root)?, &out)?,
+        Command::Export { metrics } => {
+            let to_csv = if metrics {
+                export::metrics
+            } else {
+                export::queries
+            };
+            terminal::print(&to_csv(&accepted_snapshots(root)?)?)?;
         }
-        Command::Export { metrics: false } => {
-            export::queries(&store::current()?, std::io::stdout().lock())?
+        Command::Complete { model } => complete::run(&Project::load(root)?, &model)?,
+        Command::Data(DataCommand::Build(arguments)) => {
+            pubchem::build(&Project::load(root)?, &arguments)?
         }
-        Command::Complete { model } => complete::run(&Project::load(here)?, &model)?,
-        Command::Data(Data::Build(arguments)) => pubchem::build(&Project::load(here)?, &arguments)?,
-        Command::Tune(arguments) => tune::run(&Project::load(here)?, &arguments)?,
+        #[cfg(feature = "local")]
+        Command::Tune(arguments) => crate::tune::run(&Project::load(root)?, &arguments)?,
+        #[cfg(not(feature = "local"))]
+        Command::Tune { .. } => {
+            anyhow::bail!(
+                "tuning needs the `local` feature: install molrecall again without --no-default-features"
+            )
+        }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(Status::Passed)
+}
+
+fn accepted_snapshots(root: &Path) -> Result<Snapshots> {
+    let store = Store::of_project(root);
+    let snapshots = store.accepted()?;
+    ensure!(!snapshots.is_empty(), NO_SNAPSHOTS);
+    let pending = store.names(Stage::Pending)?.len();
+    if pending > 0 {
+        let results = counted(pending, "newer result");
+        terminal::note(&format!(
+            "this shows the accepted snapshots, and leaves out {results}"
+        ));
+    }
+    Ok(snapshots)
+}
+
+fn write_report(snapshots: &Snapshots, out: &Path) -> Result<()> {
+    let html = report::html(snapshots)?;
+    if out == Path::new("-") {
+        return Ok(terminal::print(&html)?);
+    }
+    atomic::write(out, html.as_bytes())?;
+    Ok(terminal::print(&format!("{}\n", out.display()))?)
 }

@@ -1,21 +1,22 @@
-//! The truth: `cases/data/<set>/<property>.csv`.
+//! The true values: `cases/data/<data set>/<property>.csv`, and the builder of PubChem's data set.
 
+mod fault;
 mod numbers;
 pub mod pubchem;
 mod sheet;
 
-use crate::cases::{Columns, Kind, Property, suggestion};
-use crate::chemistry::molecule;
-use crate::chemistry::value::{Value, written};
-use crate::score::answer::Vocabulary;
+use crate::cases::{Kind, Property};
+use crate::chemistry::molecule::{self, GraphHash};
+use crate::chemistry::value::Value;
 use crate::support::digest;
-use anyhow::{Result, anyhow, bail, ensure};
+use crate::support::random::Seed;
+use crate::support::text::suggestion;
+use anyhow::{Result, anyhow, ensure};
+use fault::{FaultKind, MAX_CLASSES, RowFault};
 use rayon::prelude::*;
 use sheet::Record;
+use std::collections::BTreeSet;
 use std::path::Path;
-
-/// Without `classes` in its property, a file with more distinct values than this is a mistake.
-const MAX_CLASSES: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -23,8 +24,7 @@ pub struct Row {
     pub cid: Option<String>,
     pub smiles: String,
     pub value: Value,
-    /// Equal for all spellings of one molecule.
-    pub skeleton: u64,
+    pub graph_hash: GraphHash,
 }
 
 pub struct Table {
@@ -35,136 +35,113 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn load(root: &Path, data_set: &str, stem: &str, property: &Property) -> Result<Self> {
-        let path = format!("cases/data/{data_set}/{stem}.csv");
+    pub fn load(root: &Path, data_set: &str, file_stem: &str, property: &Property) -> Result<Self> {
+        let path = format!("cases/data/{data_set}/{file_stem}.csv");
         if !root.join(&path).exists() {
-            match (data_set, &property.pubchem) {
-                ("pubchem", Some(_)) => bail!(
-                    "{path} is missing: `molrecall data build {}` builds it",
-                    property.name
-                ),
-                (_, Some(_)) => bail!(
-                    "{path} is missing: add it, or run `molrecall data build {}` and set `data: pubchem`",
-                    property.name
-                ),
-                _ => bail!("{path} is missing: it needs the columns smiles and value"),
-            }
+            return Err(missing_file(&path, data_set, property));
         }
         let records = sheet::read(root, &path, &property.columns)?;
-        let values = match property.kind {
-            Kind::Regression => numbers_of(&records, &property.columns, property),
-            Kind::Classification => classes_of(&records, property),
-        };
-        let values = values.map_err(|(line, cause)| anyhow!("{path}:{line}: {cause}"))?;
-        let row = |(record, value): (Record, Value)| {
-            let Record {
-                line, cid, smiles, ..
-            } = record;
-            match molecule::check(&smiles) {
-                Ok(skeleton) => Ok(Row {
-                    line,
-                    cid,
-                    smiles,
-                    value,
-                    skeleton,
-                }),
-                Err(cause) => bail!("{path}:{line}: invalid SMILES {}: {cause}", quoted(&smiles)),
-            }
-        };
-        // Collected before the first error is taken, so that it is the first in the file.
-        let rows: Vec<Result<Row>> = records.into_par_iter().zip(values).map(row).collect();
-        let mut rows = rows.into_iter().collect::<Result<Vec<_>>>()?;
         ensure!(
-            !rows.is_empty(),
+            !records.is_empty(),
             "{path}: there are no rows under the header"
         );
+        let mut rows = parse_rows(records, property).map_err(|fault| fault.in_file(&path))?;
+
         // Which repeat stays must not depend on the order of the file, nor favour low values.
-        let tie_break = |row: &Row| {
-            (
-                crate::support::random::Key(0)
-                    .with(&row.smiles)
-                    .with(&row.value.to_string()),
-                row.cid.clone(),
-            )
+        let rank = |row: &Row| {
+            Seed(0)
+                .with_text(&row.smiles)
+                .with_text(&row.value.to_string())
         };
         rows.par_sort_by(|a, b| {
-            a.smiles
-                .cmp(&b.smiles)
-                .then_with(|| tie_break(a).cmp(&tie_break(b)))
+            let by_smiles = a.smiles.cmp(&b.smiles);
+            by_smiles
+                .then_with(|| rank(a).cmp(&rank(b)))
+                .then_with(|| a.cid.cmp(&b.cid))
         });
         rows.dedup_by(|a, b| a.smiles == b.smiles);
         Ok(Self { path, rows })
     }
 
-    /// Of what the rows say, however the file was saved.
+    /// The digest of what the rows say, however the file was saved.
     pub fn digest(&self) -> String {
-        digest::of(&Vec::from_iter(
-            self.rows
-                .iter()
-                .map(|row| (&row.cid, &row.smiles, &row.value)),
-        ))
+        let contents = self
+            .rows
+            .iter()
+            .map(|row| (&row.cid, &row.smiles, &row.value));
+        digest::of(&contents.collect::<Vec<_>>())
     }
 }
 
-/// A line, and what is wrong on it.
-type Fault = (u64, String);
-
-fn quoted(cell: &str) -> String {
-    format!("{:?}", cell.chars().take(60).collect::<String>())
-}
-
-fn numbers_of(
-    records: &[Record],
-    columns: &Columns,
-    property: &Property,
-) -> Result<Vec<Value>, Fault> {
-    let numbers = numbers::read_column(records, columns.decimal)?;
-    let checked = records.iter().zip(numbers).map(|(record, number)| {
-        let number = if property.magnitude {
-            number.abs()
-        } else {
-            number
-        };
-        if property.is_possible(number) {
-            Ok(Value::Number(number))
-        } else {
-            let cause = "see `possible`, `count` and `scale` in its case file";
-            Err((
-                record.line,
-                format!(
-                    "{} is not a possible {}: {cause}",
-                    written(number),
-                    property.name
-                ),
-            ))
+fn missing_file(path: &str, data_set: &str, property: &Property) -> anyhow::Error {
+    let build = format!("`molrecall data build {}`", property.name);
+    match (&property.pubchem, data_set) {
+        (Some(_), "pubchem") => anyhow!("{path} is missing: {build} builds it"),
+        (Some(_), _) => {
+            anyhow!("{path} is missing: add it, or run {build} and set `data: pubchem`")
         }
-    });
-    checked.collect()
-}
-
-fn classes_of(records: &[Record], property: &Property) -> Result<Vec<Value>, Fault> {
-    let mut classes = property.classes.clone();
-    if classes.is_empty() {
-        let distinct: std::collections::BTreeSet<_> =
-            records.iter().map(|one| one.value.to_lowercase()).collect();
-        classes.extend(distinct);
-        if classes.len() > MAX_CLASSES {
-            return Err((
-                records[0].line,
-                format!("the values make more than {MAX_CLASSES} classes"),
-            ));
-        }
+        (None, _) => anyhow!("{path} is missing: it needs the columns smiles and value"),
     }
-    let vocabulary = Vocabulary::new(&classes, property);
-    let class = |record: &Record| match vocabulary.exactly(&record.value) {
-        Some(class) => Ok(Value::Class(class.to_string())),
-        None => {
-            let hint = suggestion(&record.value, property.classes.iter().map(String::as_str));
-            Err((
-                record.line,
-                format!("unknown class {}{hint}", quoted(&record.value)),
-            ))
+}
+
+fn parse_rows(records: Vec<Record>, property: &Property) -> Result<Vec<Row>, RowFault> {
+    let values = match property.kind {
+        Kind::Regression => parse_numbers(&records, property)?,
+        Kind::Classification => parse_classes(&records, property)?,
+    };
+    let parse_row = |(record, value): (Record, Value)| {
+        let Record {
+            line, cid, smiles, ..
+        } = record;
+        match molecule::validate(&smiles) {
+            Ok(graph_hash) => Ok(Row {
+                line,
+                cid,
+                smiles,
+                value,
+                graph_hash,
+            }),
+            Err(cause) => Err(RowFault {
+                line,
+                kind: FaultKind::InvalidSmiles { smiles, cause },
+            }),
         }
     };
-    records.iter().map(class).collect()
+    // All are collected before a fault is taken, so that it is the first in the file.
+    let rows: Vec<_> = records.into_par_iter().zip(values).map(parse_row).collect();
+    rows.into_iter().collect()
+}
+
+fn parse_numbers(records: &[Record], property: &Property) -> Result<Vec<Value>, RowFault> {
+    let numbers = numbers::read_column(records, property.columns.decimal)?;
+    let mut values = Vec::with_capacity(records.len());
+    for (record, number) in records.iter().zip(numbers) {
+        let number = property.apply_sign_convention(number);
+        if !property.is_possible(number) {
+            let property = property.name.clone();
+            return Err(record.fault(FaultKind::Impossible { number, property }));
+        }
+        values.push(Value::Number(number));
+    }
+    Ok(values)
+}
+
+fn parse_classes(records: &[Record], property: &Property) -> Result<Vec<Value>, RowFault> {
+    let mut classes_in_data = BTreeSet::new();
+    if property.classes.is_empty() {
+        classes_in_data.extend(records.iter().map(|record| record.value.to_lowercase()));
+    }
+    if classes_in_data.len() > MAX_CLASSES {
+        return Err(records[0].fault(FaultKind::TooManyClasses));
+    }
+    let vocabulary = property.vocabulary(&Vec::from_iter(classes_in_data));
+    let parse_class = |record: &Record| match vocabulary.class_named(&record.value) {
+        Some(class) => Ok(Value::Class(class.into())),
+        None => {
+            let cell = record.value.clone();
+            let hint = suggestion(&cell, property.classes.iter().map(String::as_str));
+            Err(record.fault(FaultKind::UnknownClass { cell, hint }))
+        }
+    };
+    records.iter().map(parse_class).collect()
 }

@@ -1,99 +1,109 @@
 //! Reads a column of numbers, whose decimal mark is decided by the column as a whole.
 
+use super::fault::{FaultKind, RowFault};
 use super::sheet::Record;
-use super::{Fault, quoted};
 use crate::cases::DecimalMark::{self, Comma, Point};
 use crate::chemistry::quantity::MAX_MAGNITUDE;
 
+/// What can stand between thousands under either decimal mark.
+const SPACES_AND_APOSTROPHES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
+
+pub fn read_column(
+    records: &[Record],
+    given_mark: Option<DecimalMark>,
+) -> Result<Vec<f64>, RowFault> {
+    let mark = match given_mark {
+        Some(mark) => Some(mark),
+        None => infer_mark(records)?,
+    };
+    let read = |record: &Record| {
+        let cell = &record.value;
+        let is_ambiguous = match mark {
+            None => cell.contains(','),
+            // Among decimal commas, `1.234` is as likely a slip as it is a thousand and more.
+            Some(Comma) => given_mark.is_none() && cell.contains('.') && !cell.contains(','),
+            Some(Point) => false,
+        };
+        let fault = match parse(cell, mark.unwrap_or(Point)) {
+            Some(number) if !is_ambiguous => return Ok(number),
+            Some(_) => FaultKind::AmbiguousDecimalMark { cell: cell.clone() },
+            None if cell.is_empty() => FaultKind::EmptyValue,
+            None => FaultKind::NotANumber { cell: cell.clone() },
+        };
+        Err(record.fault(fault))
+    };
+    records.iter().map(read).collect()
+}
+
+/// None if every value reads under both marks, as `1,234` does.
+fn infer_mark(records: &[Record]) -> Result<Option<DecimalMark>, RowFault> {
+    if !records.iter().any(|record| record.value.contains(',')) {
+        return Ok(Some(Point));
+    }
+    let first_that_needs = |mark, other| {
+        records.iter().find(|record| {
+            parse(&record.value, mark).is_some() && parse(&record.value, other).is_none()
+        })
+    };
+    match (
+        first_that_needs(Point, Comma),
+        first_that_needs(Comma, Point),
+    ) {
+        (Some(with_point), Some(with_comma)) => {
+            Err(with_comma.fault(FaultKind::MixedDecimalMarks {
+                cell_with_comma: with_comma.value.clone(),
+                line_with_point: with_point.line,
+            }))
+        }
+        (Some(_), None) => Ok(Some(Point)),
+        (None, Some(_)) => Ok(Some(Comma)),
+        (None, None) => Ok(None),
+    }
+}
+
 /// The number, if the cell is one under this decimal mark.
-fn read_as(cell: &str, mark: DecimalMark) -> Option<f64> {
-    let (decimal, grouping) = if mark == Point {
-        ('.', ',')
-    } else {
-        (',', '.')
+fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
+    let (decimal, thousands) = match mark {
+        Point => ('.', ','),
+        Comma => (',', '.'),
     };
     let cell = cell.replace(['−', '–'], "-");
-    let (whole, fraction) = cell.split_once(decimal).unwrap_or((&cell, ""));
-    let groups: Vec<_> = whole
-        .split([grouping, ' ', '\u{a0}', '\u{202f}', '\'', '’'])
-        .collect();
-    let lead = groups[0].trim_start_matches(['-', '+']);
-    let in_threes = (1..=3).contains(&lead.len())
-        && !lead.starts_with('0')
-        && groups[1..].iter().all(|one| one.len() == 3);
-    if groups.len() > 1 && !in_threes {
+    let (whole, fraction) = match cell.split_once(decimal) {
+        Some((whole, fraction)) => (whole, Some(fraction)),
+        None => (cell.as_str(), None),
+    };
+    let is_separator =
+        |character| character == thousands || SPACES_AND_APOSTROPHES.contains(&character);
+    let groups: Vec<_> = whole.split(is_separator).collect();
+    if groups.len() > 1 && !are_thousands(&groups) {
         return None;
     }
-    let plain = if cell.contains(decimal) {
-        format!("{}.{fraction}", groups.concat())
-    } else {
-        groups.concat()
-    };
+    let mut plain = groups.concat();
+    if let Some(fraction) = fraction {
+        plain.push('.');
+        plain.push_str(fraction);
+    }
     plain
         .parse()
         .ok()
         .filter(|number: &f64| number.abs() <= MAX_MAGNITUDE)
 }
 
-/// A CID as plain digits, if a spreadsheet formatted it as `27,914` or `702.0`. Other ids stay.
-pub fn plain_id(cell: &str) -> String {
-    let is_formatted =
-        !cell.contains(char::is_alphabetic) && !cell.bytes().all(|byte| byte.is_ascii_digit());
-    let readings = [Point, Comma]
-        .into_iter()
-        .filter(|_| is_formatted)
-        .filter_map(|mark| read_as(cell, mark));
-    let whole = readings
-        .filter(|number| number.fract() == 0.0 && *number < 1e15)
-        .max_by(f64::total_cmp);
-    whole.map_or_else(|| cell.to_string(), |number| number.to_string())
+fn are_thousands(groups: &[&str]) -> bool {
+    let first = groups[0].trim_start_matches(['-', '+']);
+    let first_fits = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    first_fits && groups[1..].iter().all(|group| group.len() == 3)
 }
 
-pub fn read_column(records: &[Record], given: Option<DecimalMark>) -> Result<Vec<f64>, Fault> {
-    let only_under = |mark, other| {
-        records
-            .iter()
-            .find(|one| read_as(&one.value, mark).is_some() && read_as(&one.value, other).is_none())
-    };
-    let has_commas = records.iter().any(|one| one.value.contains(','));
-    let shown = match given {
-        None if has_commas => match (only_under(Point, Comma), only_under(Comma, Point)) {
-            (Some(point), Some(comma)) => {
-                let (value, other) = (quoted(&comma.value), point.line);
-                return Err((
-                    comma.line,
-                    format!("{value} has a decimal comma, but line {other} has a decimal point"),
-                ));
-            }
-            (point, comma) => point.map(|_| Point).or(comma.map(|_| Comma)),
-        },
-        None => Some(Point),
-        given => given,
-    };
-    let read = |record: &Record| {
-        let cell = &record.value;
-        let number = read_as(cell, shown.unwrap_or(Point));
-        // Among decimal commas, `1.234` is as likely a slip as it is a thousand and more.
-        let is_open = match shown {
-            None => cell.contains(','),
-            Some(Comma) => given.is_none() && cell.contains('.') && !cell.contains(','),
-            Some(Point) => false,
-        };
-        match number {
-            Some(number) if !is_open => Ok(number),
-            Some(_) => Err((
-                record.line,
-                format!(
-                    "{} may be a fraction or thousands: set `columns: {{ decimal: comma }}` or `point` in the property's case file",
-                    quoted(cell)
-                ),
-            )),
-            None if cell.is_empty() => Err((record.line, "the value is empty".to_string())),
-            None => Err((
-                record.line,
-                format!("the value {} is not a number", quoted(cell)),
-            )),
-        }
-    };
-    records.iter().map(read).collect()
+/// A CID as plain digits, if a spreadsheet formatted it as `27,914` or `702.0`. Other ids stay.
+pub fn plain_id(cell: &str) -> String {
+    if cell.contains(char::is_alphabetic) || cell.bytes().all(|byte| byte.is_ascii_digit()) {
+        return cell.into();
+    }
+    let whole_number = [Point, Comma]
+        .into_iter()
+        .filter_map(|mark| parse(cell, mark))
+        .filter(|number| number.fract() == 0.0 && *number < 1e15)
+        .max_by(f64::total_cmp);
+    whole_number.map_or_else(|| cell.into(), |number| number.to_string())
 }

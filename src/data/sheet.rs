@@ -1,8 +1,12 @@
 //! Finds the table in a file as a spreadsheet saves it.
 
+use super::fault::{FaultKind, RowFault};
+use super::numbers::plain_id;
 use crate::cases::Columns;
-use anyhow::{Context, Result, bail, ensure};
-use csv::{ReaderBuilder, StringRecord};
+use crate::support::place::Place;
+use crate::support::text;
+use anyhow::{Context, Result, ensure};
+use csv::{ReaderBuilder, StringRecord, StringRecordsIntoIter};
 use std::path::Path;
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -10,6 +14,7 @@ const MAX_ROWS: usize = 5_000_000;
 const MAX_TITLE_ROWS: usize = 100;
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
+/// One row's cells, before their meaning is checked.
 pub struct Record {
     pub line: u64,
     pub cid: Option<String>,
@@ -17,145 +22,186 @@ pub struct Record {
     pub value: String,
 }
 
-fn same_name(cell: &str, name: &str) -> bool {
-    let words = |text: &str| {
-        text.to_lowercase()
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    words(cell) == words(name)
-}
-
-fn records(text: &str, separator: u8) -> csv::StringRecordsIntoIter<&[u8]> {
-    let mut builder = ReaderBuilder::new();
-    builder
-        .delimiter(separator)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes())
-        .into_records()
-}
-
-/// The reader places a record at the empty lines before it, so those are counted here.
-fn line_of(record: &StringRecord, text: &str) -> u64 {
-    record.position().map_or(1, |at| {
-        at.line()
-            + text.as_bytes()[at.byte() as usize..]
-                .iter()
-                .take_while(|&&byte| byte == b'\n')
-                .count() as u64
-    })
+impl Record {
+    pub fn fault(&self, kind: FaultKind) -> RowFault {
+        RowFault {
+            line: self.line,
+            kind,
+        }
+    }
 }
 
 pub fn read(root: &Path, path: &str, columns: &Columns) -> Result<Vec<Record>> {
-    let size = root
-        .join(path)
+    let text = read_within_limits(&root.join(path), path)?;
+    let smiles = Column::new(&columns.smiles, "smiles");
+    let value = Column::new(&columns.value, "value");
+    let cid = Column::new(&columns.cid, "cid");
+
+    let is_header = |row: &StringRecord| smiles.is_in(row) && value.is_in(row);
+    let (header, rows) = find_header(&text, is_header).ok_or_else(|| {
+        Place::new(path, 1).error(format!(
+            "no header row has the columns `{}` and `{}`; `columns:` in the property's case file can name others",
+            smiles.name(),
+            value.name()
+        ))
+    })?;
+    let at_header = |cause| Place::new(path, line_of(&header, &text)).error(cause);
+    let smiles_index = smiles.index_in(&header).map_err(at_header)?;
+    let value_index = value.index_in(&header).map_err(at_header)?;
+    let has_cid = columns.cid.is_some() || cid.is_in(&header);
+    let cid_index = has_cid
+        .then(|| cid.index_in(&header))
+        .transpose()
+        .map_err(at_header)?;
+
+    let mut records = Vec::new();
+    let mut last_row = None;
+    for row in rows {
+        let row = row.with_context(|| path.to_string())?;
+        let is_blank = |cell: &str| cell.trim().is_empty();
+        if row.iter().all(is_blank) || row == header {
+            continue;
+        }
+        let line = line_of(&row, &text);
+        if !row.iter().skip(header.len()).all(is_blank) {
+            return Err(Place::new(path, line)
+                .error("the row has more cells than the header; a value that holds the separator needs quotes"));
+        }
+        let cell = |index| row.get(index).unwrap_or_default().trim();
+        records.push(Record {
+            line,
+            cid: cid_index
+                .map(|index| plain_id(cell(index)))
+                .filter(|cid| !cid.is_empty()),
+            smiles: cell(smiles_index).into(),
+            value: cell(value_index).into(),
+        });
+        last_row = Some(row);
+    }
+    if let Some(row) = last_row.filter(|row| has_unclosed_quote(row, &text)) {
+        return Err(Place::new(path, line_of(&row, &text)).error("a quote is never closed"));
+    }
+    Ok(records)
+}
+
+/// The text, with every line ending as `\n`.
+fn read_within_limits(file: &Path, path: &str) -> Result<String> {
+    let metadata = file
         .metadata()
-        .with_context(|| format!("cannot read {path}"))?
-        .len();
+        .with_context(|| format!("cannot read {path}"))?;
     ensure!(
-        size <= MAX_BYTES,
+        metadata.len() <= MAX_BYTES,
         "{path}: the file is larger than the limit of 1 GiB"
     );
-    let text = crate::support::text::read(&root.join(path))?
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
+    let text = text::read(file)?.replace("\r\n", "\n").replace('\r', "\n");
     ensure!(!text.trim().is_empty(), "{path}: the file is empty");
-    let lines = text.bytes().filter(|&byte| byte == b'\n').count();
+    let line_count = text.bytes().filter(|&byte| byte == b'\n').count();
     ensure!(
-        lines <= MAX_ROWS + MAX_TITLE_ROWS,
+        line_count <= MAX_ROWS + MAX_TITLE_ROWS,
         "{path}: the file has more than the limit of {MAX_ROWS} rows"
     );
+    Ok(text)
+}
 
-    // The default names always work, so one property can serve a user's file and a built one.
-    let names = [
-        (&columns.smiles, "smiles"),
-        (&columns.value, "value"),
-        (&columns.cid, "cid"),
-    ]
-    .map(|(named, default)| Vec::from_iter(named.as_deref().into_iter().chain([default])));
-    let places = |header: &StringRecord, names: &[&str]| -> Vec<usize> {
-        let of =
-            |name| Vec::from_iter((0..header.len()).filter(|&at| same_name(&header[at], name)));
-        names
-            .iter()
-            .copied()
-            .map(of)
-            .find(|found| !found.is_empty())
-            .unwrap_or_default()
-    };
-    let found = SEPARATORS.into_iter().find_map(|separator| {
-        let mut rest = records(&text, separator);
-        let is_header = |row: &StringRecord| {
-            names[..2]
-                .iter()
-                .all(|names| !places(row, names).is_empty())
-        };
-        let header = rest
+/// Tries each separator in turn. Returns the header, and the rows under it.
+fn find_header(
+    text: &str,
+    is_header: impl Fn(&StringRecord) -> bool,
+) -> Option<(StringRecord, StringRecordsIntoIter<&[u8]>)> {
+    SEPARATORS.into_iter().find_map(|separator| {
+        let mut rows = ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes())
+            .into_records();
+        let header = rows
             .by_ref()
             .take(MAX_TITLE_ROWS)
             .flatten()
-            .find(is_header)?;
-        Some((header, rest))
-    });
-    let Some((header, rest)) = found else {
-        bail!(
-            "{path}:1: no header row has the columns `{}` and `{}`; `columns:` in the property's case file can name others",
-            names[0][0],
-            names[1][0]
-        )
-    };
-    let [smiles, value, cid] = names.each_ref().map(|names| places(&header, names));
-    let header_line = line_of(&header, &text);
-    if let Some(twice) = [&smiles, &value, &cid]
-        .into_iter()
-        .find(|found| found.len() > 1)
-    {
-        bail!(
-            "{path}:{header_line}: two columns are named `{}`",
-            &header[twice[0]]
-        );
-    }
-    ensure!(
-        columns.cid.is_none() || !cid.is_empty(),
-        "{path}:{header_line}: there is no column `{}`",
-        names[2][0]
-    );
+            .find(&is_header)?;
+        Some((header, rows))
+    })
+}
 
-    let (mut table, mut last) = (Vec::new(), None);
-    for row in rest {
-        let row = row.with_context(|| path.to_string())?;
-        let line = line_of(&row, &text);
-        let cell = |at: usize| row.get(at).unwrap_or_default().trim();
-        if (0..row.len()).all(|at| cell(at).is_empty()) || row == header {
-            continue;
+/// The text from the start of a row to the end of the file.
+fn text_from<'a>(row: &StringRecord, text: &'a str) -> &'a [u8] {
+    let start = row.position().map_or(0, |position| position.byte());
+    &text.as_bytes()[start as usize..]
+}
+
+/// The reader places a row at the empty lines before it, so those are counted here.
+fn line_of(row: &StringRecord, text: &str) -> u64 {
+    let empty_lines = text_from(row, text)
+        .iter()
+        .take_while(|&&byte| byte == b'\n')
+        .count();
+    row.position().map_or(1, |position| position.line()) + empty_lines as u64
+}
+
+/// An unclosed quote swallows every later row into one cell of the last row.
+fn has_unclosed_quote(last_row: &StringRecord, text: &str) -> bool {
+    let quotes = text_from(last_row, text)
+        .iter()
+        .filter(|&&byte| byte == b'"')
+        .count();
+    last_row.as_slice().contains('\n') && quotes % 2 == 1
+}
+
+/// A column that we look for. Its default name always works, so that one property can serve both a
+/// user's file and a built one.
+struct Column<'a> {
+    given_name: Option<&'a str>,
+    default_name: &'a str,
+}
+
+impl<'a> Column<'a> {
+    fn new(given_name: &'a Option<String>, default_name: &'a str) -> Self {
+        Self {
+            given_name: given_name.as_deref(),
+            default_name,
         }
-        ensure!(
-            (header.len()..row.len()).all(|at| cell(at).is_empty()),
-            "{path}:{line}: the row has more cells than the header; a value that holds the separator needs quotes"
-        );
-        let cid = cid
+    }
+
+    fn name(&self) -> &str {
+        self.given_name.unwrap_or(self.default_name)
+    }
+
+    fn is_in(&self, header: &StringRecord) -> bool {
+        !self.indices_in(header).is_empty()
+    }
+
+    fn index_in(&self, header: &StringRecord) -> Result<usize> {
+        let indices = self.indices_in(header);
+        let &first = indices
             .first()
-            .map(|&at| super::numbers::plain_id(cell(at)))
-            .filter(|cid| !cid.is_empty());
-        table.push(Record {
-            line,
-            cid,
-            smiles: cell(smiles[0]).into(),
-            value: cell(value[0]).into(),
-        });
-        last = row
-            .position()
-            .filter(|_| row.as_slice().contains('\n'))
-            .map(|at| (line, at.byte() as usize));
-    }
-    // An unclosed quote swallows every later row into one cell.
-    if let Some((line, start)) = last {
+            .with_context(|| format!("there is no column `{}`", self.name()))?;
         ensure!(
-            text[start..].matches('"').count().is_multiple_of(2),
-            "{path}:{line}: a quote is never closed"
+            indices.len() == 1,
+            "two columns are named `{}`",
+            &header[first]
         );
+        Ok(first)
     }
-    Ok(table)
+
+    fn indices_in(&self, header: &StringRecord) -> Vec<usize> {
+        let indices_of = |name| -> Vec<_> {
+            (0..header.len())
+                .filter(|&index| is_same_name(&header[index], name))
+                .collect()
+        };
+        let indices = indices_of(self.name());
+        if indices.is_empty() {
+            indices_of(self.default_name)
+        } else {
+            indices
+        }
+    }
+}
+
+/// Case and spacing do not matter.
+fn is_same_name(cell: &str, name: &str) -> bool {
+    let cell = cell.to_lowercase();
+    cell.split_whitespace()
+        .eq(name.to_lowercase().split_whitespace())
 }

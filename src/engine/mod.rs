@@ -1,36 +1,45 @@
-//! Inference on this machine. The source of this folder is part of every cache key.
+//! Inference and training on this machine. Nothing here knows chemistry or case files.
 
+#[forbid(unsafe_code)]
+pub mod candle;
+#[forbid(unsafe_code)]
+mod chat_template;
+#[forbid(unsafe_code)]
 pub mod checkpoint;
 pub mod cpu;
+#[forbid(unsafe_code)]
 pub mod decoder;
+#[forbid(unsafe_code)]
 pub mod files;
+#[forbid(unsafe_code)]
 mod generation;
+#[forbid(unsafe_code)]
+mod hub;
+#[forbid(unsafe_code)]
 mod memory;
-mod pattern;
+#[forbid(unsafe_code)]
 mod scheduler;
-pub mod stop;
+#[forbid(unsafe_code)]
 pub mod t5;
-pub mod tensors;
+#[forbid(unsafe_code)]
 pub mod tokenizer;
+#[forbid(unsafe_code)]
+pub mod training;
 
-pub use memory::ensure_fits;
-
-use crate::model::{Model, Request, Sink};
+use crate::completion::{Request, Sink};
 use anyhow::{Context, Result};
+use candle::CandleBackend;
 use candle_core::Device;
 use checkpoint::Checkpoint;
-use cpu::{Cpu, Instructions};
+use cpu::{CpuBackend, Instructions};
 use decoder::{Config, Decoder};
 use files::ModelFiles;
-use generation::Referee;
+use generation::{CPU_TIE_BOUND, TieBreaker};
 use scheduler::{Limits, Scheduler};
-use tensors::Tensors;
+use t5::T5;
 use tokenizer::Tokenizer;
 
-/// The bounds under which a choice is settled in f64, for our kernels and for candle's.
-/// docs/performance.md gives the errors that they are set against.
-const CPU_BOUND: f64 = 2e-5;
-pub const CANDLE_BOUND: f64 = 2e-4;
+pub use generation::CANDLE_TIE_BOUND;
 
 /// How the work is done. None of it changes a completion.
 #[derive(Clone, Debug)]
@@ -54,68 +63,99 @@ impl Default for Options {
 
 /// The GPU that this build was made for, if any. A missing one is an error, not a fallback.
 pub fn gpu() -> Result<Option<Device>> {
-    Ok(if cfg!(feature = "cuda") {
-        Some(Device::new_cuda(0).context("cannot open the CUDA device")?)
+    if cfg!(feature = "cuda") {
+        Device::new_cuda(0)
+            .map(Some)
+            .context("cannot open the CUDA device")
     } else if cfg!(feature = "metal") {
-        Some(Device::new_metal(0).context("cannot open the Metal device")?)
+        Device::new_metal(0)
+            .map(Some)
+            .context("cannot open the Metal device")
     } else {
-        None
-    })
-}
-
-/// Loads a model. `chat` says whether to use its chat template; by default, if it has one.
-pub fn load(files: &ModelFiles, chat: Option<bool>, options: &Options) -> Result<Box<dyn Model>> {
-    let tokenizer = Tokenizer::load(files, chat)?;
-    let checkpoint = Checkpoint::open(files.weights())?;
-    if files.json("config.json")?["model_type"] == "t5" {
-        return Ok(Box::new(t5::T5::load(files, &checkpoint, tokenizer)?));
+        Ok(None)
     }
-    let config = Config::read(files)?;
-    let limits = Limits::new(&config, checkpoint.parameters(), options.batch_tokens);
-    ensure_fits(checkpoint.bytes() + limits.past_bytes)?;
-    let load_on = |device: &Device| Decoder::load(Tensors::new(device), &config, &checkpoint);
-    let on_device = options.device.as_ref().map(load_on).transpose()?;
-    let on_cpu = Decoder::load(Cpu::new(options.instructions), &config, &checkpoint)?;
-    Ok(Box::new(Local {
-        tokenizer,
-        on_cpu,
-        on_device,
-        limits,
-    }))
 }
 
-struct Local {
-    tokenizer: Tokenizer,
-    on_cpu: Decoder<Cpu>,
-    on_device: Option<Decoder<Tensors>>,
+/// A model's weights, loaded and ready to complete prompts.
+pub enum Engine {
+    DecoderOnly(Box<DecoderOnly>),
+    T5(Box<T5>),
+}
+
+impl Engine {
+    pub fn load(files: &ModelFiles, options: &Options) -> Result<Self> {
+        let checkpoint = Checkpoint::open(&files.weights)?;
+        Ok(if files.json("config.json")?["model_type"] == "t5" {
+            Self::T5(Box::new(T5::load(files, &checkpoint)?))
+        } else {
+            Self::DecoderOnly(Box::new(DecoderOnly::load(files, &checkpoint, options)?))
+        })
+    }
+
+    /// Hands each request's outcome to `sink` as soon as it is known, in any order.
+    pub fn complete(
+        &self,
+        tokenizer: &Tokenizer,
+        requests: &[Request],
+        sink: &mut Sink,
+    ) -> Result<()> {
+        match self {
+            Self::DecoderOnly(model) => model.complete(tokenizer, requests, sink),
+            Self::T5(model) => model.complete(tokenizer, requests, sink),
+        }
+    }
+}
+
+pub struct DecoderOnly {
+    /// Loaded even beside a GPU, since it breaks near-ties.
+    on_cpu: Decoder<CpuBackend>,
+    on_device: Option<Decoder<CandleBackend>>,
     limits: Limits,
 }
 
-impl Model for Local {
-    fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()> {
+impl DecoderOnly {
+    fn load(files: &ModelFiles, checkpoint: &Checkpoint, options: &Options) -> Result<Self> {
+        let config = Config::read(files)?;
+        let limits = Limits::new(&config, checkpoint.parameter_count(), options.batch_tokens);
+        memory::ensure_fits(checkpoint.total_bytes() + limits.kv_cache_bytes)?;
+        let on_device = match &options.device {
+            Some(device) => Some(Decoder::load(
+                CandleBackend::new(device),
+                &config,
+                checkpoint,
+            )?),
+            None => None,
+        };
+        let on_cpu = Decoder::load(CpuBackend::new(options.instructions), &config, checkpoint)?;
+        Ok(Self {
+            on_cpu,
+            on_device,
+            limits,
+        })
+    }
+
+    fn complete(&self, tokenizer: &Tokenizer, requests: &[Request], sink: &mut Sink) -> Result<()> {
         let scheduler = Scheduler {
-            tokenizer: &self.tokenizer,
+            tokenizer,
             limits: self.limits,
             requests,
         };
-        let logits = &|tokens: &[u32]| {
-            self.on_cpu
-                .next_logits(&self.on_cpu.backend.in_f64(), tokens)
-        };
+        let f64_backend = self.on_cpu.backend.in_f64();
+        let f64_logits = &|tokens: &[u32]| self.on_cpu.next_logits(&f64_backend, tokens);
         match &self.on_device {
-            Some(decoder) => scheduler.run(
-                decoder,
-                &Referee {
-                    bound: CANDLE_BOUND,
-                    logits,
+            Some(on_device) => scheduler.run(
+                on_device,
+                &TieBreaker {
+                    bound: CANDLE_TIE_BOUND,
+                    f64_logits,
                 },
                 sink,
             ),
             None => scheduler.run(
                 &self.on_cpu,
-                &Referee {
-                    bound: CPU_BOUND,
-                    logits,
+                &TieBreaker {
+                    bound: CPU_TIE_BOUND,
+                    f64_logits,
                 },
                 sink,
             ),

@@ -1,196 +1,147 @@
 //! Text to tokens and back, as a model's own files say.
 
-use crate::engine::files::ModelFiles;
-use anyhow::{Context, Result, anyhow, ensure};
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{Environment, Error, ErrorKind};
-use regex::{Captures, Regex};
-use serde_json::{Value, json};
-use std::sync::LazyLock;
+use super::chat_template::{ChatTemplate, special_token};
+use super::files::ModelFiles;
+use crate::support::static_regex;
+use anyhow::{Result, anyhow, ensure};
+use regex::Captures;
+use serde_json::Value as Json;
+use std::borrow::Cow;
 
 /// Galactica's tokenizer splits on this and drops it, which gives one token a character.
 const SPLIT_MARKER: &str = "SPL1T-TH1S-Pl3A5E";
+/// How many earlier tokens are decoded with new ones, so that those keep their leading space.
+const DECODING_CONTEXT: usize = 4;
 
 pub struct Tokenizer {
     inner: tokenizers::Tokenizer,
-    splits_sequences: bool,
-    chat: Option<ChatTemplate>,
-    pub end_tokens: Vec<u32>,
+    has_split_marker: bool,
+    chat_template: Option<ChatTemplate>,
+    pub eos_token_ids: Vec<u32>,
 }
 
 impl Tokenizer {
+    /// `chat` says whether to use the model's chat template. By default it is used if there is one.
     pub fn load(files: &ModelFiles, chat: Option<bool>) -> Result<Self> {
-        let path = files.path("tokenizer.json")?;
-        let text = files.text("tokenizer.json")?.unwrap_or_default();
-        let invalid = |error| anyhow!("{}: {error}", path.display());
-        let mut inner: tokenizers::Tokenizer = text.parse().map_err(invalid)?;
+        let json = files.text("tokenizer.json")?.unwrap_or_default();
+        let invalid = |error| anyhow!("{}: {error}", files.describe("tokenizer.json"));
+        let mut inner: tokenizers::Tokenizer = json.parse().map_err(invalid)?;
         // A tokenizer file can ask for both, and either would change a prompt silently.
         inner
             .with_padding(None)
             .with_truncation(None)
             .map_err(invalid)?;
 
-        let settings = files.json("tokenizer_config.json")?;
-        let chat = match chat {
+        let tokenizer_config = files.json("tokenizer_config.json")?;
+        let chat_template = match chat {
             Some(false) => None,
-            Some(true) => Some(ChatTemplate::load(files, &settings)?.with_context(|| {
-                format!(
-                    "{}: `chat: true`, but there is no chat template",
-                    files.origin
-                )
-            })?),
-            None => ChatTemplate::load(files, &settings)?,
+            Some(true) | None => ChatTemplate::load(files, &tokenizer_config)?,
         };
-        let mut end_tokens = Vec::from_iter(inner.token_to_id(special(&settings, "eos_token")));
+        ensure!(
+            chat != Some(true) || chat_template.is_some(),
+            "{}: `chat: true`, but there is no chat template",
+            files.origin
+        );
+
+        let mut eos_token_ids = Vec::new();
+        eos_token_ids.extend(inner.token_to_id(special_token(&tokenizer_config, "eos_token")));
         for name in ["config.json", "generation_config.json"] {
-            let ids = &files.json(name)?["eos_token_id"];
-            let ids = ids
-                .as_array()
-                .map_or(std::slice::from_ref(ids), Vec::as_slice);
-            end_tokens.extend(ids.iter().filter_map(Value::as_u64).map(|id| id as u32));
+            eos_token_ids.extend(token_ids(&files.json(name)?["eos_token_id"]));
         }
         Ok(Self {
             inner,
-            splits_sequences: text.contains(SPLIT_MARKER),
-            chat,
-            end_tokens,
+            has_split_marker: json.contains(SPLIT_MARKER),
+            chat_template,
+            eos_token_ids,
         })
     }
 
     pub fn is_chat(&self) -> bool {
-        self.chat.is_some()
+        self.chat_template.is_some()
     }
 
     pub fn encode_prompt(&self, prompt: &str) -> Result<Vec<u32>> {
-        self.encode_exchange(prompt, "")
+        self.encode_with_reply(prompt, "")
     }
 
-    /// A prompt followed by the start of the model's reply.
-    pub fn encode_exchange(&self, prompt: &str, reply: &str) -> Result<Vec<u32>> {
-        let ids = match &self.chat {
-            Some(chat) => self
-                .encode(&(chat.render(prompt)? + reply), false)?
-                .get_ids()
-                .to_vec(),
-            None => {
-                let encoding = self.encode(&format!("{prompt}{reply}"), true)?;
-                let ids = encoding.get_ids();
-                let start_is_doubled =
-                    ids.len() > 1 && ids[0] == ids[1] && encoding.get_sequence_ids()[0].is_none();
-                ids[usize::from(start_is_doubled)..].to_vec()
-            }
+    /// A prompt, followed by the start of the model's reply.
+    pub fn encode_with_reply(&self, prompt: &str, reply: &str) -> Result<Vec<u32>> {
+        let text = match &self.chat_template {
+            Some(template) => template.render(prompt)? + reply,
+            None => format!("{prompt}{reply}"),
         };
-        ensure!(!ids.is_empty(), "the prompt is empty");
-        Ok(ids)
-    }
-
-    fn encode(&self, text: &str, add_special_tokens: bool) -> Result<tokenizers::Encoding> {
-        let text = if self.splits_sequences {
-            mark_sequences(text)
+        let text = if self.has_split_marker {
+            mark_sequences(&text)
         } else {
-            text.to_string()
+            Cow::from(&text)
         };
-        self.inner
+        // A chat template writes its own special tokens.
+        let add_special_tokens = !self.is_chat();
+        let encoding = self
+            .inner
             .encode_fast(text, add_special_tokens)
-            .map_err(|error| anyhow!(error))
+            .map_err(|error| anyhow!(error))?;
+
+        let mut ids = encoding.get_ids();
+        // A prompt that spells out the start token must not get a second one.
+        if let [first, second, ..] = ids
+            && first == second
+            && add_special_tokens
+            && encoding.get_sequence_ids()[0].is_none()
+        {
+            ids = &ids[1..];
+        }
+        ensure!(!ids.is_empty(), "the prompt is empty");
+        Ok(ids.to_vec())
     }
 
-    /// The text that `new` adds after `context`. Alone, it could lose its leading space.
+    /// The text that `new` adds after `context`.
     pub fn decode_after(&self, context: &[u32], new: &[u32]) -> Result<String> {
-        let decode = |ids: &[u32]| {
-            self.inner
-                .decode(ids, false)
-                .map_err(|error| anyhow!(error))
-        };
-        let context = &context[context.len().saturating_sub(4)..];
-        match decode(&[context, new].concat())?.strip_prefix(&decode(context)?) {
+        let context = &context[context.len().saturating_sub(DECODING_CONTEXT)..];
+        let together = self.decode(&[context, new].concat())?;
+        match together.strip_prefix(&self.decode(context)?) {
             Some(added) => Ok(added.to_string()),
-            None => decode(new),
+            None => self.decode(new),
         }
     }
-}
 
-fn mark_sequences(text: &str) -> String {
-    static SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
-        let kinds = "(?:DNA|SMILES|I_SMILES|AMINO)";
-        Regex::new(&format!(r"(\[START_{kinds}\])(.*?)(\[END_{kinds}\])")).expect("valid")
-    });
-    let mark = |found: &Captures| {
-        let marked: String = found[2]
-            .chars()
-            .map(|c| format!("{SPLIT_MARKER}{c}"))
-            .collect();
-        format!("{}{marked}{SPLIT_MARKER}{}", &found[1], &found[3])
-    };
-    SEQUENCE.replace_all(text, mark).into_owned()
-}
-
-fn special<'a>(settings: &'a Value, name: &str) -> &'a str {
-    settings[name]
-        .as_str()
-        .or(settings[name]["content"].as_str())
-        .unwrap_or_default()
-}
-
-struct ChatTemplate {
-    environment: Environment<'static>,
-    bos_token: String,
-    eos_token: String,
-}
-
-impl ChatTemplate {
-    fn load(files: &ModelFiles, settings: &Value) -> Result<Option<Self>> {
-        let inline = &settings["chat_template"];
-        let named = inline
-            .as_array()
-            .into_iter()
-            .flatten()
-            .find(|one| one["name"] == "default");
-        let inline = named
-            .map_or(inline, |one| &one["template"])
-            .as_str()
-            .map(String::from);
-        let Some(source) = files.text("chat_template.jinja")?.or(inline) else {
-            return Ok(None);
-        };
-
-        // The same dialect as transformers, less the clock: a prompt must not hold today's date.
-        let mut environment = Environment::new();
-        environment.set_syntax(
-            SyntaxConfig::builder()
-                .trim_blocks(true)
-                .lstrip_blocks(true)
-                .build()?,
-        );
-        environment
-            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        environment.set_fuel(Some(1_000_000));
-        environment.add_function("raise_exception", |message: String| -> Result<(), Error> {
-            Err(Error::new(ErrorKind::InvalidOperation, message))
-        });
-        environment
-            .add_template_owned("chat template", source)
-            .with_context(|| format!("{}: cannot read the chat template", files.origin))?;
-        let [bos_token, eos_token] =
-            ["bos_token", "eos_token"].map(|n| special(settings, n).into());
-        Ok(Some(Self {
-            environment,
-            bos_token,
-            eos_token,
-        }))
+    /// The text of every token, end to end. It changes if the way of decoding does.
+    pub fn decode_vocabulary(&self) -> Result<String> {
+        let all_ids: Vec<_> = (0..self.inner.get_vocab_size(true) as u32).collect();
+        self.decode(&all_ids)
     }
 
-    fn render(&self, prompt: &str) -> Result<String> {
-        let context = json!({
-            "messages": [{ "role": "user", "content": prompt }],
-            "add_generation_prompt": true,
-            "bos_token": self.bos_token,
-            "eos_token": self.eos_token,
-        });
-        Ok(self
-            .environment
-            .get_template("chat template")?
-            .render(Serde(&context))?)
+    fn decode(&self, ids: &[u32]) -> Result<String> {
+        let skip_special_tokens = false;
+        self.inner
+            .decode(ids, skip_special_tokens)
+            .map_err(|error| anyhow!(error))
     }
+}
+
+/// A config gives one id, or a list.
+fn token_ids(json: &Json) -> Vec<u32> {
+    match json {
+        Json::Array(ids) => ids.iter().flat_map(token_ids).collect(),
+        single => single.as_u64().map(|id| id as u32).into_iter().collect(),
+    }
+}
+
+/// Puts the marker before each character of a sequence, and before its end tag, as `galai` does.
+fn mark_sequences(text: &str) -> Cow<'_, str> {
+    // [START_SMILES]CCO[END_SMILES]
+    let tagged_sequence = static_regex!(
+        r"(?x)
+        (?<start>\[START_(?:DNA|SMILES|I_SMILES|AMINO)\])
+        (?<sequence>.*?)
+        (?<end>\[END_(?:DNA|SMILES|I_SMILES|AMINO)\])"
+    );
+    tagged_sequence.replace_all(text, |found: &Captures| {
+        let mut marked = found["start"].to_string();
+        for character in found["sequence"].chars() {
+            marked.push_str(SPLIT_MARKER);
+            marked.push(character);
+        }
+        marked + SPLIT_MARKER + &found["end"]
+    })
 }

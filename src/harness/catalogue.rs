@@ -1,203 +1,208 @@
 //! The tests that a project's cases make, and their thresholds. Making it loads no data or model.
 
-use crate::cases::{Bounds, ModelCase, Project, Rule, Source, Suite, Task};
-use crate::chemistry::value::written;
-use crate::score::analysis::{self, Analysis};
-use crate::score::metrics::{self, Metrics};
-use crate::snapshot::store::TestName;
-use anyhow::{Result, anyhow, ensure};
-use std::collections::HashMap;
+use crate::cases::{Combination, ModelCase, Project, Rule, Source, Suite, Threshold};
+use crate::score::analysis::{ANALYSES, Analysis};
+use crate::snapshot::{Subject, TestName};
+use anyhow::{Result, ensure};
+
+pub struct Catalogue<'a> {
+    /// Sorted by name.
+    pub(super) tests: Vec<Test<'a>>,
+}
 
 pub struct Test<'a> {
     pub name: TestName,
     pub model: &'a ModelCase,
     pub suite: &'a Suite,
-    pub analysis: Option<&'static Analysis>,
-    /// The tasks and prompts that it asks: one, unless it is an analysis.
-    pub inputs: Vec<(Task<'a>, &'a str)>,
-    pub thresholds: Vec<Threshold>,
+    pub body: Body<'a>,
+    pub thresholds: Vec<&'a Threshold>,
 }
 
-#[derive(Clone)]
-pub struct Threshold {
-    metric: String,
-    bounds: Bounds,
-    /// `path:line` of the rule.
-    place: String,
+pub enum Body<'a> {
+    Task(Combination<'a>),
+    Analysis {
+        analysis: &'static Analysis,
+        inputs: Vec<Combination<'a>>,
+    },
 }
 
-impl Threshold {
-    /// What is wrong, if anything. A metric that is undefined never passes.
-    pub fn breach(&self, metrics: &Metrics) -> Option<String> {
-        let value = metrics.number(&self.metric);
-        if value.is_some_and(|value| self.bounds.hold(value)) {
-            return None;
-        }
-        let limits = [("at least", self.bounds.min), ("at most", self.bounds.max)];
-        let limits = limits
-            .into_iter()
-            .filter_map(|(words, limit)| Some(format!("{words} {}", written(limit?))));
-        let value = value.map_or("undefined".into(), written);
-        Some(format!(
-            "{} is {value}, but must be {} ({})",
-            self.metric,
-            Vec::from_iter(limits).join(" and "),
-            self.place
-        ))
-    }
-}
-
-pub fn tests(project: &Project) -> Result<Vec<Test<'_>>> {
-    let mut all = Vec::new();
-    for suite in project.suites.values() {
+impl<'a> Catalogue<'a> {
+    pub fn of(project: &'a Project) -> Result<Self> {
         let mut tests = Vec::new();
-        for model in suite.models.iter().map(|name| &project.models[name]) {
-            let test = |parts: [&str; 2], analysis, inputs| {
-                let name = TestName::new([&model.name, &suite.name, parts[0], parts[1]]);
-                Test {
-                    name,
-                    model,
-                    suite,
-                    analysis,
-                    inputs,
-                    thresholds: Vec::new(),
-                }
-            };
-            let is_endpoint = matches!(model.source(), Source::Endpoint(_));
-            let can_be_asked =
-                |(_, prompt): &(Task, &str)| !(is_endpoint && project.prompts[*prompt].constrained);
-            let asked: Vec<_> = suite
-                .combinations()
-                .into_iter()
-                .filter(can_be_asked)
-                .collect();
-            let message =
-                "an endpoint cannot give constrained answers, and the suite has no other prompt";
-            suite.file.ensure(!asked.is_empty(), &model.name, message)?;
-            tests.extend(
-                asked
-                    .iter()
-                    .map(|&(task, prompt)| test([task.0, prompt], None, vec![(task, prompt)])),
-            );
-            for analysis in analysis::ALL {
-                let inputs: Vec<_> = analysis
-                    .inputs(project, suite)
-                    .into_iter()
-                    .filter(can_be_asked)
-                    .collect();
-                tests.extend(
-                    (!inputs.is_empty())
-                        .then(|| test(["analysis", analysis.name], Some(analysis), inputs)),
-                );
+        for suite in project.suites.values() {
+            let mut of_suite = Vec::new();
+            for model in &suite.models {
+                of_suite.extend(tests_of_model(project, suite, &project.models[model])?);
             }
+            for rule in &suite.expect {
+                apply_rule(rule, suite, &mut of_suite)?;
+            }
+            tests.extend(of_suite);
         }
-        apply_rules(suite, &mut tests)?;
-        all.extend(tests);
+        ensure!(
+            !tests.is_empty(),
+            "no test found: cases/suites has no suite"
+        );
+        tests.sort_by_cached_key(|test| test.name.parts());
+        Ok(Self { tests })
     }
-    ensure!(!all.is_empty(), "no test found: cases/suites has no suite");
-    all.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(all)
+
+    pub fn contains(&self, name: &TestName) -> bool {
+        self.tests
+            .binary_search_by(|test| test.name.cmp(name))
+            .is_ok()
+    }
+
+    /// The tests that have the same model and suite as `name`.
+    pub(super) fn siblings_of(&self, name: &TestName) -> impl Iterator<Item = &Test<'a>> {
+        self.tests
+            .iter()
+            .filter(|test| test.name.has_same_model_and_suite(name))
+    }
 }
 
-fn selects(rule: &Rule, test: &Test) -> bool {
-    let agrees = |selector: &Option<String>, name: &str| {
-        selector.as_ref().is_none_or(|wanted| wanted == name)
-    };
-    agrees(&rule.model, &test.name.model)
-        && rule.analysis.as_deref() == test.analysis.map(|analysis| analysis.name)
-        && agrees(&rule.property, &test.name.property)
-        && agrees(&rule.prompt, &test.name.prompt)
-}
-
-fn apply_rules(suite: &Suite, tests: &mut [Test]) -> Result<()> {
-    let (file, mut seen) = (&suite.file, HashMap::<&str, usize>::new());
-    for rule in &suite.expect {
-        let known = if rule.analysis.is_some() {
-            analysis::METRIC_NAMES
-        } else {
-            metrics::NAMES
+impl<'a> Test<'a> {
+    fn new(model: &'a ModelCase, suite: &'a Suite, body: Body<'a>) -> Self {
+        let subject = match &body {
+            Body::Task(combination) => subject_of(combination),
+            Body::Analysis { analysis, .. } => Subject::Analysis {
+                name: analysis.name.into(),
+            },
         };
-        let names = || {
-            tests
-                .iter()
-                .map(|test| (&test.name, test.analysis.is_some()))
+        let name = TestName {
+            model: model.name.clone(),
+            suite: suite.name.clone(),
+            subject,
         };
-        for (what, selector, known) in [
-            (
-                "model",
-                &rule.model,
-                Vec::from_iter(names().map(|(name, _)| &*name.model)),
-            ),
-            (
-                "property",
-                &rule.property,
-                names()
-                    .filter(|one| !one.1)
-                    .map(|(name, _)| &*name.property)
-                    .collect(),
-            ),
-            (
-                "prompt",
-                &rule.prompt,
-                names()
-                    .filter(|one| !one.1)
-                    .map(|(name, _)| &*name.prompt)
-                    .collect(),
-            ),
-            (
-                "analysis",
-                &rule.analysis,
-                names()
-                    .filter(|one| one.1)
-                    .map(|(name, _)| &*name.prompt)
-                    .collect(),
-            ),
-        ] {
-            selector.iter().try_for_each(|name| {
-                file.known(&format!("{what} of this suite"), name, known.clone())
-            })?;
+        Self {
+            name,
+            model,
+            suite,
+            body,
+            thresholds: Vec::new(),
         }
-        file.ensure(
-            !rule.thresholds.is_empty(),
-            "expect",
-            "a rule sets no threshold",
-        )?;
-        for (metric, bounds) in &rule.thresholds {
-            let metric = metric.as_str().unwrap_or_default();
-            file.known(
-                "metric",
-                metric,
-                known
-                    .iter()
-                    .copied()
-                    .chain(["model", "property", "prompt", "analysis"]),
-            )?;
-            // `queries` is also a key of the suite itself.
-            let occurrence = seen
-                .entry(metric)
-                .or_insert(usize::from(metric == "queries"));
-            let place = file.place_of_key(metric, *occurrence);
-            *occurrence += 1;
-            let bounds: Bounds = serde_yaml::from_value(bounds.clone())
-                .map_err(|error| anyhow!("{place}: {metric}: {error}"))?;
-            let limits = bounds.min.or(bounds.max).is_some() && bounds.are_ordered();
-            ensure!(
-                limits,
-                "{place}: {metric} needs a `min`, a `max`, or both in that order"
-            );
-            let selected: Vec<_> = tests
-                .iter_mut()
-                .filter(|test| selects(rule, test))
-                .collect();
-            ensure!(!selected.is_empty(), "{place}: this rule matches no test");
-            let threshold = Threshold {
-                metric: metric.into(),
-                bounds,
-                place,
-            };
-            selected
-                .into_iter()
-                .for_each(|test| test.thresholds.push(threshold.clone()));
+    }
+
+    /// Whether it runs without `--include-ignored`.
+    pub fn is_default(&self) -> bool {
+        self.model.default && self.suite.default
+    }
+
+    /// The tasks and prompts that it asks.
+    pub fn combinations(&self) -> &[Combination<'a>] {
+        match &self.body {
+            Body::Task(combination) => std::slice::from_ref(combination),
+            Body::Analysis { inputs, .. } => inputs,
+        }
+    }
+}
+
+pub fn subject_of(combination: &Combination) -> Subject {
+    Subject::Task {
+        task: combination.task.clone(),
+        prompt: combination.prompt.name.clone(),
+    }
+}
+
+fn tests_of_model<'a>(
+    project: &'a Project,
+    suite: &'a Suite,
+    model: &'a ModelCase,
+) -> Result<Vec<Test<'a>>> {
+    let mut combinations = suite.combinations(project);
+    if matches!(model.source(), Source::Endpoint(_)) {
+        combinations.retain(|combination| !combination.prompt.constrained);
+    }
+    suite.file.require(
+        !combinations.is_empty(),
+        &model.name,
+        "an endpoint cannot give constrained answers, and the suite has no other prompt",
+    )?;
+
+    let mut bodies: Vec<_> = combinations.iter().copied().map(Body::Task).collect();
+    for analysis in ANALYSES {
+        let inputs = analysis.select(suite, &combinations);
+        if !inputs.is_empty() {
+            bodies.push(Body::Analysis { analysis, inputs });
+        }
+    }
+    Ok(bodies
+        .into_iter()
+        .map(|body| Test::new(model, suite, body))
+        .collect())
+}
+
+/// One of the keys by which a rule chooses its tests.
+struct Selector<'a> {
+    noun: &'static str,
+    wanted: Option<&'a str>,
+    /// None for a test that has no such part.
+    part_of: fn(&Test) -> Option<String>,
+}
+
+fn selectors(rule: &Rule) -> [Selector<'_>; 4] {
+    [
+        Selector {
+            noun: "model",
+            wanted: rule.model.as_deref(),
+            part_of: |test| Some(test.model.name.clone()),
+        },
+        Selector {
+            noun: "property",
+            wanted: rule.property.as_deref(),
+            part_of: |test| match &test.body {
+                Body::Task(combination) => Some(combination.task.to_string()),
+                Body::Analysis { .. } => None,
+            },
+        },
+        Selector {
+            noun: "prompt",
+            wanted: rule.prompt.as_deref(),
+            part_of: |test| match &test.body {
+                Body::Task(combination) => Some(combination.prompt.name.clone()),
+                Body::Analysis { .. } => None,
+            },
+        },
+        Selector {
+            noun: "analysis",
+            wanted: rule.analysis.as_deref(),
+            part_of: |test| match &test.body {
+                Body::Task(_) => None,
+                Body::Analysis { analysis, .. } => Some(analysis.name.into()),
+            },
+        },
+    ]
+}
+
+fn apply_rule<'a>(rule: &'a Rule, suite: &Suite, tests: &mut [Test<'a>]) -> Result<()> {
+    let mut is_selected: Vec<_> = tests
+        .iter()
+        .map(|test| matches!(test.body, Body::Analysis { .. }) == rule.analysis.is_some())
+        .collect();
+    for Selector {
+        noun,
+        wanted,
+        part_of,
+    } in selectors(rule)
+    {
+        let Some(wanted) = wanted else {
+            continue;
+        };
+        let parts: Vec<_> = tests.iter().map(part_of).collect();
+        let known = parts.iter().flatten().map(String::as_str);
+        suite
+            .file
+            .require_known(&format!("{noun} of this suite"), wanted, known)?;
+        for (is_selected, part) in is_selected.iter_mut().zip(parts) {
+            *is_selected &= part.as_deref() == Some(wanted);
+        }
+    }
+    if !is_selected.contains(&true) {
+        return Err(rule.thresholds[0].place.error("this rule matches no test"));
+    }
+    for (test, is_selected) in tests.iter_mut().zip(is_selected) {
+        if is_selected {
+            test.thresholds.extend(&rule.thresholds);
         }
     }
     Ok(())

@@ -1,156 +1,134 @@
-//! Makes libtest trials from the cases. `cargo test` and `molrecall run` both end up here.
+//! Runs the cases as libtest tests. `cargo test` and `molrecall run` both end up here.
+//!
+//! A run takes its tests from `catalogue` through `planning`, `inference`, `scoring` and `record`,
+//! which gives each a snapshot. `check` then holds that against its thresholds and the stored one.
 
 mod catalogue;
-mod evaluate;
+mod check;
+mod error;
 mod gate;
+mod inference;
+mod libtest;
+mod orphans;
+mod planning;
+mod record;
+mod scoring;
+mod update_mode;
+
+pub use catalogue::Catalogue;
 
 use crate::cases::Project;
+use crate::model::Session;
 use crate::snapshot::Snapshot;
+use crate::snapshot::store::Store;
+use crate::support::exit::{self, Status};
 use anyhow::{Result, bail};
 use catalogue::Test;
-use evaluate::Stopped;
-use libtest_mimic::{Arguments, Trial};
-use std::collections::HashMap;
+use check::Checker;
+use error::TestError;
+use libtest::{Entry, Selection, TestOutcome};
+use libtest_mimic::Arguments;
+use planning::Plan;
+use rayon::prelude::*;
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Caller {
     /// Cargo gives one filter to every test program, so matching nothing here is no error.
     Cargo,
     Command {
+        /// Write the snapshots.
         accept: bool,
+        /// Delete the snapshots that no test makes.
+        prune: bool,
     },
 }
 
 /// The body of `main!()`.
-pub fn main(root: &str) -> ExitCode {
+pub fn test_main(manifest_dir: &str) -> ExitCode {
     // The folder at build time is gone if the tests were archived and moved.
-    let root = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(root.into());
-    crate::cli::exit_code(run(
+    let root = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(manifest_dir.into());
+    exit::report(run(
         Path::new(&root),
         &Arguments::from_args(),
         Caller::Cargo,
     ))
 }
 
-pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<ExitCode> {
-    gate::configure(caller == Caller::Command { accept: true });
+pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<Status> {
     let project = Project::load(root)?;
-    let tests = catalogue::tests(&project)?;
-    gate::declare(
-        tests
-            .iter()
-            .map(|test| gate::path(&project.root, &test.name)),
-    )?;
+    let catalogue = Catalogue::of(&project)?;
+    let store = Store::of_project(&project.root);
+    let checker = Checker::new(&catalogue, &store, caller)?;
+    let selection = Selection(arguments);
+    update_mode::declare_snapshots(&catalogue, &store)?;
 
-    let is_listed = |test: &&Test| !arguments.is_filtered_out(&trial(test, || Ok(())));
-    let is_run = |test: &&Test| !arguments.list && !arguments.is_ignored(&trial(test, || Ok(())));
-    let selected: Vec<_> = tests.iter().filter(is_listed).filter(is_run).collect();
-    if selected.is_empty() && !arguments.list && caller != Caller::Cargo {
-        match tests.iter().filter(is_listed).count() {
+    let orphans = orphans::find(&catalogue, &store)?;
+    let is_pruning = matches!(caller, Caller::Command { prune: true, .. }) && !arguments.list;
+    let mut entries = if is_pruning {
+        orphans::prune(&orphans, &store, selection)?;
+        Vec::new()
+    } else {
+        orphans::report(&orphans, selection, checker.mode)
+    };
+
+    let (selected, others): (Vec<_>, Vec<_>) = catalogue
+        .tests
+        .iter()
+        .partition(|test| selection.runs(&test.name, test.is_default()));
+    entries.extend(
+        others
+            .iter()
+            .map(|test| Entry::new(&test.name, test.is_default(), TestOutcome::NotRun)),
+    );
+    let runs_nothing = selected.is_empty() && !entries.iter().any(Entry::was_run);
+    if runs_nothing && !arguments.list && !is_pruning && caller != Caller::Cargo {
+        match others
+            .iter()
+            .filter(|test| selection.matches(&test.name, test.is_default()))
+            .count()
+        {
             0 => bail!("no test matches; `molrecall run --list` shows them all"),
             ignored => {
                 bail!("all {ignored} matching tests are ignored; `--include-ignored` runs them")
             }
         }
     }
-    let mut results = HashMap::new();
+
+    let plan = Plan::new(&project, &selected);
+    let mut sessions = Vec::new();
     for of_model in selected.chunk_by(|a, b| a.name.model == b.name.model) {
-        results.extend(
-            of_model
-                .iter()
-                .map(|test| &test.name)
-                .zip(evaluate::evaluate(&project, of_model)),
-        );
+        let (snapshots, session) = evaluate(&project, &plan, of_model);
+        sessions.extend(session);
+        for (test, snapshot) in of_model.iter().zip(snapshots) {
+            entries.push(Entry::new(
+                &test.name,
+                test.is_default(),
+                checker.check(test, snapshot),
+            ));
+        }
     }
 
-    let was_stopped = Arc::new(AtomicBool::new(false));
-    let mut first_with_error = HashMap::new();
-    let trials = tests.iter().map(|test| {
-        // One fault that stops many tests is told once.
-        let result = results.remove(&test.name).map(|result| {
-            result.map_err(|error| {
-                match first_with_error.entry(error.clone()).or_insert(&test.name) {
-                    first if **first == test.name => error,
-                    first => format!("stopped by the same error as {first}"),
-                }
-            })
-        });
-        let (check, was_stopped) = (checker(&project, &tests, test, caller), was_stopped.clone());
-        trial(test, move || {
-            match result.expect("evaluated, since it runs").and_then(check) {
-                Ok(faults) if faults.is_empty() => Ok(()),
-                Ok(faults) => Err(faults.join("\n").into()),
-                Err(error) => {
-                    was_stopped.store(true, Ordering::Relaxed);
-                    Err(format!("error: {error}").into())
-                }
-            }
-        })
-    });
-    let failed = libtest_mimic::run(arguments, trials.collect()).has_failed();
-    Ok(ExitCode::from(if was_stopped.load(Ordering::Relaxed) {
-        2
-    } else {
-        u8::from(failed)
-    }))
-}
-
-fn trial(
-    test: &Test,
-    body: impl FnOnce() -> Result<(), libtest_mimic::Failed> + Send + 'static,
-) -> Trial {
-    Trial::test(test.name.to_string(), body)
-        .with_ignored_flag(!(test.model.default && test.suite.default))
-}
-
-/// A function from a test's result to all that is wrong with it.
-fn checker(
-    project: &Project,
-    all: &[Test],
-    test: &Test,
-    caller: Caller,
-) -> impl FnOnce(Snapshot) -> Stopped<Vec<String>> + use<> {
-    let name = &test.name;
-    let flag = if test.model.default && test.suite.default {
-        ""
-    } else {
-        " --include-ignored"
-    };
-    let is_sibling = |other: &&Test| {
-        (&other.name.model, &other.name.suite) == (&name.model, &name.suite)
-            && other.analysis.is_none()
-    };
-    let stored = gate::Stored {
-        root: project.root.clone(),
-        name: name.clone(),
-        suite_file: test.suite.file.path.clone(),
-        gate: test.model.gate,
-        siblings: all.iter().filter(is_sibling).count(),
-        accept_command: match caller {
-            Caller::Cargo => {
-                format!(
-                    "`cargo insta review`, or `INSTA_UPDATE=always cargo test -- --exact {name}{flag}`"
-                )
-            }
-            Caller::Command { .. } => format!("`molrecall run --accept --exact {name}{flag}`"),
-        },
-    };
-    let thresholds = test.thresholds.clone();
-    // Thresholds are checked outside insta, since `cargo insta test` makes its assertions pass.
-    move |snapshot| {
-        let breaches = thresholds
-            .iter()
-            .filter_map(|threshold| threshold.breach(&snapshot.metrics));
-        Ok(breaches
-            .chain(
-                stored
-                    .check(&snapshot)
-                    .map_err(|error| format!("{error:#}"))?,
-            )
-            .collect())
+    let status = libtest::present(arguments, entries)?;
+    if status != Status::Stopped {
+        sessions.into_iter().try_for_each(Session::finish)?;
     }
+    Ok(status)
+}
+
+/// The snapshot of each of one model's tests. All their prompts go to the model together.
+fn evaluate<'a>(
+    project: &'a Project,
+    plan: &Plan<'a>,
+    tests: &[&Test<'a>],
+) -> (Vec<Result<Snapshot, TestError>>, Option<Session<'a>>) {
+    let question_sets = plan.question_sets_of(tests);
+    let (completions, session) = inference::ask(project, tests[0].model, &question_sets);
+    let scored = scoring::score_all(&question_sets, &completions);
+    let snapshots = tests
+        .par_iter()
+        .map(|test| record::snapshot_of(test, &scored, &completions.weights))
+        .collect();
+    (snapshots, session)
 }

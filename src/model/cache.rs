@@ -1,68 +1,68 @@
-//! Completions on disk, one file each. A file appears whole or not at all, so runs can be killed
-//! or share the folder.
+//! Completions on disk, one file each. A file appears whole or not at all, so runs can be killed or
+//! share the folder.
 
-use super::{Completion, Request};
-use crate::support::atomic;
-use crate::support::digest;
+use crate::completion::Completion;
+use crate::support::cache_dir::cache_dir;
+use crate::support::{atomic, digest, terminal};
 use anyhow::{Context, Result};
+use serde::Serialize;
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::time::Duration;
 
-pub fn cache_dir() -> Result<PathBuf> {
-    match std::env::var_os("MOLRECALL_CACHE").filter(|path| !path.is_empty()) {
-        Some(path) => Ok(path.into()),
-        None => Ok(dirs::cache_dir()
-            .context("no cache folder: set MOLRECALL_CACHE")?
-            .join("molrecall")),
-    }
-}
-
-/// Of the code that turns a request into a completion.
-fn engine_digest() -> String {
-    fn sources(folder: &include_dir::Dir<'static>) -> Vec<String> {
-        let own = folder.files().map(|file| digest::of(&file.contents_utf8()));
-        own.chain(folder.dirs().flat_map(sources)).collect()
-    }
-    let local = sources(&include_dir::include_dir!("$CARGO_MANIFEST_DIR/src/engine"));
-    digest::of(&(
-        env!("CARGO_PKG_VERSION"),
-        local,
-        include_str!("endpoint.rs"),
-    ))
+/// How long completions are kept.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retention {
+    Forever,
+    /// Nothing tells us when the model changes, so they serve only to resume an unfinished run.
+    UntilRunFinishes,
 }
 
 pub struct Cache {
-    folder: PathBuf,
+    pub folder: PathBuf,
+    pub retention: Retention,
 }
 
 impl Cache {
-    pub fn open(model_digest: &str) -> Result<Self> {
-        let folder = cache_dir()?
-            .join("completions")
-            .join(digest::of(&(model_digest, engine_digest())));
-        Ok(Self { folder })
-    }
-
-    fn path(&self, request: &Request) -> PathBuf {
-        self.folder.join(digest::of(request))
+    /// `model` holds all that can change a completion, apart from its request.
+    pub fn open(model: &impl Serialize, retention: Retention) -> Result<Self> {
+        let parent = match retention {
+            Retention::Forever => "completions",
+            Retention::UntilRunFinishes => "unfinished",
+        };
+        let folder = cache_dir()?.join(parent).join(digest::of(model));
+        Ok(Self { folder, retention })
     }
 
     /// A damaged entry counts as absent.
-    pub fn get(&self, request: &Request) -> Option<Completion> {
-        serde_json::from_slice(&fs::read(self.path(request)).ok()?).ok()
+    pub fn get(&self, key: &str) -> Option<Completion> {
+        let json = fs::read(self.folder.join(key)).ok()?;
+        serde_json::from_slice(&json).ok()
     }
 
-    pub fn put(&self, request: &Request, completion: &Completion) -> Result<()> {
-        atomic::write(&self.path(request), &serde_json::to_vec(completion)?)
+    pub fn put(&self, key: &str, completion: &Completion) -> Result<()> {
+        atomic::write_cache_entry(&self.folder.join(key), &serde_json::to_vec(completion)?)
     }
 
-    /// Waits until no other process is running this model. Dropping the file releases it.
-    pub fn lock(&self, name: &str) -> Result<File> {
+    pub fn remove(&self, key: &str) -> Result<()> {
+        atomic::remove(&self.folder.join(key))
+    }
+
+    pub fn age_of(&self, key: &str) -> Option<Duration> {
+        let written = self.folder.join(key).metadata().ok()?.modified().ok()?;
+        written.elapsed().ok()
+    }
+
+    /// Waits until no other process is running this model. Dropping the file lets the next one in.
+    pub fn lock(&self, model_name: &str) -> Result<File> {
         let path = self.folder.join("lock");
-        let file = fs::create_dir_all(&self.folder).and_then(|()| File::create(&path));
-        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+        let file = fs::create_dir_all(&self.folder)
+            .and_then(|()| File::create(&path))
+            .with_context(|| format!("cannot write {}", path.display()))?;
         if file.try_lock().is_err() {
-            eprintln!("{name}: waiting for another run of this model");
+            terminal::note(&format!(
+                "{model_name}: waiting for another run of this model"
+            ));
             file.lock()
                 .with_context(|| format!("cannot lock {}", path.display()))?;
         }

@@ -1,176 +1,195 @@
-//! Splits a task's rows into queries and the pool of examples.
+//! Splits a task's rows into queries and a pool of examples.
 //!
-//! Each draw takes the rows with the lowest keys, so a new row changes only the draws that it wins.
+//! Each row gets a hash of the seed and its SMILES, and a draw takes the rows with the lowest
+//! hashes. So a new row changes only the draws that it wins.
 
-use crate::cases::{Project, Suite, Task};
-use crate::chemistry::molecule;
-use crate::chemistry::value::{Value, by_frequency};
+use crate::cases::{Project, Property, Suite, Task};
+use crate::chemistry::molecule::{GraphHash, canonical_smiles};
+use crate::chemistry::value::{Value, most_frequent};
 use crate::data::{Row, Table};
-use crate::support::digest;
-use crate::support::random::Key;
-use crate::support::stats;
-use anyhow::{Result, bail, ensure};
+use crate::support::place::Place;
+use crate::support::random::Seed;
+use crate::support::{digest, stats};
+use anyhow::{Result, ensure};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub struct Draw {
     pub queries: Vec<Row>,
     pub pool: Vec<Row>,
-    pool_keys: Vec<Key>,
-    /// Keyed on the seed and the property.
-    key: Key,
-    path: String,
-    pub digest: String,
-    /// The classes that the rows hold, sorted.
+    /// The hash of each row of the pool.
+    pool_seeds: Vec<Seed>,
+    pool_path: String,
+    /// Made from the suite's seed and the property's name.
+    seed: Seed,
+    pub data_digest: String,
+    /// The classes that the rows hold, sorted. Empty for a regression.
     pub classes: Vec<String>,
     /// The pool's mean on the scoring scale, or its most frequent class.
-    pub typical: Value,
+    pub pool_baseline: Value,
     /// The pool's numbers on the scoring scale, sorted.
-    pub scaled: Vec<f64>,
-}
-
-fn lowest<T: Ord>(mut items: Vec<T>, count: usize) -> Vec<T> {
-    if count < items.len() {
-        items.select_nth_unstable(count);
-        items.truncate(count);
-    }
-    items.sort_unstable();
-    items
+    pub scaled_pool: Vec<f64>,
 }
 
 impl Draw {
-    pub fn new(project: &Project, suite: &Suite, task: Task) -> Result<Self> {
-        let property = &project.properties[task.property()];
-        let load = |stem| Table::load(&project.root, &suite.data, stem, property);
-        let (table, set) = (
-            load(task.property())?,
-            task.set().map(|_| load(task.0)).transpose()?,
-        );
-        let digest = digest::of(&(table.digest(), set.as_ref().map(Table::digest)));
-        let (key, count) = (Key(suite.seed).with(&property.name), suite.queries(task));
+    pub fn new(project: &Project, suite: &Suite, task: &Task) -> Result<Self> {
+        let property = &project.properties[&task.property];
+        let load = |file_stem: &str| Table::load(&project.root, &suite.data, file_stem, property);
+        let table = load(&task.property)?;
+        let query_set = task
+            .query_set
+            .as_ref()
+            .map(|_| load(&task.to_string()))
+            .transpose()?;
+        let data_digest = digest::of(&(table.digest(), query_set.as_ref().map(Table::digest)));
 
-        let source = set.as_ref().unwrap_or(&table);
-        let rows = source.rows.len();
+        let seed = Seed(suite.seed).with_text(&property.name);
+        let query_count = suite.query_count(task);
         ensure!(
-            set.is_some() || rows > count,
-            "{}: {rows} distinct molecules are too few for {count} queries and a pool of examples",
-            table.path
+            query_set.is_some() || table.rows.len() > query_count,
+            "{}: {} distinct molecules are too few for {query_count} queries and a pool of examples",
+            table.path,
+            table.rows.len()
         );
-        let ranked = source
+        let source = query_set.as_ref().unwrap_or(&table);
+        let hashes = source.rows.iter().map(|row| seed.with_text(&row.smiles));
+        let queries = Table {
+            path: source.path.clone(),
+            rows: rows_with_lowest(&source.rows, hashes, query_count)
+                .cloned()
+                .collect(),
+        };
+        let pool = without_queries(table, &queries)?;
+
+        let mut scaled_pool: Vec<_> = pool
             .rows
             .iter()
-            .enumerate()
-            .map(|(at, row)| (key.with(&row.smiles), at))
+            .filter_map(|row| property.scale.apply_to(&row.value))
             .collect();
-        let queries: Vec<_> = lowest(ranked, count)
-            .into_iter()
-            .map(|(_, at)| source.rows[at].clone())
-            .collect();
-        let query_path = source.path.clone();
-
-        let asked: HashSet<_> = queries.iter().map(|query| query.smiles.as_str()).collect();
-        let Table {
-            path,
-            rows: mut pool,
-        } = table;
-        pool.retain(|row| !asked.contains(row.smiles.as_str()));
-        ensure!(
-            !pool.is_empty(),
-            "{path}: every molecule is a query, which leaves no pool of examples"
-        );
-        if let Some((query, row)) = same_molecule(&queries, &pool) {
-            bail!(
-                "{path}:{}: {} would be an example for itself: it is the query {} of {query_path}:{}; keep one spelling",
-                row.line,
-                row.smiles,
-                query.smiles,
-                query.line
-            );
-        }
-
-        let is_class = |row: &&Row| row.value.number().is_none();
-        let classes: BTreeSet<_> = pool
-            .iter()
-            .chain(&queries)
-            .filter(is_class)
-            .map(|row| row.value.to_string())
-            .collect();
-        let mut scaled: Vec<_> = pool
-            .iter()
-            .filter_map(|row| property.scale.apply(row.value.number()?))
-            .collect();
-        scaled.sort_by(f64::total_cmp);
-        let typical = match stats::mean(&scaled) {
-            Some(mean) => Value::Number(property.scale.undo(mean)),
-            None => by_frequency(pool.iter().map(|row| &row.value))[0].0.clone(),
-        };
-        let pool_keys = pool.iter().map(|row| key.with(&row.smiles)).collect();
+        scaled_pool.sort_by(f64::total_cmp);
         Ok(Self {
-            queries,
-            pool,
-            pool_keys,
-            key,
-            path,
-            digest,
-            classes: Vec::from_iter(classes),
-            typical,
-            scaled,
+            classes: distinct_classes(pool.rows.iter().chain(&queries.rows)),
+            pool_baseline: pool_baseline(property, &pool.rows, &scaled_pool),
+            pool_seeds: pool
+                .rows
+                .iter()
+                .map(|row| seed.with_text(&row.smiles))
+                .collect(),
+            queries: queries.rows,
+            pool: pool.rows,
+            pool_path: pool.path,
+            seed,
+            data_digest,
+            scaled_pool,
         })
     }
 
-    /// The key of one purpose's draws for a query.
-    pub fn key(&self, query: &Row, purpose: &str) -> Key {
-        self.key.with(&query.smiles).with(purpose)
+    /// The seed of one purpose's draws for a query.
+    pub fn seed_for(&self, query: &Row, purpose: &str) -> Seed {
+        self.seed.with_text(&query.smiles).with_text(purpose)
     }
 
     pub fn examples(&self, query: &Row, count: usize) -> Result<Vec<&Row>> {
-        let (path, left, queries) = (&self.path, self.pool.len(), self.queries.len());
+        if count == 0 {
+            return Ok(Vec::new());
+        }
         ensure!(
-            left >= count,
-            "{path}: {queries} queries leave {left} rows, too few for {count} examples"
+            self.pool.len() >= count,
+            "{}: {} queries leave {} rows, too few for {count} examples",
+            self.pool_path,
+            self.queries.len(),
+            self.pool.len()
         );
-        let key = self.key(query, "examples");
-        let keys = self
-            .pool_keys
+        let seed = self.seed_for(query, "examples");
+        let hashes = self
+            .pool_seeds
             .iter()
-            .take(if count == 0 { 0 } else { left });
-        let ranked = keys
-            .enumerate()
-            .map(|(at, row)| (key.and(row.0), at))
-            .collect();
-        Ok(lowest(ranked, count)
-            .into_iter()
-            .map(|(_, at)| &self.pool[at])
-            .collect())
+            .map(|row_seed| seed.with_number(row_seed.0));
+        Ok(rows_with_lowest(&self.pool, hashes, count).collect())
     }
 }
 
-/// Finds which rows are one of some molecules, under any spelling.
-pub struct Molecules<'a> {
-    skeletons: HashSet<u64>,
-    by_canonical: HashMap<String, &'a Row>,
+/// The rows that have the lowest hashes, lowest first.
+fn rows_with_lowest(
+    rows: &[Row],
+    hashes: impl Iterator<Item = Seed>,
+    count: usize,
+) -> impl Iterator<Item = &Row> {
+    let mut ranked: Vec<_> = hashes.zip(0..rows.len()).collect();
+    if count < ranked.len() {
+        ranked.select_nth_unstable(count);
+        ranked.truncate(count);
+    }
+    ranked.sort_unstable();
+    ranked.into_iter().map(|(_, index)| &rows[index])
 }
 
-impl<'a> Molecules<'a> {
+/// The pool: all rows but the queries. A query is never an example, under any spelling.
+fn without_queries(mut table: Table, queries: &Table) -> Result<Table> {
+    let asked: HashSet<_> = queries.rows.iter().map(|query| &query.smiles).collect();
+    table.rows.retain(|row| !asked.contains(&row.smiles));
+    ensure!(
+        !table.rows.is_empty(),
+        "{}: every molecule is a query, which leaves no pool of examples",
+        table.path
+    );
+
+    let index = MoleculeIndex::new(&queries.rows);
+    for row in &table.rows {
+        if let Some(query) = index.find(row) {
+            return Err(Place::new(&table.path, row.line).error(format!(
+                "{} would be an example for itself: it is the query {} of {}; keep one spelling",
+                row.smiles,
+                query.smiles,
+                Place::new(&queries.path, query.line)
+            )));
+        }
+    }
+    Ok(table)
+}
+
+fn distinct_classes<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<String> {
+    let mut classes = BTreeSet::new();
+    for row in rows {
+        if let Value::Class(class) = &row.value {
+            classes.insert(class);
+        }
+    }
+    classes.into_iter().cloned().collect()
+}
+
+fn pool_baseline(property: &Property, pool: &[Row], scaled_pool: &[f64]) -> Value {
+    match stats::mean(scaled_pool) {
+        Some(mean) => Value::Number(property.scale.undo(mean)),
+        None => most_frequent(pool.iter().map(|row| &row.value))
+            .expect("a pool is never empty")
+            .clone(),
+    }
+}
+
+/// Some rows, which can be looked up by any spelling of their molecules.
+pub struct MoleculeIndex<'a> {
+    graph_hashes: HashSet<GraphHash>,
+    by_canonical_smiles: HashMap<String, &'a Row>,
+}
+
+impl<'a> MoleculeIndex<'a> {
     pub fn new(rows: &'a [Row]) -> Self {
-        let by_canonical = rows
-            .iter()
-            .map(|row| (molecule::canonical(&row.smiles), row))
-            .collect();
         Self {
-            skeletons: rows.iter().map(|row| row.skeleton).collect(),
-            by_canonical,
+            graph_hashes: rows.iter().map(|row| row.graph_hash).collect(),
+            by_canonical_smiles: rows
+                .iter()
+                .map(|row| (canonical_smiles(&row.smiles), row))
+                .collect(),
         }
     }
 
     pub fn find(&self, row: &Row) -> Option<&'a Row> {
-        self.skeletons.get(&row.skeleton)?;
-        self.by_canonical
-            .get(&molecule::canonical(&row.smiles))
+        // The hash is far cheaper than a canonical SMILES, and rules out nearly every row.
+        if !self.graph_hashes.contains(&row.graph_hash) {
+            return None;
+        }
+        self.by_canonical_smiles
+            .get(&canonical_smiles(&row.smiles))
             .copied()
     }
-}
-
-fn same_molecule<'a>(queries: &'a [Row], pool: &'a [Row]) -> Option<(&'a Row, &'a Row)> {
-    let asked = Molecules::new(queries);
-    pool.iter().find_map(|row| Some((asked.find(row)?, row)))
 }

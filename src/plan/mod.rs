@@ -1,7 +1,8 @@
 //! From cases to questions: which molecules are asked, with which examples, in which words.
 
 mod draw;
+mod example_values;
 mod question;
 
-pub use draw::{Draw, Molecules};
-pub use question::{Ask, Asker, Example, Question};
+pub use draw::{Draw, MoleculeIndex};
+pub use question::{Example, Phrasing, Question, QuestionSet, QuestionWriter};

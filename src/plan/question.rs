@@ -1,16 +1,20 @@
 //! Writes out the prompts of one test.
 
 use super::Draw;
-use crate::cases::{AnswerForm, ExampleValues, Prompt, Property, Scale};
-use crate::chemistry::molecule;
-use crate::chemistry::value::{Value, last_place, significant, written};
+use super::example_values::{random_value, range_around};
+use crate::cases::{AnswerForm, Prompt, Property};
+use crate::chemistry::molecule::{hydroxy_twin, respellings};
+use crate::chemistry::value::Value;
+use crate::completion::Request;
 use crate::data::Row;
-use crate::model::Request;
-use crate::support::random::Random;
+use crate::support::digest;
 use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::json;
 
+/// What a constrained answer may start with.
+const LEADING_SPACE: &str = r"[ \n]{0,2}";
+/// A constrained number, such as `-1,202.6` or `1.2 × 10^-3`.
 const NUMBER: &str =
     r"-?[0-9]{1,9}(?:,[0-9]{3})*(?:\.[0-9]{1,9})?(?:(?:[eE]| ?[xX×] ?10\^?)[-+]?[0-9]{1,2})?";
 
@@ -21,154 +25,120 @@ pub struct Example {
     pub value: Value,
 }
 
-/// One spelling of a molecule in a prompt.
-pub struct Ask {
+/// A prompt, and the SMILES that it asks about.
+pub struct Phrasing {
     pub smiles: String,
     pub request: Request,
 }
 
+/// All that is asked about one query molecule. Every phrasing has the same examples.
 pub struct Question {
     pub row: Row,
     pub examples: Vec<Example>,
-    pub original: Ask,
-    pub respelled: Vec<Ask>,
-    pub twin: Option<Ask>,
+    pub original: Phrasing,
+    pub respelled: Vec<Phrasing>,
+    pub twin: Option<Phrasing>,
 }
 
-impl Question {
-    pub fn requests(&self) -> impl Iterator<Item = &Request> {
-        [&self.original]
-            .into_iter()
-            .chain(&self.respelled)
-            .chain(&self.twin)
-            .map(|ask| &ask.request)
+/// The questions of one task and prompt, with what scoring them needs from the data.
+pub struct QuestionSet<'a> {
+    pub property: &'a Property,
+    pub answer_form: AnswerForm,
+    pub questions: Vec<Question>,
+    pub classes: Vec<String>,
+    pub pool_baseline: Value,
+    pub data_digest: String,
+}
+
+impl QuestionSet<'_> {
+    pub fn phrasings(&self) -> impl Iterator<Item = &Phrasing> {
+        self.questions.iter().flat_map(|question| {
+            std::iter::once(&question.original)
+                .chain(&question.respelled)
+                .chain(&question.twin)
+        })
+    }
+
+    /// The digest of the prompts and their decoding.
+    pub fn digest(&self) -> String {
+        let requests: Vec<_> = self.phrasings().map(|phrasing| &phrasing.request).collect();
+        digest::of(&requests)
     }
 }
 
-pub struct Asker<'a> {
+pub struct QuestionWriter<'a, 'd> {
     pub property: &'a Property,
     pub prompt: &'a Prompt,
-    pub draw: &'a Draw,
+    pub draw: &'d Draw,
 }
 
-impl Asker<'_> {
+impl<'a> QuestionWriter<'a, '_> {
     /// With no respellings, there are no twins either.
-    pub fn questions(&self, respellings: usize) -> Result<Vec<Question>> {
-        let questions: Vec<_> = self
-            .draw
-            .queries
-            .par_iter()
-            .map(|row| self.question(row, respellings))
-            .collect();
-        questions.into_iter().collect()
+    pub fn question_set(&self, respelling_count: usize) -> Result<QuestionSet<'a>> {
+        let question = |row| self.question(row, respelling_count);
+        let queries = &self.draw.queries;
+        // The parallel loop stops at any error. The first one in order is the same on every run.
+        let in_parallel: Result<_> = queries.par_iter().map(question).collect();
+        let questions = in_parallel.or_else(|_| queries.iter().map(question).collect())?;
+        Ok(QuestionSet {
+            property: self.property,
+            answer_form: self.prompt.answer,
+            questions,
+            classes: self.draw.classes.clone(),
+            pool_baseline: self.draw.pool_baseline.clone(),
+            data_digest: self.draw.data_digest.clone(),
+        })
     }
 
-    pub fn question(&self, row: &Row, respellings: usize) -> Result<Question> {
-        let is_random = self
-            .prompt
-            .examples
-            .as_ref()
-            .is_some_and(|examples| examples.values == ExampleValues::Random);
-        let example = |shown: &Row| {
-            let random = || {
-                self.random_value(
-                    shown,
-                    self.draw.key(row, "values").with(&shown.smiles).stream(),
-                )
-            };
-            Example {
-                smiles: shown.smiles.clone(),
-                value: if is_random {
-                    random()
-                } else {
-                    shown.value.clone()
-                },
-            }
+    pub fn question(&self, row: &Row, respelling_count: usize) -> Result<Question> {
+        let examples = self.examples(row)?;
+        let phrasing = |smiles: String| -> Result<_> {
+            let request = self.request(&smiles, &examples)?;
+            Ok(Phrasing { smiles, request })
         };
-        let examples: Vec<_> = self
-            .draw
-            .examples(row, self.prompt.example_count())?
-            .into_iter()
-            .map(example)
-            .collect();
-        let ask = |smiles: String| {
-            Ok::<_, anyhow::Error>(Ask {
-                request: self.request(&smiles, &examples)?,
-                smiles,
-            })
+        let respelled = respellings(
+            &row.smiles,
+            self.draw.seed_for(row, "respelling"),
+            respelling_count,
+        );
+        let twin = if respelling_count > 0 && self.property.twin_change.is_some() {
+            hydroxy_twin(&row.smiles, self.draw.seed_for(row, "twin"))
+        } else {
+            None
         };
-        let respelled =
-            molecule::respellings(&row.smiles, self.draw.key(row, "respelling"), respellings);
-        let has_twins = respellings > 0 && self.property.twin_change.is_some();
-        let twin =
-            has_twins.then(|| molecule::hydroxy_twin(&row.smiles, self.draw.key(row, "twin")));
         Ok(Question {
-            original: ask(row.smiles.clone())?,
-            respelled: respelled.into_iter().map(ask).collect::<Result<_>>()?,
-            twin: twin.flatten().map(ask).transpose()?,
+            original: phrasing(row.smiles.clone())?,
+            respelled: respelled.into_iter().map(phrasing).collect::<Result<_>>()?,
+            twin: twin.map(phrasing).transpose()?,
             row: row.clone(),
             examples,
         })
     }
 
-    /// Written as finely as the true value, so that it looks like data.
-    fn random_value(&self, row: &Row, mut random: Random) -> Value {
-        let Draw {
-            classes, scaled, ..
-        } = self.draw;
-        let Some(truth) = row.value.number() else {
-            return Value::Class(classes[random.below(classes.len())].clone());
-        };
-        let Property {
-            scale,
-            random: range,
-            count,
-            ..
-        } = *self.property;
-        let end =
-            |given: Option<f64>, pool: f64| given.and_then(|end| scale.apply(end)).unwrap_or(pool);
-        let (low, high) = (
-            end(range.min, scaled[0]),
-            end(range.max, scaled[scaled.len() - 1]),
-        );
-        let drawn = low + random.fraction() * (high - low + f64::from(u8::from(count)));
-        Value::Number(match scale {
-            Scale::Log10 => significant(scale.undo(drawn), 3),
-            Scale::Linear if count => drawn.floor(),
-            Scale::Linear => format!("{drawn:.*}", -last_place(truth) as usize)
-                .parse()
-                .unwrap_or(drawn),
-        })
-    }
-
     /// A value as the prompt's examples show it.
-    pub fn shown(&self, value: &Value) -> String {
-        let Property { scale, count, .. } = *self.property;
-        let scaled = value.number().and_then(|number| scale.apply(number));
-        let Some(scaled) = scaled.filter(|_| self.prompt.answer == AnswerForm::Range) else {
-            return value.to_string();
+    pub fn format_value(&self, value: &Value) -> String {
+        let range = match self.prompt.answer {
+            AnswerForm::Range => range_around(value, self.property, self.draw),
+            AnswerForm::Value => None,
         };
-        let width = if scale == Scale::Log10 {
-            1.0
-        } else {
-            self.bin_width().max(f64::from(u8::from(count)))
-        };
-        let bin = significant(scaled / width, 12).floor();
-        let [low, high] =
-            [bin, bin + 1.0].map(|edge| written(significant(scale.undo(edge * width), 12)));
-        format!("{low} to {high}")
+        range.unwrap_or_else(|| value.to_string())
     }
 
-    /// The largest of 1, 2 or 5 times a power of ten that is within half the pool's quartile range.
-    fn bin_width(&self) -> f64 {
-        let scaled = &self.draw.scaled;
-        let half_spread = (scaled[scaled.len() * 3 / 4] - scaled[scaled.len() / 4]) / 2.0;
-        let power = libm::exp10(libm::log10(half_spread).floor());
-        let widths = [5.0, 2.0, 1.0].map(|step| step * power);
-        widths
-            .into_iter()
-            .find(|&width| width > 0.0 && width <= half_spread)
-            .unwrap_or(1.0)
+    fn examples(&self, query: &Row) -> Result<Vec<Example>> {
+        let example = |row: &Row| {
+            let value = if self.prompt.has_random_values() {
+                let seed = self.draw.seed_for(query, "values").with_text(&row.smiles);
+                random_value(&row.value, self.property, self.draw, seed.rng())
+            } else {
+                row.value.clone()
+            };
+            Example {
+                smiles: row.smiles.clone(),
+                value,
+            }
+        };
+        let rows = self.draw.examples(query, self.prompt.example_count())?;
+        Ok(rows.into_iter().map(example).collect())
     }
 
     fn request(&self, smiles: &str, examples: &[Example]) -> Result<Request> {
@@ -177,31 +147,39 @@ impl Asker<'_> {
             prompt,
             draw,
         } = self;
-        let examples = examples
+        let examples: Vec<_> = examples
             .iter()
-            .map(|one| json!({ "smiles": one.smiles, "value": self.shown(&one.value) }));
-        let text = prompt.render(&json!({
+            .map(|example| json!({ "smiles": example.smiles, "value": self.format_value(&example.value) }))
+            .collect();
+        let context = json!({
             "smiles": smiles,
             "label": property.label,
             "table_label": property.table_label.as_ref().unwrap_or(&property.label),
             "unit": property.unit.as_deref().unwrap_or_default(),
             "classes": draw.classes,
-            "examples": Vec::from_iter(examples),
-        }))?;
-        let pattern = prompt.constrained.then(|| {
-            let classes =
-                Vec::from_iter(draw.classes.iter().map(|class| regex::escape(class))).join("|");
-            match prompt.answer {
-                _ if !classes.is_empty() => format!(r"[ \n]{{0,2}}(?i:{classes})"),
-                AnswerForm::Value => format!(r"[ \n]{{0,2}}{NUMBER}"),
-                AnswerForm::Range => format!(r"[ \n]{{0,2}}{NUMBER} to {NUMBER}"),
-            }
+            "examples": examples,
         });
         Ok(Request {
-            prompt: text,
+            prompt: prompt.render(&context)?,
             max_new_tokens: prompt.max_new_tokens,
             stop: prompt.stop.clone(),
-            pattern,
+            pattern: prompt.constrained.then(|| self.answer_pattern()),
         })
+    }
+
+    fn answer_pattern(&self) -> String {
+        if !self.property.is_regression() {
+            let classes: Vec<_> = self
+                .draw
+                .classes
+                .iter()
+                .map(|class| regex::escape(class))
+                .collect();
+            return format!("{LEADING_SPACE}(?i:{})", classes.join("|"));
+        }
+        match self.prompt.answer {
+            AnswerForm::Value => format!("{LEADING_SPACE}{NUMBER}"),
+            AnswerForm::Range => format!("{LEADING_SPACE}{NUMBER} to {NUMBER}"),
+        }
     }
 }

@@ -1,107 +1,81 @@
 //! Snapshots as CSV.
 
-use crate::chemistry::value::{Value, written};
-use crate::snapshot::store::{Snapshots, TestName};
+use crate::snapshot::{Snapshot, Snapshots, StoredMetric, StoredValue};
+use crate::support::number::format_number;
+use crate::support::spreadsheet::to_csv;
 use anyhow::Result;
-use serde_json::Value as Json;
-use std::io::Write;
 
 const NAME_COLUMNS: [&str; 4] = ["model", "suite", "property", "prompt"];
+const QUERY_COLUMNS: [&str; 5] = ["cid", "smiles", "truth", "answer", "prediction"];
 
-/// Text that a spreadsheet would run as a formula gets a leading apostrophe. A number does not.
-pub fn text_cell(text: &str) -> String {
-    let starts_formula = text
-        .trim_start()
-        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
-        || text.starts_with(['\t', '\r']);
-    let is_number = text
-        .trim_matches(' ')
-        .parse::<f64>()
-        .is_ok_and(f64::is_finite);
-    if starts_formula && !is_number {
-        format!("'{text}")
-    } else {
-        text.to_string()
-    }
-}
-
-fn value_cell(value: Option<&Value>) -> String {
-    value
-        .map(|value| text_cell(&value.to_string()))
-        .unwrap_or_default()
-}
-
-fn name_cells(name: &TestName) -> [String; 4] {
-    [&name.model, &name.suite, &name.property, &name.prompt].map(|part| text_cell(part))
-}
-
-pub fn queries(snapshots: &Snapshots, out: impl Write) -> Result<()> {
-    let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(NAME_COLUMNS.into_iter().chain([
-        "cid",
-        "smiles",
-        "truth",
-        "answer",
-        "prediction",
-    ]))?;
+/// One row for each query.
+pub fn queries(snapshots: &Snapshots) -> Result<String> {
+    let mut rows = vec![header(&QUERY_COLUMNS)];
     for (name, snapshot) in snapshots {
-        for line in &snapshot.queries {
-            let cells = [
-                text_cell(line.cid.as_deref().unwrap_or_default()),
-                text_cell(&line.smiles),
-                value_cell(Some(&line.truth)),
-                text_cell(&line.answer),
-                value_cell(line.prediction.as_ref()),
-            ];
-            csv.write_record(name_cells(name).into_iter().chain(cells))?;
+        let Snapshot::Test(test) = snapshot else {
+            continue;
+        };
+        for line in &test.queries {
+            let mut row = name.parts().to_vec();
+            row.extend([
+                line.cid.clone().unwrap_or_default(),
+                line.smiles.clone(),
+                line.truth.to_string(),
+                line.answer.clone(),
+                line.prediction
+                    .as_ref()
+                    .map(StoredValue::to_string)
+                    .unwrap_or_default(),
+            ]);
+            rows.push(row);
         }
     }
-    Ok(csv.flush()?)
+    to_csv(rows)
 }
 
-/// One row a test, and one column for each metric that any test has.
-pub fn metrics(snapshots: &Snapshots, out: impl Write) -> Result<()> {
-    fn cell(value: &Json) -> String {
-        match value {
-            Json::Array(items) => Vec::from_iter(items.iter().map(cell)).join(" "),
-            Json::String(text) => text.clone(),
-            _ => value.as_f64().map(written).unwrap_or_default(),
-        }
-    }
-    let (tests, analyses): (Vec<_>, Vec<_>) = snapshots
-        .values()
-        .partition(|snapshot| snapshot.task.is_some());
+/// One row for each test, and one column for each metric that any test has.
+pub fn metrics(snapshots: &Snapshots) -> Result<String> {
+    let mut analyses_last: Vec<_> = snapshots.values().collect();
+    analyses_last.sort_by_key(|snapshot| matches!(snapshot, Snapshot::Analysis(_)));
     let mut columns = Vec::new();
-    for name in tests
+    for (metric, _) in analyses_last
         .iter()
-        .chain(&analyses)
-        .flat_map(|snapshot| snapshot.metrics.0.keys())
+        .flat_map(|snapshot| &snapshot.metrics().0)
     {
-        if !columns.contains(&name) {
-            columns.push(name);
+        if !columns.contains(&metric.as_str()) {
+            columns.push(metric.as_str());
         }
     }
-    let mut csv = csv::Writer::from_writer(out);
-    csv.write_record(
-        NAME_COLUMNS
-            .into_iter()
-            .chain(columns.iter().map(|name| name.as_str()))
-            .map(text_cell),
-    )?;
+
+    let mut rows = vec![header(&columns)];
     for (name, snapshot) in snapshots {
-        let cells = columns.iter().map(|column| {
-            snapshot
-                .metrics
-                .0
-                .get(*column)
-                .map(cell)
-                .unwrap_or_default()
-        });
-        csv.write_record(
-            name_cells(name)
-                .into_iter()
-                .chain(cells.map(|cell| text_cell(&cell))),
-        )?;
+        let mut row = name.parts().to_vec();
+        row.extend(
+            columns
+                .iter()
+                .map(|column| metric_cell(snapshot.metrics().named(column))),
+        );
+        rows.push(row);
     }
-    Ok(csv.flush()?)
+    to_csv(rows)
+}
+
+fn header(columns: &[&str]) -> Vec<String> {
+    NAME_COLUMNS
+        .iter()
+        .chain(columns)
+        .map(ToString::to_string)
+        .collect()
+}
+
+fn metric_cell(metric: Option<&StoredMetric>) -> String {
+    match metric {
+        None | Some(StoredMetric::Undefined) => String::new(),
+        Some(StoredMetric::Number(number)) => format_number(*number),
+        Some(StoredMetric::Text(text)) => text.clone(),
+        Some(StoredMetric::List(numbers)) => {
+            let numbers: Vec<_> = numbers.iter().copied().map(format_number).collect();
+            numbers.join(" ")
+        }
+    }
 }

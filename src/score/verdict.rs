@@ -1,175 +1,263 @@
 //! From a test's statistics to plain words. docs/verdicts.md states the same rules.
 
-use crate::score::metrics::baselines::Contest;
-use crate::score::metrics::probes::{self, Recall};
-use crate::score::metrics::{Outcome, copying, habits};
-use crate::support::stats::{self, sign_test};
-use serde::{Deserialize, Serialize};
+use super::metrics::baselines::BaselineComparison;
+use super::metrics::exact_recall::{ExactRecall, is_exact};
+use super::metrics::{copying, fit, habits, respelling, twins};
+use super::reading::Answer;
+use super::{Query, TestAnswers};
+use crate::chemistry::value::Value;
+use crate::support::stats::{self, Interval, sign_test};
 
 const MIN_ANSWERS: usize = 10;
-/// The claims that share a test's error rate: recites, knows, default answer and copies.
-const CLAIMS: f64 = 4.0;
+/// The chance of any false claim about a model in a suite.
+const FALSE_CLAIM_RATE: f64 = 0.05;
+/// The claims that share a test's part of that: recites, knows, default answer and copies.
+const CLAIMS_PER_TEST: f64 = 4.0;
 /// "No skill" needs a skill interval that lies below this.
 const USEFUL_SKILL: f64 = 0.1;
 
 /// In the order in which the rules are tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
-    #[serde(rename = "recites")]
     Recites,
-    #[serde(rename = "knows")]
     Knows,
-    #[serde(rename = "gives a default answer")]
     DefaultAnswer,
-    #[serde(rename = "copies its examples")]
     Copies,
-    #[serde(rename = "no skill")]
     NoSkill,
-    #[serde(rename = "not enough evidence")]
     NotEnoughEvidence,
 }
 
-impl std::fmt::Display for Verdict {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.serialize(out)
+#[derive(Debug, PartialEq)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// The evidence, in words.
+    pub grounds: String,
+}
+
+impl Verdict {
+    fn because(self, grounds: impl Into<String>) -> Judgement {
+        Judgement {
+            verdict: self,
+            grounds: grounds.into(),
+        }
     }
 }
 
-/// The verdict and its grounds. `tests` is how many verdicts share the 5% chance of a false claim.
-pub fn judge(outcome: &Outcome, tests: usize) -> (Verdict, String) {
-    let (answers, queries) = (outcome.scored().len(), outcome.queries.len());
-    if answers < MIN_ANSWERS || answers * 2 < queries {
-        return (
-            Verdict::NotEnoughEvidence,
-            format!("{answers} of {queries} queries were answered"),
-        );
-    }
-    let (level, contest) = (0.05 / CLAIMS / tests as f64, Contest::new(outcome));
-    let recall = Recall::new(outcome);
-    let claim = (recites(outcome, recall.as_ref(), level).map(|why| (Verdict::Recites, why)))
-        .or_else(|| {
-            knows(outcome, &contest, recall.as_ref(), level).map(|why| (Verdict::Knows, why))
-        })
-        .or_else(|| default_answer(outcome, level).map(|why| (Verdict::DefaultAnswer, why)))
-        .or_else(|| copies(outcome, level).map(|why| (Verdict::Copies, why)));
-    claim.unwrap_or_else(|| match contest.skill_interval() {
-        Some([_, high]) if high < USEFUL_SKILL => {
-            (Verdict::NoSkill, format!("skill is at most {high:.2}"))
+/// `test_count` is how many tests share the chance of a false claim.
+pub fn judge(answers: &TestAnswers, test_count: usize) -> Judgement {
+    let answered = answers.scored().len();
+    let asked = answers.queries.len();
+    let has_enough_answers = answered >= MIN_ANSWERS && answered * 2 >= asked;
+    let Some(recall) = ExactRecall::of(answers).filter(|_| has_enough_answers) else {
+        return Verdict::NotEnoughEvidence
+            .because(format!("{answered} of {asked} queries were answered"));
+    };
+    let evidence = Evidence {
+        answers,
+        recall,
+        baselines: BaselineComparison::new(answers),
+        significance_level: FALSE_CLAIM_RATE / CLAIMS_PER_TEST / test_count as f64,
+    };
+    let rules = [
+        Evidence::recites_until_respelled,
+        Evidence::recites_for_twins,
+        Evidence::knows,
+        Evidence::gives_default_answer,
+        Evidence::copies_examples,
+    ];
+    let claim = rules.into_iter().find_map(|rule| rule(&evidence));
+    claim.unwrap_or_else(|| evidence.without_claim())
+}
+
+struct Evidence<'a> {
+    answers: &'a TestAnswers<'a>,
+    recall: ExactRecall,
+    baselines: BaselineComparison,
+    significance_level: f64,
+}
+
+/// How the queries fall under two yes-or-no questions.
+#[derive(Default)]
+struct Agreement {
+    both: usize,
+    first_only: usize,
+    second_only: usize,
+}
+
+impl Agreement {
+    fn count(&mut self, first: bool, second: bool) {
+        match (first, second) {
+            (true, true) => self.both += 1,
+            (true, false) => self.first_only += 1,
+            (false, true) => self.second_only += 1,
+            (false, false) => {}
         }
-        Some([low, high]) => (
-            Verdict::NotEnoughEvidence,
-            format!("skill lies between {low:.2} and {high:.2}"),
-        ),
-        None => (
-            Verdict::NotEnoughEvidence,
-            "a baseline makes no error".into(),
-        ),
-    })
+    }
+}
+
+impl Evidence<'_> {
+    fn is_significant(&self, p: f64) -> bool {
+        p < self.significance_level
+    }
+
+    /// None unless exact recall is significantly above chance.
+    fn describe_recall(&self) -> Option<String> {
+        let ExactRecall { rate, chance, p } = self.recall;
+        self.is_significant(p).then(|| {
+            format!(
+                "{} of answers are exact, against {} by chance",
+                percent(rate),
+                percent(chance)
+            )
+        })
+    }
+
+    /// Respelling loses at least half of the exact answers that chance does not explain.
+    fn recites_until_respelled(&self) -> Option<Judgement> {
+        let recall = self.describe_recall()?;
+        let pairs = respelling::pairs(self.answers);
+        let mut exact = Agreement::default();
+        for pair in &pairs {
+            let is_recalled = |value: Option<&Value>| {
+                value.is_some_and(|value| is_exact(value, &pair.query.truth))
+            };
+            exact.count(is_recalled(pair.original), is_recalled(pair.respelled));
+        }
+        let Agreement {
+            both: kept,
+            first_only: lost,
+            second_only: gained,
+        } = exact;
+        let above_chance = (kept + lost) as f64 - self.recall.chance * pairs.len() as f64;
+        let net_loss = lost as f64 - gained as f64;
+        let holds = self.is_significant(sign_test(lost, gained)) && net_loss >= above_chance / 2.0;
+        holds.then(|| {
+            Verdict::Recites.because(format!(
+                "{recall}, and respelling loses {lost} of {}",
+                kept + lost
+            ))
+        })
+    }
+
+    /// Most answers are exact, and most twins get the original's value though theirs differs.
+    fn recites_for_twins(&self) -> Option<Judgement> {
+        let recall = self.describe_recall()?;
+        let moves = twins::relative_moves(self.answers);
+        let twins = moves.len();
+        let unmoved = moves.iter().filter(|&&moved| moved == 0.0).count();
+        let is_mostly_exact = self.recall.rate - self.recall.chance >= 0.5;
+        let holds = is_mostly_exact && self.is_significant(sign_test(unmoved, twins - unmoved));
+        holds.then(|| {
+            Verdict::Recites.because(format!(
+                "{recall}, and {unmoved} of {twins} twins get the original's value"
+            ))
+        })
+    }
+
+    /// The model beats every baseline, follows the truth, and keeps some skill when respelled.
+    fn knows(&self) -> Option<Judgement> {
+        let skill = self.baselines.skill().filter(|&skill| skill > 0.0)?;
+        // A lucky constant can beat the baselines, but it cannot follow the truth.
+        let follows_truth = if self.answers.is_regression() {
+            let predictions = self.answers.predictions();
+            stats::spearman_positive(
+                &fit::scaled_truths(&predictions),
+                &fit::scaled_values(&predictions),
+            )?
+        } else {
+            self.recall.p
+        };
+        let respelled_skill = BaselineComparison::new(&as_respelled(self.answers)).skill()?;
+        let holds = respelled_skill > 0.0
+            && self.is_significant(self.baselines.p_value()?)
+            && self.is_significant(follows_truth);
+        holds.then(|| {
+            Verdict::Knows.because(format!(
+                "skill is {skill:.2}, and {respelled_skill:.2} when respelled"
+            ))
+        })
+    }
+
+    /// One value is at least half of the answers, which is far more often than it is true.
+    fn gives_default_answer(&self) -> Option<Judgement> {
+        let top = habits::top_answer(self.answers).filter(|top| top.share >= 0.5)?;
+        let predictions = self.answers.predictions();
+        let mut given_and_true = Agreement::default();
+        for prediction in &predictions {
+            given_and_true.count(
+                prediction.value == top.value,
+                is_exact(top.value, prediction.truth),
+            );
+        }
+        let Agreement {
+            first_only: given_wrongly,
+            second_only: missed,
+            ..
+        } = given_and_true;
+        // Following its examples, a model gives a common value about as often as that is true.
+        let is_excessive = given_wrongly >= missed + predictions.len() / 5;
+        let holds = is_excessive && self.is_significant(sign_test(given_wrongly, missed));
+        holds.then(|| {
+            Verdict::DefaultAnswer.because(format!(
+                "{} of answers are {}",
+                percent(top.share),
+                top.value
+            ))
+        })
+    }
+
+    /// Answers equal their own examples far more often than they equal other queries' examples.
+    fn copies_examples(&self) -> Option<Judgement> {
+        if !self.answers.can_copy() {
+            return None;
+        }
+        let scored = self.answers.scored();
+        let copies = scored
+            .iter()
+            .filter(|scored| copying::is_copy(scored))
+            .count();
+        let rate = copies as f64 / scored.len() as f64;
+        let chances = copying::coincidence_chances(self.answers);
+        let chance = stats::mean(&chances)?;
+        let is_habit = rate - chance >= (1.0 - chance) / 4.0;
+        let holds = is_habit && self.is_significant(stats::poisson_binomial_tail(copies, &chances));
+        holds.then(|| {
+            Verdict::Copies.because(format!(
+                "{} of answers are an example's value, against {} for other queries' examples",
+                percent(rate),
+                percent(chance)
+            ))
+        })
+    }
+
+    fn without_claim(&self) -> Judgement {
+        match self.baselines.skill_interval() {
+            Some(Interval { high, .. }) if high < USEFUL_SKILL => {
+                Verdict::NoSkill.because(format!("skill is at most {high:.2}"))
+            }
+            Some(Interval { low, high }) => Verdict::NotEnoughEvidence
+                .because(format!("skill lies between {low:.2} and {high:.2}")),
+            None => Verdict::NotEnoughEvidence.because("a baseline makes no error"),
+        }
+    }
+}
+
+/// The respelled queries, with their first respelling's answer in place of the original's.
+fn as_respelled<'a>(answers: &TestAnswers<'a>) -> TestAnswers<'a> {
+    let respelled_query = |pair: respelling::RespelledPair| Query {
+        answer: pair.respelled.cloned().map(Answer::from),
+        ..pair.query.clone()
+    };
+    TestAnswers {
+        queries: respelling::pairs(answers)
+            .into_iter()
+            .map(respelled_query)
+            .collect(),
+        pool_baseline: answers.pool_baseline.clone(),
+        ..*answers
+    }
 }
 
 fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
-}
-
-fn recites(outcome: &Outcome, recall: Option<&Recall>, level: f64) -> Option<String> {
-    let recall = recall.filter(|recall| recall.p < level)?;
-    let exact = format!(
-        "{} of answers are exact, against {} by chance",
-        percent(recall.rate),
-        percent(recall.chance)
-    );
-    let pairs = probes::exact_pairs(outcome);
-    let count = |wanted| pairs.iter().filter(|&&pair| pair == wanted).count();
-    let (kept, lost, gained) = (
-        count((true, true)),
-        count((true, false)),
-        count((false, true)),
-    );
-    let above_chance = (kept + lost) as f64 - recall.chance * pairs.len() as f64;
-    if sign_test(lost, gained) < level && (lost - gained) as f64 >= above_chance / 2.0 {
-        return Some(format!(
-            "{exact}, and respelling loses {lost} of {}",
-            kept + lost
-        ));
-    }
-    let moves = probes::twin_moves(outcome);
-    let unmoved = moves.iter().filter(|&&moved| moved == 0.0).count();
-    let is_stuck =
-        recall.rate - recall.chance >= 0.5 && sign_test(unmoved, moves.len() - unmoved) < level;
-    is_stuck.then(|| {
-        format!(
-            "{exact}, and {unmoved} of {} twins get the original's value",
-            moves.len()
-        )
-    })
-}
-
-fn knows(
-    outcome: &Outcome,
-    contest: &Contest,
-    recall: Option<&Recall>,
-    level: f64,
-) -> Option<String> {
-    let skill = contest.skill().filter(|&skill| skill > 0.0)?;
-    // A lucky constant can beat the baselines, but it cannot follow the truth.
-    let (truths, predictions) = outcome.points();
-    let follows = if outcome.is_regression() {
-        stats::spearman_positive(&truths, &predictions)?
-    } else {
-        recall?.p
-    };
-    let mut respelled = Outcome {
-        typical: outcome.typical.clone(),
-        queries: outcome.queries.clone(),
-        ..*outcome
-    };
-    respelled
-        .queries
-        .retain(|query| !query.respelled.is_empty());
-    for query in &mut respelled.queries {
-        let value = query.respelled[0].take();
-        query.answer = value.map(|value| crate::score::answer::Answer {
-            value,
-            range: None,
-            rest: String::new(),
-        });
-    }
-    let kept = Contest::new(&respelled)
-        .skill()
-        .filter(|&kept| kept > 0.0)?;
-    (contest.p()? < level && follows < level)
-        .then(|| format!("skill is {skill:.2}, and {kept:.2} when respelled"))
-}
-
-fn default_answer(outcome: &Outcome, level: f64) -> Option<String> {
-    let (value, share) = habits::top_answer(outcome).filter(|&(_, share)| share >= 0.5)?;
-    let scored = outcome.scored();
-    let count = |wanted| {
-        let pairs = scored.iter().map(|one| {
-            (
-                one.prediction == value,
-                probes::is_exact(value, &one.query.truth),
-            )
-        });
-        pairs.filter(|&pair| pair == wanted).count()
-    };
-    let (needless, missed) = (count((true, false)), count((false, true)));
-    // Following its examples, a model gives a common value about as often as that is true.
-    let is_excessive = needless >= missed + scored.len() / 5;
-    (is_excessive && sign_test(needless, missed) < level)
-        .then(|| format!("{} of answers are {value}", percent(share)))
-}
-
-fn copies(outcome: &Outcome, level: f64) -> Option<String> {
-    let (scored, chances) = (outcome.scored(), copying::coincidences(outcome));
-    let hits = scored.iter().filter(|one| copying::is_copy(one)).count();
-    let (rate, chance) = (hits as f64 / scored.len() as f64, stats::mean(&chances)?);
-    let is_habit = !outcome.in_ranges && rate - chance >= (1.0 - chance) / 4.0;
-    (is_habit && stats::at_least(hits, &chances) < level).then(|| {
-        format!(
-            "{} of answers are an example's value, against {} for other queries' examples",
-            percent(rate),
-            percent(chance)
-        )
-    })
 }

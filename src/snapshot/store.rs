@@ -1,149 +1,125 @@
-//! Reads all the snapshots of a folder or of a git revision.
+//! A folder of snapshots, laid out as insta lays it out.
+//!
+//! `NAME.snap` is a result that the user has accepted. `NAME.snap.new` is a later one that differs
+//! from it, and waits for review.
 
-use super::Snapshot;
-use anyhow::{Context, Result, ensure};
-use std::collections::BTreeMap;
+use super::{Snapshot, Snapshots, TestName};
+use crate::support::{atomic, text};
+use anyhow::{Context, Result};
+use insta::TextSnapshotKind;
+use insta::internals::TextSnapshotContents;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-/// A test's name, which is also its snapshot's path. An analysis has the property `analysis`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TestName {
-    pub model: String,
-    pub suite: String,
-    pub property: String,
-    pub prompt: String,
+/// The folder's name in a project.
+pub const FOLDER: &str = "snapshots";
+const PENDING_SUFFIX: &str = ".new";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Accepted,
+    Pending,
 }
 
-impl std::fmt::Display for TestName {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(
-            out,
-            "{}::{}::{}::{}",
-            self.model, self.suite, self.property, self.prompt
-        )
-    }
+pub struct Store {
+    folder: PathBuf,
 }
 
-impl TestName {
-    pub fn new([model, suite, property, prompt]: [&str; 4]) -> Self {
+impl Store {
+    pub fn in_folder(folder: &Path) -> Self {
         Self {
-            model: model.into(),
-            suite: suite.into(),
-            property: property.into(),
-            prompt: prompt.into(),
+            folder: folder.into(),
         }
     }
 
-    /// Relative to the snapshots folder.
-    pub fn path(&self) -> PathBuf {
-        [
-            &self.model,
-            &self.suite,
-            &self.property,
-            &format!("{}.snap", self.prompt),
-        ]
-        .iter()
-        .collect()
+    pub fn of_project(root: &Path) -> Self {
+        Self::in_folder(&root.join(FOLDER))
     }
 
-    fn of_path(relative: &str) -> Option<Self> {
-        let parts: Vec<_> = relative.strip_suffix(".snap")?.split(['/', '\\']).collect();
-        <[&str; 4]>::try_from(parts)
-            .ok()
-            .filter(|parts| !parts[3].starts_with('.'))
-            .map(Self::new)
+    pub fn path(&self, name: &TestName, stage: Stage) -> PathBuf {
+        let suffix = match stage {
+            Stage::Accepted => "",
+            Stage::Pending => PENDING_SUFFIX,
+        };
+        self.folder.join(name.path() + suffix)
     }
-}
 
-pub type Snapshots = BTreeMap<TestName, Snapshot>;
-
-pub fn read(path: &Path) -> Result<Snapshot> {
-    Snapshot::parse(&crate::support::text::read(path)?)
-        .with_context(|| format!("{}: not a readable snapshot", path.display()))
-}
-
-pub fn in_folder(folder: &Path) -> Result<Snapshots> {
-    let mut snapshots = Snapshots::new();
-    for entry in walkdir::WalkDir::new(folder)
-        .max_depth(4)
-        .follow_links(true)
-    {
-        let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
-        if let Some(name) = TestName::of_path(&entry.path().strip_prefix(folder)?.to_string_lossy())
+    /// Sorted. A folder that does not exist holds none.
+    pub fn names(&self, stage: Stage) -> Result<Vec<TestName>> {
+        let mut names = Vec::new();
+        if !self.folder.exists() {
+            return Ok(names);
+        }
+        for entry in walkdir::WalkDir::new(&self.folder)
+            .max_depth(4)
+            .follow_links(true)
         {
-            snapshots.insert(name, read(entry.path())?);
+            let entry = entry.with_context(|| format!("cannot read {}", self.folder.display()))?;
+            let relative = entry.path().strip_prefix(&self.folder)?.to_string_lossy();
+            let snapshot_path = match stage {
+                Stage::Accepted => Some(&*relative),
+                Stage::Pending => relative.strip_suffix(PENDING_SUFFIX),
+            };
+            names.extend(snapshot_path.and_then(TestName::from_path));
         }
+        names.sort();
+        Ok(names)
     }
-    Ok(snapshots)
-}
 
-/// The project's own snapshots. Having none is an error.
-pub fn current() -> Result<Snapshots> {
-    let folder = Path::new("snapshots");
-    let snapshots = if folder.exists() {
-        in_folder(folder)?
-    } else {
-        Snapshots::new()
-    };
-    ensure!(
-        !snapshots.is_empty(),
-        "there are no snapshots here: `molrecall run --accept` writes them"
-    );
-    Ok(snapshots)
-}
+    pub fn read(&self, name: &TestName, stage: Stage) -> Result<Snapshot> {
+        let path = self.path(name, stage);
+        Snapshot::parse(&path.display().to_string(), &text::read(&path)?)
+    }
 
-pub fn git(arguments: &[&str]) -> Result<String> {
-    let output = Command::new("git")
-        .args(arguments)
-        .output()
-        .context("cannot run git")?;
-    ensure!(
-        output.status.success(),
-        "git {}: {}",
-        arguments[0],
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(String::from_utf8(output.stdout)?)
-}
+    pub fn accepted(&self) -> Result<Snapshots> {
+        self.read_each(self.names(Stage::Accepted)?, Stage::Accepted)
+    }
 
-/// The commit that a revision names, if it names one.
-pub fn commit_of(revision: &str) -> Option<String> {
-    let commit = git(&[
-        "rev-parse",
-        "--verify",
-        "--end-of-options",
-        &format!("{revision}^{{commit}}"),
-    ]);
-    commit.ok().map(|commit| commit.trim().to_string())
-}
+    /// Each test's last result, whether or not it has been accepted.
+    pub fn latest(&self) -> Result<Snapshots> {
+        let mut latest = self.read_each(self.names(Stage::Pending)?, Stage::Pending)?;
+        let mut others = self.names(Stage::Accepted)?;
+        others.retain(|name| !latest.contains_key(name));
+        latest.extend(self.read_each(others, Stage::Accepted)?);
+        Ok(latest)
+    }
 
-/// Each snapshot of the current folder at a commit, with the id of its content.
-pub fn blobs_at(commit: &str) -> Result<Vec<(TestName, String)>> {
-    let listing = git(&["ls-tree", "-r", "-z", commit, "--", "snapshots"])?;
-    let blob = |entry: &str| {
-        let (details, path) = entry.split_once('\t')?;
-        Some((
-            TestName::of_path(path.strip_prefix("snapshots/")?)?,
-            details.rsplit(' ').next()?.to_string(),
-        ))
-    };
-    Ok(listing.split('\0').filter_map(blob).collect())
-}
+    fn read_each(&self, names: Vec<TestName>, stage: Stage) -> Result<Snapshots> {
+        let mut snapshots = Snapshots::new();
+        for name in names {
+            let snapshot = self.read(&name, stage)?;
+            snapshots.insert(name, snapshot);
+        }
+        Ok(snapshots)
+    }
 
-pub fn read_blob(commit: &str, name: &TestName, blob: &str) -> Result<Snapshot> {
-    let place = || {
-        format!(
-            "{commit}:snapshots/{}: not a readable snapshot",
-            name.path().display()
-        )
-    };
-    Snapshot::parse(&git(&["cat-file", "blob", blob])?).with_context(place)
-}
+    /// Whether insta takes this for the accepted snapshot. A missing or damaged file matches nothing.
+    pub fn matches_accepted(&self, name: &TestName, snapshot: &Snapshot) -> bool {
+        let path = self.path(name, Stage::Accepted);
+        // insta takes a file without its header for a legacy one, and prints a warning.
+        let has_header = text::read(&path).is_ok_and(|text| text.starts_with("---"));
+        let new = TextSnapshotContents::new(snapshot.to_string(), TextSnapshotKind::File);
+        has_header
+            && insta::Snapshot::from_file(&path).is_ok_and(|accepted| {
+                accepted
+                    .as_text()
+                    .is_some_and(|old| old.matches_latest(&new))
+            })
+    }
 
-pub fn at_commit(commit: &str) -> Result<Snapshots> {
-    blobs_at(commit)?
-        .into_iter()
-        .map(|(name, blob)| Ok((name.clone(), read_blob(commit, &name, &blob)?)))
-        .collect()
+    /// insta would write the file in place, where a full disk or a kill would leave half of it.
+    /// `source` is the suite's file, which `cargo insta review` shows.
+    pub fn write(
+        &self,
+        name: &TestName,
+        stage: Stage,
+        source: &str,
+        snapshot: &Snapshot,
+    ) -> Result<()> {
+        let text = format!("---\nsource: {source}\n---\n{snapshot}");
+        atomic::write(&self.path(name, stage), text.as_bytes())
+    }
+
+    pub fn remove(&self, name: &TestName, stage: Stage) -> Result<()> {
+        atomic::remove(&self.path(name, stage))
+    }
 }

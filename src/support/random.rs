@@ -8,47 +8,49 @@ fn mix(mut bits: u64) -> u64 {
     bits ^ (bits >> 31)
 }
 
-/// What a draw is keyed on. Keys sort in a random order that depends on nothing else.
+/// A hash of all that a draw depends on, such as a seed, a property and a molecule.
+///
+/// Sorting items by their seeds shuffles them, and adding an item leaves the others' order alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key(pub u64);
+pub struct Seed(pub u64);
 
-impl Key {
-    pub fn and(self, number: u64) -> Self {
+impl Seed {
+    pub fn with_number(self, number: u64) -> Self {
         Self(mix(mix(self.0.wrapping_add(GOLDEN_GAMMA)) ^ number))
     }
 
-    pub fn with(self, text: &str) -> Self {
-        text.as_bytes()
-            .chunks(8)
-            .fold(self.and(text.len() as u64), |key, chunk| {
-                key.and(
-                    chunk
-                        .iter()
-                        .fold(0, |word, &byte| word << 8 | u64::from(byte)),
-                )
-            })
+    pub fn with_text(self, text: &str) -> Self {
+        let mut seed = self.with_number(text.len() as u64);
+        for chunk in text.as_bytes().chunks(8) {
+            let word = chunk
+                .iter()
+                .fold(0, |word, &byte| word << 8 | u64::from(byte));
+            seed = seed.with_number(word);
+        }
+        seed
     }
 
-    pub fn stream(self) -> Random {
-        Random(self.0)
+    pub fn rng(self) -> Rng {
+        Rng(self.0)
     }
 }
 
-pub struct Random(u64);
+pub struct Rng(u64);
 
-impl Random {
-    pub fn bits(&mut self) -> u64 {
+impl Rng {
+    fn next_u64(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(GOLDEN_GAMMA);
         mix(self.0)
     }
 
+    /// From zero up to, but not including, `limit`.
     pub fn below(&mut self, limit: usize) -> usize {
-        ((u128::from(self.bits()) * limit as u128) >> 64) as usize
+        ((u128::from(self.next_u64()) * limit as u128) >> 64) as usize
     }
 
     /// From zero up to, but not including, one.
     pub fn fraction(&mut self) -> f64 {
-        (self.bits() >> 11) as f64 / (1u64 << 53) as f64
+        (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 }
 
@@ -56,10 +58,8 @@ impl Random {
 mod tests {
     #[test]
     fn the_stream_is_splitmix64() {
-        let mut random = super::Key(1_234_567).stream();
-        assert_eq!(
-            [random.bits(), random.bits()],
-            [6_457_827_717_110_365_317, 3_203_168_211_198_807_973]
-        );
+        let mut rng = super::Seed(1_234_567).rng();
+        assert_eq!(rng.next_u64(), 6_457_827_717_110_365_317);
+        assert_eq!(rng.next_u64(), 3_203_168_211_198_807_973);
     }
 }

@@ -1,51 +1,46 @@
 //! The analyses across tests, on simulated models with known effects.
 
-use crate::support::simulation::{Nature, World};
-use molrecall::cases::Task;
-use molrecall::chemistry::value::Value::Number;
-use molrecall::score::analysis::{self, Input};
-use molrecall::score::metrics::Metrics;
+use crate::support::BUNDLED;
+use crate::support::simulation::{Behaviour, Simulator};
+use molrecall::internals::Value::Number;
+use molrecall::internals::{ANALYSES, Input, Metric, Part, StoredMetric, StoredMetrics, Task};
 
-const OFF_BY_10: Nature = |asked| Number(asked.truth.number().unwrap() + 10.0);
-const OFF_BY_15: Nature = |asked| Number(asked.truth.number().unwrap() - 15.0);
+const OFF_BY_10: Behaviour = |asked| Number(asked.truth.number().unwrap() + 10.0);
+const OFF_BY_15: Behaviour = |asked| Number(asked.truth.number().unwrap() - 15.0);
 
-fn run(name: &str, queries: usize, tests: &[(&'static str, &str, Nature)]) -> Metrics {
-    let outcome = |&(task, _, nature): &(&'static str, &str, Nature)| {
-        World::new(Task(task).property()).outcome(task.len() as u64, queries, nature)
-    };
-    let outcomes: Vec<_> = tests.iter().map(outcome).collect();
-    let inputs = tests
+/// Each of `tests` is a task, a prompt and how the model behaves in them.
+fn run(name: &str, queries: usize, tests: &[(&str, &str, Behaviour)]) -> StoredMetrics {
+    let mut simulated = Vec::new();
+    for &(task_name, prompt, behaviour) in tests {
+        let task = Task::from(task_name);
+        // The prompts of one task share its queries, and its two query sets do not.
+        let seed = task_name.len() as u64;
+        let answers = Simulator::new(&task.property).answers(seed, queries, behaviour);
+        simulated.push((task, &BUNDLED.prompts[prompt], answers));
+    }
+    let inputs: Vec<_> = simulated
         .iter()
-        .zip(&outcomes)
-        .map(|(&(task, prompt, _), outcome)| Input {
-            task: Task(task),
+        .map(|(task, prompt, answers)| Input {
+            task,
             prompt,
-            outcome,
-        });
-    let metrics = (analysis::ALL
+            answers,
+        })
+        .collect();
+    let analysis = ANALYSES
         .iter()
-        .find(|one| one.name == name)
-        .unwrap()
-        .run)(&Vec::from_iter(inputs))
-    .metrics;
-    assert!(
-        metrics
-            .0
-            .iter()
-            .all(|(name, value)| !value.is_number()
-                || analysis::METRIC_NAMES.contains(&name.as_str()))
-    );
-    metrics
+        .find(|analysis| analysis.name == name)
+        .unwrap();
+    (analysis.run)(&inputs).metrics.into()
 }
 
 #[track_caller]
-fn assert_effect(metrics: &Metrics, n: usize, effect: std::ops::RangeInclusive<f64>) {
-    let [count, low, found, high, p] =
-        ["n", "effect_low", "effect", "effect_high", "p"].map(|name| metrics.number(name).unwrap());
-    assert!(
-        count == n as f64 && effect.contains(&found) && low <= found && found <= high && p < 0.001,
-        "{metrics:?}"
-    );
+fn assert_effect(metrics: &StoredMetrics, n: usize, expected: std::ops::RangeInclusive<f64>) {
+    let effect = |part| metrics.number(Metric::Effect.key(part)).unwrap();
+    let interval = effect(Part::Low)..=effect(Part::High);
+    assert_eq!(metrics.number(Metric::N), Some(n as f64));
+    assert!(expected.contains(&effect(Part::Value)), "{metrics:?}");
+    assert!(interval.contains(&effect(Part::Value)), "{metrics:?}");
+    assert!(metrics.number(Metric::P).unwrap() < 0.001, "{metrics:?}");
 }
 
 #[test]
@@ -75,14 +70,14 @@ fn changes_of_prompt_are_percent_changes_in_rmse() {
         ("melting_point", "few_shot", OFF_BY_10),
     ];
     assert_eq!(
-        run("effect_of_examples", 40, &tests).number("effect"),
+        run("effect_of_examples", 40, &tests).number(Metric::Effect),
         Some(41.67)
     );
 }
 
 #[test]
 fn spread_and_bias() {
-    let doubled: Nature = |asked| Number(asked.truth.number().unwrap() * 2.0);
+    let doubled: Behaviour = |asked| Number(asked.truth.number().unwrap() * 2.0);
     assert_effect(
         &run(
             "spread",
@@ -104,8 +99,8 @@ fn spread_and_bias() {
 
 #[test]
 fn copying_is_pooled_over_tasks() {
-    let last_or_right: Nature = |asked| {
-        if asked.random.fraction() < 0.6 {
+    let last_or_right: Behaviour = |asked| {
+        if asked.rng.fraction() < 0.6 {
             asked.examples[4].value.clone()
         } else {
             asked.calculate(0.1)
@@ -117,18 +112,23 @@ fn copying_is_pooled_over_tasks() {
     ];
     let rate = run("copy_rate", 200, &tests);
     assert_effect(&rate, 400, 0.53..=0.67);
-    let copies = (rate.number("effect").unwrap() * 400.0).round() as usize;
+    let copies = (rate.number(Metric::Effect).unwrap() * 400.0).round() as usize;
     assert_effect(&run("copy_position", 200, &tests), copies, 4.9..=5.0);
-    assert!(run("copy_similarity", 200, &tests).number("p").unwrap() > 0.01);
+    assert!(
+        run("copy_similarity", 200, &tests)
+            .number(Metric::P)
+            .unwrap()
+            > 0.01
+    );
     let cost = run("cost_of_copying", 200, &tests);
     assert_effect(&cost, 400, 0.8..=1.5);
-    assert_eq!(cost.number("tasks_larger"), Some(2.0));
+    assert_eq!(cost.number(Metric::TasksLarger), Some(2.0));
 }
 
 #[test]
 fn families_and_sets_are_compared() {
-    let (poor, good): (Nature, Nature) =
-        (|asked| asked.calculate(1.0), |asked| asked.calculate(0.1));
+    let poor: Behaviour = |asked| asked.calculate(1.0);
+    let good: Behaviour = |asked| asked.calculate(0.1);
     let tests = [
         ("molecular_weight", "zero_shot", poor),
         ("molecular_weight", "few_shot", good),
@@ -137,7 +137,7 @@ fn families_and_sets_are_compared() {
     ];
     let families = run("computed_vs_experimental", 100, &tests);
     assert_effect(&families, 200, -1.6..=-1.0);
-    assert_eq!(families.number("experimental"), Some(0.0));
+    assert_eq!(families.number(Metric::Experimental), Some(0.0));
     let sets = [
         ("molecular_weight@first_100", "table", good),
         ("molecular_weight@random", "table", poor),
@@ -154,19 +154,24 @@ fn too_little_data_says_so_and_gives_no_number() {
         "few_shot",
         "few_shot_random",
     ];
-    for one in analysis::ALL.iter().filter(|one| one.name != "verdicts") {
-        let metrics = run(
-            one.name,
-            1,
-            &prompts.map(|prompt| ("density", prompt, OFF_BY_10)),
+    let tests = prompts.map(|prompt| ("density", prompt, OFF_BY_10));
+    let not_enough = StoredMetric::Text("not enough data".into());
+    for analysis in ANALYSES
+        .iter()
+        .filter(|analysis| analysis.name != "verdicts")
+    {
+        let metrics = run(analysis.name, 1, &tests);
+        assert_eq!(
+            metrics.get(Metric::Result),
+            Some(&not_enough),
+            "{}",
+            analysis.name
         );
-        assert_eq!(metrics.0["result"], "not enough data", "{}", one.name);
-        assert!(
-            metrics
-                .0
-                .iter()
-                .all(|(name, value)| name == "n" || !value.is_number()),
-            "{metrics:?}"
-        );
+        for (name, value) in &metrics.0 {
+            assert!(
+                name == "n" || !matches!(value, StoredMetric::Number(_)),
+                "{metrics:?}"
+            );
+        }
     }
 }

@@ -1,12 +1,10 @@
 //! What a model's text is worth.
 
 use crate::support::{BUNDLED, seeded};
-use molrecall::cases::Property;
-use molrecall::chemistry::value::{Value, written};
-use molrecall::score::answer::AnswerReader;
+use molrecall::internals::{AnswerReader, Finish, Property, Value, format_number};
 use proptest::prelude::*;
 
-fn read(property: &str, text: &str, cut: bool) -> Option<Value> {
+fn read(property: &str, text: &str, finish: Finish) -> Option<Value> {
     let classes = [
         "alkane",
         "haloalkane",
@@ -16,15 +14,15 @@ fn read(property: &str, text: &str, cut: bool) -> Option<Value> {
     ]
     .map(String::from);
     AnswerReader::new(&BUNDLED.properties[property], &classes)
-        .read(text, cut)
+        .read(text, finish)
         .map(|answer| answer.value)
 }
 
 /// Each row is an answer and its value, which is empty if it is unanswered.
 #[track_caller]
-fn check(property: &str, cut: bool, rows: &[(&str, &str)]) {
+fn check(property: &str, finish: Finish, rows: &[(&str, &str)]) {
     let shown = |text| {
-        read(property, text, cut)
+        read(property, text, finish)
             .map(|value| value.to_string())
             .unwrap_or_default()
     };
@@ -46,10 +44,10 @@ fn signs_separators_and_exponents() {
         ("logP=-1.5", "-1.5"),
         (" - 2", ""),
     ];
-    check("computed_log_p", false, &signs);
+    check("computed_log_p", Finish::Stop, &signs);
     check(
         "molecular_weight",
-        false,
+        Finish::Stop,
         &[
             ("1,202.6", "1202.6"),
             ("46,07", "46.07"),
@@ -64,12 +62,21 @@ fn signs_separators_and_exponents() {
         "1.2×10⁻³",
         r"$1.2 \times 10^{-3}$",
         "1.2E-03 atm·m³/mol",
-        "1-1.4 x 10^-3",
     ];
     check(
         "henrys_law_constant",
-        false,
+        Finish::Stop,
         &thousandths.map(|text| (text, "0.0012")),
+    );
+}
+
+#[test]
+fn both_ends_of_a_range_share_one_exponent() {
+    check("density", Finish::Stop, &[("1-1.4 x 10^-3", "0.0012")]);
+    check(
+        "henrys_law_constant",
+        Finish::Stop,
+        &[("1-4 x 10^-3", "0.002")],
     );
 }
 
@@ -77,7 +84,7 @@ fn signs_separators_and_exponents() {
 fn numbers_in_names_conditions_and_lists_are_not_the_value() {
     check(
         "computed_log_p",
-        false,
+        Finish::Stop,
         &[
             ("The XLogP3-AA value is 2.4.", "2.4"),
             ("At pH 7.4 and 25 °C it is 1.1", "1.1"),
@@ -85,7 +92,7 @@ fn numbers_in_names_conditions_and_lists_are_not_the_value() {
     );
     check(
         "molecular_weight",
-        false,
+        Finish::Stop,
         &[
             ("46.07 g/mol at 25 C", "46.07"),
             ("The molecular weight of C2H6O is **46.07**.", "46.07"),
@@ -107,7 +114,7 @@ fn numbers_in_names_conditions_and_lists_are_not_the_value() {
 fn units_ranges_and_reasoning() {
     check(
         "boiling_point",
-        false,
+        Finish::Stop,
         &[
             ("298.15 K", "25"),
             ("212 °F", "100"),
@@ -130,7 +137,7 @@ fn units_ranges_and_reasoning() {
     );
     check(
         "density",
-        false,
+        Finish::Stop,
         &[
             ("789 kg/m3", "0.789"),
             ("0.79 g/cm³", "0.79"),
@@ -139,7 +146,38 @@ fn units_ranges_and_reasoning() {
             ("2 g/km", ""),
         ],
     );
-    check("heat_of_combustion", false, &[("-100 kcal/mol", "418.4")]);
+    check(
+        "heat_of_combustion",
+        Finish::Stop,
+        &[("-100 kcal/mol", "418.4")],
+    );
+}
+
+#[test]
+fn a_range_on_a_log_scale_counts_as_its_centre_on_that_scale() {
+    let rows = [
+        ("100 to 1000", "316.228"),
+        ("0.1-10 cP", "1"),
+        ("0 to 10", ""),
+        ("550", "550"),
+    ];
+    check("viscosity", Finish::Stop, &rows);
+}
+
+/// Each of these would take minutes if a step of the reader were quadratic.
+#[test]
+fn the_longest_reply_that_an_endpoint_may_give_is_read() {
+    let repeated = |unit: &str| unit.repeat((1 << 20) / unit.len());
+    let number = |text: String| read("boiling_point", &text, Finish::Stop);
+    assert_eq!(number(repeated("1 ")), Some(Value::Number(1.0)));
+    assert_eq!(
+        number(format!("It is {}7 °C", repeated("1 "))),
+        Some(Value::Number(7.0))
+    );
+    for unit in ["-", "(", "a"] {
+        let class = read("form", &(repeated(unit) + " solid"), Finish::Stop);
+        assert_eq!(class, Some(Value::Class("solid".into())));
+    }
 }
 
 #[test]
@@ -150,10 +188,10 @@ fn counts() {
         ("It has no hydrogen bond donors.", "0"),
         ("It has 3 hydrogen bond donors", "3"),
     ];
-    check("h_bond_donors", false, &rows);
+    check("h_bond_donors", Finish::Stop, &rows);
     check(
         "h_bond_donors",
-        false,
+        Finish::Stop,
         &[
             ("It is one of the 20 amino acids", ""),
             ("It has 2 hydrogen atoms", ""),
@@ -183,10 +221,14 @@ fn a_value_that_the_token_limit_cut_is_unanswered() {
         "212 °",
         "212 degrees",
     ];
-    check("boiling_point", true, &unfinished.map(|text| (text, "")));
     check(
         "boiling_point",
-        true,
+        Finish::Length,
+        &unfinished.map(|text| (text, "")),
+    );
+    check(
+        "boiling_point",
+        Finish::Length,
         &[
             ("100 °C", "100"),
             ("100\nSMILES", "100"),
@@ -196,7 +238,7 @@ fn a_value_that_the_token_limit_cut_is_unanswered() {
     );
     check(
         "color",
-        true,
+        Finish::Length,
         &[("It is red", ""), ("It is red and", "red")],
     );
 }
@@ -209,7 +251,7 @@ fn a_unit_of_the_users_own_is_read() {
         ..Default::default()
     };
     let answer = AnswerReader::new(&property, &[])
-        .read("At 37 °C, 12 mL/min/kg", false)
+        .read("At 37 °C, 12 mL/min/kg", Finish::Stop)
         .unwrap();
     assert_eq!(answer.value, Value::Number(12.0));
 }
@@ -218,7 +260,7 @@ fn a_unit_of_the_users_own_is_read() {
 fn classes() {
     check(
         "solubility_class",
-        false,
+        Finish::Stop,
         &[
             ("SOLUBLE", "soluble"),
             ("It is not soluble in water", "insoluble"),
@@ -233,7 +275,7 @@ fn classes() {
     );
     check(
         "chemical_class",
-        false,
+        Finish::Stop,
         &[
             ("Haloalkanes", "haloalkane"),
             ("one of the amino acids", "amino acid"),
@@ -242,7 +284,7 @@ fn classes() {
     );
     check(
         "form",
-        false,
+        Finish::Stop,
         &[
             ("Gases", "gas"),
             ("neither a solid nor a gas: a liquid", "liquid"),
@@ -251,7 +293,7 @@ fn classes() {
     );
     check(
         "ph",
-        false,
+        Finish::Stop,
         &[
             ("alkaline", "basic"),
             ("pH 3.5", "acidic"),
@@ -261,7 +303,7 @@ fn classes() {
     // A model that only repeats the options has not chosen one.
     check(
         "form",
-        false,
+        Finish::Stop,
         &[
             ("Choose from: gas, liquid, solid.", ""),
             ("solid or liquid", ""),
@@ -275,13 +317,14 @@ proptest! {
     #[test]
     fn a_number_as_examples_show_it_reads_back(digits in -999_999..999_999i32, power in -14..14i32) {
         let number: f64 = format!("{digits}e{power}").parse().unwrap();
-        prop_assert_eq!(read("boiling_point", &format!(" {} °C", written(number)), false), Some(Value::Number(number)));
+        prop_assert_eq!(read("boiling_point", &format!(" {} °C", format_number(number)), Finish::Stop), Some(Value::Number(number)));
     }
 
     #[test]
-    fn no_text_causes_a_panic(text in r"([-+0-9.,eEx×^°CK /\n(\[\])²⁻−—]|to |10|between |\PC){0,24}", cut: bool) {
+    fn no_text_causes_a_panic(text in r"([-+0-9.,eEx×^°CK /\n(\[\])²⁻−—]|to |10|between |\PC){0,24}", is_cut_off: bool) {
+        let finish = if is_cut_off { Finish::Length } else { Finish::Stop };
         for property in ["boiling_point", "h_bond_donors", "ph"] {
-            prop_assert!(read(property, &text, cut).and_then(|value| value.number()).is_none_or(f64::is_finite));
+            prop_assert!(read(property, &text, finish).and_then(|value| value.number()).is_none_or(f64::is_finite));
         }
     }
 }

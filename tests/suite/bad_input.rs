@@ -1,17 +1,15 @@
 //! Each fault gives one clear error, with no panic, and leaves the snapshots alone.
 
 use crate::support::models::edit_tensor;
-use crate::support::server::{Server, reply};
-use crate::support::{DATA, SUITE, Sandbox, alcohols, finish};
+use crate::support::{DATA, SNAPSHOT, SUITE, SUITE_FILE, Sandbox, alcohols};
 use std::fs;
 
-const SUITE_FILE: &str = "cases/suites/small.yaml";
 const WEIGHTS: &str = "model/model.safetensors";
 
 #[track_caller]
 fn check(damage: impl Fn(&Sandbox), message: &str) {
     let sandbox = Sandbox::new();
-    sandbox.write("snapshots/tiny/small/boiling_point/few_shot.snap", "kept");
+    sandbox.write(SNAPSHOT, "kept");
     damage(&sandbox);
     let before = sandbox.files("snapshots");
     let run = sandbox.run("run --accept few_shot").exits(2).says(message);
@@ -211,29 +209,9 @@ fn broken_checkpoints_and_unsupported_architectures() {
 }
 
 #[test]
-fn a_refused_download_is_told_once_with_the_ways_around_it() {
-    let (sandbox, hub) = (Sandbox::new(), Server::start(|_| reply(403, "no")));
-    sandbox.write(
-        "cases/models/tiny.yaml",
-        "hub: { repo: some/model, revision: main }\n",
+fn an_adapter_is_never_run_as_its_base_model() {
+    check(
+        |sandbox| _ = sandbox.write("model/adapter_config.json", "{}"),
+        "shows that this is an adapter",
     );
-    let mut command = sandbox.command("run --accept");
-    let run = finish(
-        command
-            .env("HF_ENDPOINT", &hub.url)
-            .env("HF_HUB_CACHE", sandbox.path("hub"))
-            .env("HF_TOKEN", "hf_secret"),
-        "",
-    );
-    let run = run
-        .exits(2)
-        .says("config.json from some/model at main")
-        .says("folder: PATH")
-        .never_says("hf_secret");
-    assert_eq!(run.out.matches("HF_TOKEN").count(), 1);
-    assert_eq!(
-        hub.seen()[0].authorization.as_deref(),
-        Some("Bearer hf_secret")
-    );
-    assert!(sandbox.files("snapshots").is_empty());
 }

@@ -1,8 +1,7 @@
 //! Users' data, as spreadsheets save it.
 
 use crate::support::{BUNDLED, Sandbox};
-use molrecall::cases::Property;
-use molrecall::data::Table;
+use molrecall::internals::{Draw, Property, Table};
 
 fn load(settings: &str, contents: impl AsRef<[u8]>) -> Result<String, String> {
     let sandbox = Sandbox::empty();
@@ -174,20 +173,10 @@ fn classes_are_folded_checked_and_never_merged() {
 
 #[test]
 fn all_bundled_data_loads() {
-    for (suite, task) in BUNDLED.suites.values().flat_map(|suite| {
-        suite
-            .combinations()
-            .into_iter()
-            .map(move |(task, _)| (suite, task))
-    }) {
-        if suite.data == "open" {
-            assert!(
-                molrecall::plan::Draw::new(&BUNDLED, suite, task)
-                    .unwrap()
-                    .pool
-                    .len()
-                    >= 20
-            );
+    for suite in BUNDLED.suites.values().filter(|suite| suite.data == "open") {
+        for combination in suite.combinations(&BUNDLED) {
+            let draw = Draw::new(&BUNDLED, suite, combination.task).unwrap();
+            assert!(draw.pool.len() >= 20, "{}", combination.task);
         }
     }
 }

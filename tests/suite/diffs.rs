@@ -1,13 +1,10 @@
 //! `molrecall diff`, and its error rates by simulation. `--nocapture` prints the rates.
 
-use crate::support::server::{Server, completion, off_by};
-use crate::support::simulation::normal;
-use crate::support::{Sandbox, copy_folder};
-use molrecall::chemistry::value::Value::Number;
-use molrecall::review::diff::Diff;
-use molrecall::snapshot::store::{Snapshots, TestName};
-use molrecall::snapshot::{Line, Snapshot};
-use molrecall::support::random::{Key, Random};
+use crate::support::server::{Server, completion, lookup_table, off_by};
+use crate::support::simulation::{normal, query_line};
+use crate::support::{SUITE_FILE, Sandbox, copy_folder, finish};
+use molrecall::internals::StoredValue::Number;
+use molrecall::internals::{Diff, Labels, Seed, Snapshot, Snapshots, TestName, TestSnapshot};
 use rayon::prelude::*;
 
 fn accept(sandbox: &Sandbox, server: Server) {
@@ -20,9 +17,7 @@ fn folders_revisions_and_models_are_compared() {
     let sandbox = Sandbox::new();
     accept(&sandbox, off_by(2.0));
     copy_folder(&sandbox.path("snapshots"), &sandbox.path("old"));
-    ["init -q", "add snapshots", "commit -q -m first"]
-        .into_iter()
-        .for_each(|command| sandbox.git(command));
+    sandbox.commit_snapshots();
     sandbox
         .run("diff HEAD")
         .exits(0)
@@ -64,7 +59,7 @@ fn folders_revisions_and_models_are_compared() {
 #[test]
 fn answering_less_often_is_a_regression_even_if_rmse_falls() {
     let sandbox = Sandbox::new();
-    sandbox.replace("cases/suites/small.yaml", "queries: 12", "queries: 24");
+    sandbox.replace(SUITE_FILE, "queries: 12", "queries: 24");
     accept(&sandbox, off_by(50.0));
     copy_folder(&sandbox.path("snapshots"), &sandbox.path("old"));
     let hostile = "` | <img src=x> @someone [a](b)\n# x";
@@ -92,8 +87,8 @@ fn other_questions_and_other_tests_are_named() {
     std::fs::rename(sandbox.path("snapshots"), sandbox.path("old")).unwrap();
     accept(
         sandbox
-            .replace("cases/suites/small.yaml", "zero_shot", "table")
-            .replace("cases/suites/small.yaml", "seed: 1", "seed: 2"),
+            .replace(SUITE_FILE, "zero_shot", "table")
+            .replace(SUITE_FILE, "seed: 1", "seed: 2"),
         Server::start(|_| completion("?")),
     );
     let run = sandbox
@@ -101,6 +96,83 @@ fn other_questions_and_other_tests_are_named() {
         .says("queries have the same molecule and truth, of 12 before and 12 now");
     run.says("### Tests that came\n\n- ` tiny::small::boiling_point::table `")
         .says("- ` tiny::small::boiling_point::zero_shot `");
+}
+
+#[test]
+fn the_latest_results_are_judged_though_they_are_not_accepted() {
+    let sandbox = Sandbox::new();
+    accept(&sandbox, off_by(2.0));
+    sandbox.commit_snapshots();
+    let worse = off_by(500.0);
+    worse.serve(&sandbox, "");
+    finish(sandbox.command("run").env("CI", "true"), "").exits(1);
+    for arguments in [
+        "diff HEAD",
+        "diff HEAD snapshots",
+        "diff HEAD .",
+        "diff snapshots",
+    ] {
+        sandbox
+            .run(arguments)
+            .exits(1)
+            .says("2 significant regressions")
+            .says("results not yet accepted");
+    }
+    sandbox.run("export").exits(0).says("leaves out");
+
+    let as_before = off_by(2.0);
+    as_before.serve(&sandbox, "");
+    sandbox.run("run").exits(0);
+    sandbox
+        .run("diff HEAD")
+        .exits(0)
+        .never_says("not yet accepted");
+}
+
+#[test]
+fn what_cannot_be_compared_gets_no_all_clear() {
+    let after_change = |queries: &str, change: &dyn Fn(&Sandbox), server: Server| {
+        let sandbox = Sandbox::new();
+        sandbox.replace(SUITE_FILE, "queries: 12", queries);
+        accept(&sandbox, off_by(2.0));
+        sandbox.commit_snapshots();
+        change(&sandbox);
+        accept(&sandbox, server);
+        sandbox
+            .run("diff HEAD")
+            .exits(1)
+            .never_says("No significant regression")
+    };
+    let to_log_scale = |sandbox: &Sandbox| sandbox.use_log_scale();
+    after_change("queries: 12", &to_log_scale, off_by(9.0))
+        .says("2 tests cannot be compared")
+        .says("the property's `scale` changed");
+
+    let silent = Server::start(|_| completion("no idea"));
+    after_change("queries: 5", &|_| {}, silent)
+        .says("it takes 7 shared queries to show a regression, and there are 5");
+
+    let rename_suite = |sandbox: &Sandbox| {
+        std::fs::rename(
+            sandbox.path(SUITE_FILE),
+            sandbox.path("cases/suites/other.yaml"),
+        )
+        .unwrap();
+    };
+    after_change("queries: 12", &rename_suite, off_by(2.0)).says("No test in common");
+}
+
+#[test]
+fn a_worse_verdict_is_a_regression_though_no_error_grew() {
+    let sandbox = Sandbox::new();
+    accept(&sandbox, off_by(0.0));
+    sandbox.commit_snapshots();
+    accept(&sandbox, lookup_table(0.0));
+    sandbox
+        .run("diff HEAD")
+        .exits(1)
+        .says("molrecall: 1 worse verdict")
+        .says("knows → **recites**");
 }
 
 /// A suite whose errors are `scale` times a mix of each molecule's own difficulty and fresh noise.
@@ -111,41 +183,29 @@ fn simulated(
     queries: usize,
     scale: impl Fn(usize) -> f64,
 ) -> Snapshots {
-    let test = |test: usize| {
-        let (mut shared, mut own): (Random, Random) = (
-            Key(seed).and(test as u64).stream(),
-            Key(seed).and(test as u64).and(side).stream(),
-        );
-        let line = |query: usize| {
-            let error = (0.9 * normal(&mut shared) + 0.436 * normal(&mut own)) * scale(test);
-            let prediction = (own.fraction() > 0.05).then_some(Number(error));
-            let (smiles, truth) = (query.to_string(), Number(0.0));
-            Line {
-                cid: None,
-                smiles,
-                truth,
-                prediction,
-                copied_from: vec![],
-                answer: "x".repeat(200),
-                digits_lost: None,
-                respelled: None,
-                more_respelled: Vec::new(),
-                twin: None,
-            }
-        };
-        let snapshot = Snapshot {
-            task: Some(Default::default()),
-            queries: (0..queries).map(line).collect(),
-            ..Default::default()
-        };
-        (TestName::new(["m", "s", &test.to_string(), "p"]), snapshot)
-    };
-    (0..tests).map(test).collect()
+    let mut snapshots = Snapshots::new();
+    for test in 0..tests {
+        let test_seed = Seed(seed).with_number(test as u64);
+        let mut difficulty = test_seed.rng();
+        let mut noise = test_seed.with_number(side).rng();
+        let mut snapshot = TestSnapshot::default();
+        for query in 0..queries {
+            let error = (0.9 * normal(&mut difficulty) + 0.436 * normal(&mut noise)) * scale(test);
+            let mut line = query_line(&query.to_string(), Number(0.0));
+            line.prediction = (noise.fraction() > 0.05).then_some(Number(error));
+            line.answer = "x".repeat(200);
+            snapshot.queries.push(line);
+        }
+        let name = TestName::from_path(&format!("model/suite/{test}/prompt.snap")).unwrap();
+        snapshots.insert(name, Snapshot::Test(snapshot));
+    }
+    snapshots
 }
 
 /// The share of seeds that raise an alarm when one test of 25 has its errors scaled.
 fn alarms(seeds: u64, queries: usize, growth: f64) -> f64 {
-    let alarm = |&seed: &u64| {
+    let raises_alarm = |&seed: &u64| {
+        let old = simulated(seed, 1, 25, queries, |_| 1.0);
         let new = simulated(
             seed,
             2,
@@ -153,9 +213,9 @@ fn alarms(seeds: u64, queries: usize, growth: f64) -> f64 {
             queries,
             |test| if test == 0 { growth } else { 1.0 },
         );
-        Diff::new(&simulated(seed, 1, 25, queries, |_| 1.0), &new).has_regression()
+        !Diff::new(&old, &new).passes()
     };
-    let rate = (0..seeds).into_par_iter().filter(alarm).count() as f64 / seeds as f64;
+    let rate = (0..seeds).into_par_iter().filter(raises_alarm).count() as f64 / seeds as f64;
     println!("{queries} queries, errors times {growth}: {rate}");
     rate
 }
@@ -173,12 +233,14 @@ fn the_documented_changes_are_detected_in_80_percent_of_seeds() {
 
 #[test]
 fn the_markdown_fits_a_github_comment() {
-    let [old, new] =
-        [(1, 1.0), (2, 50.0)].map(|(side, scale)| simulated(1, side, 120, 30, |_| scale));
-    let markdown = Diff::new(&old, &new).markdown("old", "new");
-    assert!(
-        markdown.len() < 65_536
-            && markdown.contains("120 significant regressions")
-            && markdown.contains(" more.\n")
-    );
+    let old = simulated(1, 1, 120, 30, |_| 1.0);
+    let new = simulated(1, 2, 120, 30, |_| 50.0);
+    let markdown = Diff::new(&old, &new).markdown(&Labels {
+        old: "old",
+        new: "new",
+        pending: 0,
+    });
+    assert!(markdown.len() < 65_536);
+    assert!(markdown.contains("120 significant regressions"));
+    assert!(markdown.contains(" more.\n"));
 }

@@ -1,25 +1,23 @@
 //! Which molecules are asked, with which examples, in which words.
 
-use crate::support::{DATA, Sandbox, alcohols};
-use molrecall::cases::{Project, Task};
-use molrecall::plan::{Asker, Draw, Question};
+use crate::support::{DATA, SUITE_FILE, Sandbox, alcohols};
+use molrecall::internals::{Draw, Project, Question, QuestionWriter, Task};
 
 fn questions(sandbox: &Sandbox, task: &str, prompt: &str) -> anyhow::Result<Vec<Question>> {
     let project = Project::load(&sandbox.path(""))?;
-    let draw = Draw::new(&project, &project.suites["small"], Task(task))?;
-    Asker {
+    let writer = QuestionWriter {
         property: &project.properties["boiling_point"],
         prompt: &project.prompts[prompt],
-        draw: &draw,
-    }
-    .questions(1)
+        draw: &Draw::new(&project, &project.suites["small"], &Task::from(task))?,
+    };
+    Ok(writer.question_set(1)?.questions)
 }
 
 fn prompts(sandbox: &Sandbox, prompt: &str) -> Vec<String> {
     questions(sandbox, "boiling_point", prompt)
         .unwrap()
         .into_iter()
-        .map(|one| one.original.request.prompt)
+        .map(|question| question.original.request.prompt)
         .collect()
 }
 
@@ -35,7 +33,7 @@ fn prompts_are_the_papers() {
     let line = |smiles| format!("SMILES: [START_SMILES]{smiles}[END_SMILES]\nBoiling Point:");
     let shown: String = examples
         .iter()
-        .map(|one| format!("{} {} °C\n", line(&one.smiles), one.value))
+        .map(|example| format!("{} {} °C\n", line(&example.smiles), example.value))
         .collect();
     assert_eq!(examples.len(), 5);
     assert_eq!(
@@ -101,11 +99,11 @@ fn a_new_row_leaves_most_draws_alone() {
     );
     assert!(
         prompts(
-            sandbox.replace("cases/suites/small.yaml", "seed: 1", "seed: 2"),
+            sandbox.replace(SUITE_FILE, "seed: 1", "seed: 2"),
             "few_shot"
         )
         .iter()
-        .all(|one| !after.contains(one))
+        .all(|prompt| !after.contains(prompt))
     );
 }
 
@@ -126,8 +124,8 @@ fn a_query_is_never_an_example_under_another_id() {
     .unwrap();
     assert!(
         all.iter()
-            .flat_map(|one| &one.examples)
-            .all(|example| all.iter().all(|one| one.row.smiles != example.smiles))
+            .flat_map(|question| &question.examples)
+            .all(|example| all.iter().all(|other| other.row.smiles != example.smiles))
     );
 }
 
@@ -140,8 +138,8 @@ fn a_query_under_another_spelling_is_caught_with_both_lines() {
     );
     let error = questions(&sandbox, "boiling_point@held", "few_shot")
         .err()
-        .unwrap()
-        .to_string();
+        .unwrap();
+    let error = format!("{error:#}");
     assert!(
         error.starts_with("cases/data/own/boiling_point.csv:4: CCCO")
             && error.contains("boiling_point@held.csv:3"),

@@ -1,7 +1,7 @@
 //! OpenAI-compatible endpoints, against a mock and its faults.
 
 use crate::support::server::{Server, completion, off_by, reply, with_header};
-use crate::support::{Run, SNAPSHOT, Sandbox, finish};
+use crate::support::{Run, SNAPSHOT, SUITE_FILE, Sandbox, finish};
 use serde_json::json;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -36,9 +36,10 @@ fn completions_are_greedy_and_stop_after_visible_text() {
         .exits(0)
         .says(r#""text":"\n42"}"#);
     let seen = &server.seen()[0];
+    assert_eq!(seen.url, "/v1/completions");
     assert_eq!(
-        (&*seen.url, &seen.authorization),
-        ("/v1/completions", &Some(format!("Bearer {KEY}")))
+        seen.header("authorization"),
+        Some(&*format!("Bearer {KEY}"))
     );
     assert_eq!(
         seen.body,
@@ -81,7 +82,9 @@ fn a_busy_server_is_tried_again_no_sooner_than_it_asks() {
             completion("1")
         }
     });
-    complete(&server, "").exits(0);
+    complete(&server, "")
+        .exits(0)
+        .says("waiting 2 s to try again: 429");
     assert!(server.seen()[1].at - server.seen()[0].at >= Duration::from_secs(2));
     complete(
         &Server::start(|_| with_header(reply(503, ""), "Retry-After", "9999")),
@@ -138,52 +141,18 @@ fn the_key_reaches_no_output_cache_or_other_host() {
 }
 
 #[test]
-fn a_failed_request_fails_the_test_and_only_finished_work_is_kept() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        Server::start(|seen| {
-            if seen.index == 5 {
-                reply(500, "")
-            } else {
-                completion(" 1")
-            }
-        }),
-    );
-    server.serve(&sandbox, "revision: a, retries: 0");
-    sandbox.run("run --accept zero_shot").exits(2).says("500");
-    assert!(sandbox.files("snapshots").is_empty());
-    sandbox
-        .run("run --accept zero_shot")
-        .exits(0)
-        .says("7 prompts to complete");
-    sandbox
-        .run("run zero_shot")
-        .exits(0)
-        .never_says("prompts to complete");
-    server.serve(&sandbox, "");
-    for _ in 0..2 {
-        sandbox
-            .run("run --accept zero_shot")
-            .exits(0)
-            .says("12 prompts to complete");
-    }
-}
-
-#[test]
 fn an_endpoint_gets_no_constrained_test_and_a_fault_spares_finished_tests() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        Server::start(|seen| {
-            if seen.index < 24 {
-                completion(" 1")
-            } else {
-                reply(400, "")
-            }
-        }),
-    );
+    let sandbox = Sandbox::new();
+    let server = Server::start(|seen| {
+        if seen.index < 24 {
+            completion(" 1")
+        } else {
+            reply(400, "")
+        }
+    });
     server.serve(&sandbox, "");
     sandbox.replace(
-        "cases/suites/small.yaml",
+        SUITE_FILE,
         "[zero_shot,",
         "[zero_shot_constrained, zero_shot,",
     );
@@ -193,38 +162,10 @@ fn an_endpoint_gets_no_constrained_test_and_a_fault_spares_finished_tests() {
         .says("1 passed; 1 failed")
         .never_says("constrained");
     sandbox
-        .replace("cases/suites/small.yaml", ", zero_shot, few_shot", "")
+        .replace(SUITE_FILE, ", zero_shot, few_shot", "")
         .run("run")
         .exits(2)
         .says("small.yaml:4: an endpoint cannot");
-}
-
-#[test]
-fn a_killed_run_loses_no_finished_work() {
-    let sandbox = Sandbox::new();
-    let server = Server::start(|seen| {
-        std::thread::sleep(Duration::from_secs(if seen.index == 4 { 60 } else { 0 }));
-        completion(" 1")
-    });
-    server.serve(&sandbox, "revision: a");
-    let mut child = sandbox.command("run --accept zero_shot").spawn().unwrap();
-    let kept = || {
-        walkdir::WalkDir::new(sandbox.path("cache"))
-            .min_depth(3)
-            .into_iter()
-            .flatten()
-            .filter(|one| one.file_name().len() == 64)
-            .count()
-    };
-    while (kept() < 4 || server.seen().len() < 5) && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    child.kill().unwrap();
-    child.wait().unwrap();
-    sandbox
-        .run("run --accept zero_shot")
-        .exits(0)
-        .says("8 prompts to complete");
 }
 
 #[test]
@@ -244,37 +185,126 @@ fn concurrency_is_bounded() {
 }
 
 #[test]
-fn the_significance_gate_passes_noise_and_fails_a_worsening() {
-    let sandbox = Sandbox::new();
-    let run = |server: Server, arguments| {
+fn a_rate_limit_outlasts_the_retries_but_an_empty_account_does_not() {
+    let limited = Server::start(|seen| {
+        if seen.index < 3 {
+            reply(429, "slow")
+        } else {
+            completion("1")
+        }
+    });
+    complete(&limited, "retries: 1").exits(0);
+
+    let empty = Server::start(|_| reply(429, json!({ "error": { "code": "insufficient_quota" } })));
+    complete(&empty, "").exits(2).says("insufficient_quota");
+    assert_eq!(empty.seen().len(), 1);
+}
+
+#[test]
+fn an_escaped_echo_of_the_key_is_hidden_too() {
+    for echo in [
+        "sk-very%2Fsecret",
+        r"sk-very\/secret",
+        "sk-very&#x2F;secret",
+    ] {
+        let in_page = Server::start(move |_| reply(401, format!("<p>wrong key {echo}</p>")));
+        complete(&in_page, "key_env: MOCK_KEY")
+            .exits(2)
+            .says("wrong key [key]");
+        let in_json = Server::start(move |_| reply(401, json!({ "error": echo })));
+        complete(&in_json, "key_env: MOCK_KEY")
+            .exits(2)
+            .says("[key]");
+        let in_answer = Server::start(move |_| completion(echo));
+        complete(&in_answer, "key_env: MOCK_KEY, revision: a")
+            .exits(0)
+            .says("[key]");
+    }
+}
+
+#[test]
+fn a_key_never_changes_a_snapshot() {
+    let server = off_by(2.9);
+    let snapshot_with = |key: &str| {
+        let sandbox = Sandbox::new();
+        server.serve(&sandbox, "key_env: MOCK_KEY");
+        finish(sandbox.command("run --accept").env("MOCK_KEY", key), "").exits(0);
+        sandbox.read(SNAPSHOT)
+    };
+    let expected = snapshot_with(KEY);
+    assert!(expected.contains("3.4 °C"));
+    for key in ["3.4", "123", "1", "C"] {
+        assert_eq!(snapshot_with(key), expected, "{key}");
+    }
+}
+
+#[test]
+fn parameters_cannot_replace_the_question_or_the_model() {
+    let server = Server::start(|_| completion("1"));
+    for (parameters, message) in [
+        (
+            "messages: [{ role: user, content: Hi }]",
+            "cannot hold `messages`",
+        ),
+        ("prompt: null", "cannot hold `prompt`"),
+        ("model: other", "cannot hold `model`"),
+        ("echo: true", "would put the prompt into the answer"),
+        ("truncate_prompt_tokens: 5", "would cut the prompt"),
+    ] {
+        let run = complete(&server, &format!("parameters: {{ {parameters} }}"));
+        run.exits(2).says("tiny.yaml:1: ").says(message);
+    }
+    assert!(server.seen().is_empty());
+    complete(&server, "parameters: { echo: false, stream: false }").exits(0);
+}
+
+#[test]
+fn a_prompt_that_is_refused_for_its_content_is_unanswered_with_that_reason() {
+    let error = |status, error| (status, json!({ "error": error }));
+    for (status, body) in [
+        error(
+            400,
+            json!({ "code": "content_filter", "message": "The response was filtered" }),
+        ),
+        error(
+            400,
+            json!({ "code": "invalid_prompt", "message": "Access is limited for safety reasons" }),
+        ),
+        error(400, json!({ "message": "Content Exists Risk" })),
+        error(
+            403,
+            json!({ "message": "Your input was flagged for \"illicit\"" }),
+        ),
+        (
+            200,
+            json!({ "choices": [{ "text": " 12", "finish_reason": "content_filter" }] }),
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        let server = Server::start(move |seen| {
+            if seen.index == 3 {
+                reply(status, &body)
+            } else {
+                completion(" 1")
+            }
+        });
         server.serve(&sandbox, "");
         sandbox
-            .write(
-                "cases/models/tiny.yaml",
-                sandbox.read("cases/models/tiny.yaml") + "gate: significant\n",
-            )
-            .run(arguments)
-    };
-    run(off_by(5.0), "run")
-        .exits(1)
-        .says("there is no snapshot");
-    run(off_by(5.0), "run --accept").exits(0);
-    let accepted = sandbox.read(SNAPSHOT);
-    run(
-        Server::start(|seen| completion(seen.carbons() * 10 + 5 + seen.carbons() % 2)),
-        "run",
-    )
-    .exits(0);
-    run(off_by(1.0), "run").exits(0);
-    run(off_by(9.0), "run")
-        .exits(1)
-        .says("the errors are significantly larger");
-    run(Server::start(|_| completion("no idea")), "run")
-        .exits(1)
-        .says("significantly less often");
-    sandbox.replace("cases/prompts/few_shot.yaml", "Predict", "Guess");
-    run(off_by(5.0), "run")
-        .exits(1)
-        .says("the questions differ");
-    assert_eq!(sandbox.read(SNAPSHOT), accepted);
+            .run("run --accept zero_shot")
+            .exits(0)
+            .says("content filter refused 1 prompt");
+        assert_eq!(server.seen().len(), 12);
+
+        let snapshot = sandbox.read(&SNAPSHOT.replace("few_shot", "zero_shot"));
+        assert!(snapshot.contains("answered: 0.9167"));
+        let refused = r#"prediction: null, unanswered: "refused", answer: """#;
+        assert_eq!(snapshot.matches(refused).count(), 1);
+        sandbox.run("report --out -").exits(0).says(">refused<");
+    }
+
+    let message = json!({ "content": null, "refusal": "I cannot help" });
+    let chat = Server::start(move |_| reply(200, json!({ "choices": [{ "message": message }] })));
+    complete(&chat, "api: chat")
+        .exits(0)
+        .says(r#""text":"","refused":true"#);
 }

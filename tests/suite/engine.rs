@@ -1,17 +1,19 @@
 //! The decoder against transformers and candle-transformers, and the rules that keep it exact.
 
-use crate::support::models::{Fixture, assert_close, floats, reference, request, tensors};
+use crate::support::models::{
+    Fixture, all_logits, assert_close, complete, floats, reference, request, tensors, try_complete,
+};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::{llama, mistral, qwen2};
-use molrecall::engine::cpu::{Cpu, Instructions};
-use molrecall::engine::decoder::{Backend, Segment, SharedPrefix};
-use molrecall::engine::tensors::Tensors;
-use molrecall::engine::tokenizer::Tokenizer;
-use molrecall::engine::{self as local, Options};
-use molrecall::model::Request;
+use molrecall::internals::engine::{
+    Backend, CandleBackend, CpuBackend, Engine, Instructions, Options, Segment, Tokenizer, Trainer,
+};
+use molrecall::internals::{Finish, Request};
 use serde_json::json;
 use sha2::{Digest, Sha256};
+use std::collections::HashSet;
+use std::io::Write;
 
 const CHECKPOINTS: [&str; 9] = [
     "opt",
@@ -25,8 +27,8 @@ const CHECKPOINTS: [&str; 9] = [
     "qwen2",
 ];
 
-fn cpu() -> Cpu {
-    Cpu::new(Instructions::widest())
+fn cpu() -> CpuBackend {
+    CpuBackend::new(Instructions::widest())
 }
 
 fn with_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
@@ -44,16 +46,13 @@ fn logits_agree_with_transformers_in_every_layout() {
         let fixture = Fixture::new(name);
         let expected = fixture.expected("logits");
         assert_close(
-            &fixture.decoder(cpu()).logits(&tokens).unwrap(),
+            &all_logits(&fixture.decoder(cpu()), &tokens),
             &expected,
             1e-4,
             name,
         );
         assert_close(
-            &fixture
-                .decoder(Tensors::new(&Device::Cpu))
-                .logits(&tokens)
-                .unwrap(),
+            &all_logits(&fixture.decoder(CandleBackend::new(&Device::Cpu)), &tokens),
             &expected,
             1e-4,
             name,
@@ -73,12 +72,13 @@ fn logits_agree_with_transformers_in_every_layout() {
 
 #[test]
 fn a_stored_head_is_used_though_the_config_ties_it() {
-    let (fixture, tokens) = (Fixture::new("qwen2"), reference::<Vec<u32>>("tokens"));
+    let fixture = Fixture::new("qwen2");
+    let tokens = reference::<Vec<u32>>("tokens");
     fixture.edit_json("config.json", |json| {
         json["tie_word_embeddings"] = true.into()
     });
     assert_close(
-        &fixture.decoder(cpu()).logits(&tokens).unwrap(),
+        &all_logits(&fixture.decoder(cpu()), &tokens),
         &fixture.expected("logits"),
         1e-4,
         "logits",
@@ -111,7 +111,7 @@ fn logits_agree_with_candle_transformers() -> anyhow::Result<()> {
             _ => qwen2::ModelForCausalLM::new(&serde_json::from_value(config)?, weights)?
                 .forward(&input, 0)?,
         };
-        let ours = fixture.decoder(cpu()).logits(&tokens)?;
+        let ours = all_logits(&fixture.decoder(cpu()), &tokens);
         assert_close(
             &ours[ours.len() - theirs.elem_count()..],
             &floats(&theirs),
@@ -128,12 +128,8 @@ fn logits_have_the_same_bits_with_any_instructions_and_threads() {
     let tokens: Vec<u32> = reference("tokens");
     for set in Instructions::available() {
         for threads in [1, 2, 5] {
-            let logits = |name| {
-                Fixture::new(name)
-                    .decoder(Cpu::new(set))
-                    .logits(&tokens)
-                    .unwrap()
-            };
+            let logits =
+                |name| all_logits(&Fixture::new(name).decoder(CpuBackend::new(set)), &tokens);
             let all = with_threads(threads, || CHECKPOINTS.map(logits).concat());
             let digest = Sha256::digest(Vec::from_iter(
                 all.iter().flat_map(|logit| logit.to_le_bytes()),
@@ -152,39 +148,29 @@ fn a_shared_prefix_and_single_steps_give_the_bits_of_one_pass() {
     let tokens: Vec<u32> = reference("tokens");
     for name in ["opt", "mistral"] {
         let decoder = Fixture::new(name).decoder(cpu());
-        let whole = decoder.logits(&tokens).unwrap();
-        let at = |position: usize| &whole[position * 270..][..270];
+        let one_pass = all_logits(&decoder, &tokens);
+        let logits_at: Vec<_> = one_pass.chunks(decoder.config.vocab_size).collect();
         for shared in [1, 15, 16, 17] {
-            let [mut lender, mut past] =
-                [40, 21].map(|capacity| decoder.backend.past(&decoder.config, capacity));
-            let other = [&tokens[..shared], &[9; 12]].concat();
-            let from = Some(SharedPrefix { segment: 0 });
-            let mut first = [
-                Segment {
-                    tokens: other,
-                    start: 0,
-                    outputs: 0,
-                    past: &mut lender,
-                    shared: None,
-                },
-                Segment {
-                    tokens: tokens[shared..19].to_vec(),
-                    start: shared,
-                    outputs: 1,
-                    past: &mut past,
-                    shared: from,
-                },
-            ];
-            assert_eq!(&*decoder.forward(&mut first).unwrap(), at(18));
+            let mut lender_cache = decoder.backend.new_kv_cache(&decoder.config, 40);
+            let mut kv_cache = decoder.backend.new_kv_cache(&decoder.config, 21);
+            let lender_tokens = [&tokens[..shared], &[9; 12]].concat();
+            let lender = Segment::whole(&lender_tokens, 0, &mut lender_cache);
+            let borrower = Segment {
+                start: shared,
+                prefix_source: Some(0),
+                ..Segment::whole(&tokens[shared..19], 1, &mut kv_cache)
+            };
+            assert_eq!(
+                &*decoder.forward(&mut [lender, borrower]).unwrap(),
+                logits_at[18]
+            );
+
             for (start, &token) in tokens.iter().enumerate().skip(19) {
                 let next = Segment {
-                    tokens: vec![token],
                     start,
-                    outputs: 1,
-                    past: &mut past,
-                    shared: None,
+                    ..Segment::whole(&[token], 1, &mut kv_cache)
                 };
-                assert_eq!(&*decoder.forward(&mut [next]).unwrap(), at(start));
+                assert_eq!(&*decoder.forward(&mut [next]).unwrap(), logits_at[start]);
             }
         }
     }
@@ -192,37 +178,25 @@ fn a_shared_prefix_and_single_steps_give_the_bits_of_one_pass() {
 
 #[test]
 fn a_completion_does_not_depend_on_batch_order_threads_or_device() {
-    let prompts = (0..60).map(|at| {
-        format!(
-            "{} {}",
-            ["Name", "Name it", "Weight of"][at % 3],
-            "CN".repeat(at / 4)
+    let varied_request = |index: usize| {
+        let start = ["Name", "Name it", "Weight of"][index % 3];
+        request(
+            &format!("{start} {}", "CN".repeat(index / 4)),
+            1 + index % 9,
         )
-    });
-    let requests: Vec<_> = prompts
-        .enumerate()
-        .map(|(at, prompt)| request(&prompt, 1 + at % 9))
-        .collect();
+    };
+    let requests: Vec<_> = (0..60).map(varied_request).collect();
+    let defaults = Options::default();
     for name in ["opt", "llama"] {
         let fixture = Fixture::new(name);
-        let complete = |requests: &[Request], options: Options| {
-            local::load(&fixture.files(), None, &options)
-                .unwrap()
-                .complete_all(requests)
-                .unwrap()
-        };
+        let files = fixture.files();
         let alone: Vec<_> = requests
             .chunks(1)
-            .flat_map(|one| complete(one, Options::default()))
+            .flat_map(|single| complete(&files, &defaults, single))
             .collect();
-        assert!(
-            alone
-                .iter()
-                .map(|one| &one.text)
-                .collect::<std::collections::HashSet<_>>()
-                .len()
-                > 10
-        );
+        let distinct: HashSet<_> = alone.iter().map(|completion| &completion.text).collect();
+        assert!(distinct.len() > 10);
+
         for (threads, batch_tokens, device) in [
             (1, 1, None),
             (2, 40, None),
@@ -232,16 +206,16 @@ fn a_completion_does_not_depend_on_batch_order_threads_or_device() {
             let options = Options {
                 batch_tokens,
                 device,
-                ..Default::default()
+                ..Options::default()
             };
             assert_eq!(
-                with_threads(threads, || complete(&requests, options)),
+                with_threads(threads, || complete(&files, &options, &requests)),
                 alone
             );
         }
-        let reversed = Vec::from_iter(requests.iter().rev().cloned());
+        let reversed: Vec<_> = requests.iter().rev().cloned().collect();
         assert!(
-            complete(&reversed, Options::default())
+            complete(&files, &defaults, &reversed)
                 .iter()
                 .rev()
                 .eq(&alone)
@@ -252,58 +226,44 @@ fn a_completion_does_not_depend_on_batch_order_threads_or_device() {
 #[test]
 fn a_prompt_that_does_not_fit_is_an_error_and_spares_the_others() {
     let fixture = Fixture::new("opt");
-    let cut =
+    let truncation =
         json!({ "direction": "Right", "max_length": 8, "strategy": "LongestFirst", "stride": 0 });
-    fixture.edit_json("tokenizer.json", |json| json["truncation"] = cut);
-    let model = local::load(&fixture.files(), None, &Options::default()).unwrap();
-    let mut errors = Vec::new();
-    let requests = [
-        request(&"x".repeat(60), 4),
-        request(&"x".repeat(61), 4),
-        request("", 4),
-    ];
-    let mut sink = |index, outcome: anyhow::Result<_>| {
-        errors.extend(outcome.err().map(|error| (index, error.to_string())));
-        Ok(())
-    };
-    model.complete(&requests, &mut sink).unwrap();
-    let too_long = "a prompt of 61 tokens and 4 new tokens do not fit the context of 64";
+    fixture.edit_json("tokenizer.json", |json| json["truncation"] = truncation);
+    let requests = [60, 61, 0].map(|length| request(&"x".repeat(length), 4));
+    let outcomes = try_complete(&fixture.files(), &Options::default(), &requests);
+    let error = |index: usize| outcomes[index].as_ref().unwrap_err().to_string();
+    assert!(outcomes[0].is_ok());
     assert_eq!(
-        errors,
-        [(1, too_long.into()), (2, "the prompt is empty".into())]
+        error(1),
+        "a prompt of 61 tokens and 4 new tokens do not fit the context of 64"
     );
+    assert_eq!(error(2), "the prompt is empty");
 }
 
 #[test]
 fn constrained_answers_match_their_pattern() {
-    let model = local::load(&Fixture::new("llama").files(), None, &Options::default()).unwrap();
+    let fixture = Fixture::new("llama");
+    let complete = |requests: &[Request]| complete(&fixture.files(), &Options::default(), requests);
+    let constrained = |prompt: &str, max_new_tokens, pattern: &str| Request {
+        pattern: Some(pattern.into()),
+        ..request(prompt, max_new_tokens)
+    };
     for pattern in [
         r" ?-?[0-9]{1,3}(\.[0-9]{1,2})?",
         "(?i:solid|liquid|gas)",
         "[0-9] to [0-9]",
     ] {
-        let constrained = |at| Request {
-            pattern: Some(pattern.into()),
-            ..request(&format!("{at} is"), 12)
-        };
-        for completion in model
-            .complete_all(&Vec::from_iter((0..30).map(constrained)))
-            .unwrap()
-        {
-            assert!(
-                regex::Regex::new(&format!("^(?:{pattern})$"))
-                    .unwrap()
-                    .is_match(&completion.text),
-                "{completion:?}"
-            );
-            assert!(!completion.cut);
+        let whole_match = regex::Regex::new(&format!("^(?:{pattern})$")).unwrap();
+        let requests: Vec<_> = (0..30)
+            .map(|index| constrained(&format!("{index} is"), 12, pattern))
+            .collect();
+        for completion in complete(&requests) {
+            assert!(whole_match.is_match(&completion.text), "{completion:?}");
+            assert_eq!(completion.finish, Finish::Stop);
         }
     }
-    let short = Request {
-        pattern: Some("[0-9]{5}".into()),
-        ..request("It is", 3)
-    };
-    assert!(model.complete_all(&[short]).unwrap()[0].cut);
+    let too_few_tokens = constrained("It is", 3, "[0-9]{5}");
+    assert_eq!(complete(&[too_few_tokens])[0].finish, Finish::Length);
 }
 
 #[test]
@@ -354,11 +314,37 @@ fn the_start_token_is_added_once() {
     assert_eq!(encode("x", Some(false)), plain);
 }
 
+/// The checkpoint is a sparse file, which takes no room on the disk.
+#[cfg(unix)]
 #[test]
-fn a_model_larger_than_memory_is_refused_with_both_figures() {
-    let error = local::ensure_fits(1 << 50).unwrap_err().to_string();
-    assert!(
-        error.starts_with("this needs 1048576.0 GiB of memory, and the machine has "),
-        "{error}"
+fn a_model_larger_than_memory_is_refused_with_both_figures() -> anyhow::Result<()> {
+    const TEBIBYTES_8: u64 = 8 << 40;
+    let tensor =
+        json!({ "dtype": "F32", "shape": [TEBIBYTES_8 / 4], "data_offsets": [0, TEBIBYTES_8] });
+    let header = json!({ "huge": tensor }).to_string();
+    let huge = |name| -> anyhow::Result<_> {
+        let fixture = Fixture::new(name);
+        let mut file = std::fs::File::create(fixture.0.path().join("model.safetensors"))?;
+        file.write_all(&(header.len() as u64).to_le_bytes())?;
+        file.write_all(header.as_bytes())?;
+        file.set_len(8 + header.len() as u64 + TEBIBYTES_8)?;
+        Ok(fixture)
+    };
+    let assert_needs = |error: Option<anyhow::Error>, gibibytes: &str| {
+        let message = error.unwrap().to_string();
+        let expected = format!("this needs {gibibytes} GiB of memory, and the machine has ");
+        assert!(message.starts_with(&expected), "{message}");
+    };
+    // The weights and a fifth more, the weights and a half more, and ten times the weights.
+    let options = Options::default();
+    assert_needs(
+        Engine::load(&huge("llama")?.files(), &options).err(),
+        "9830.4",
     );
+    assert_needs(
+        Engine::load(&huge("t5")?.files(), &options).err(),
+        "12288.0",
+    );
+    assert_needs(Trainer::load(&huge("llama")?.files()).err(), "81920.0");
+    Ok(())
 }

@@ -2,8 +2,10 @@
 
 use crate::support::models::edit_tensor;
 use crate::support::server::off_by;
-use crate::support::{BUNDLED, DATA, FEW_SHOT, SNAPSHOT, SUITE, Sandbox, finish, repository};
-use molrecall::snapshot::Snapshot;
+use crate::support::{
+    BUNDLED, DATA, FEW_SHOT, SNAPSHOT, SUITE, SUITE_FILE, Sandbox, finish, repository,
+};
+use molrecall::internals::{Metric, Snapshot, TestSnapshot};
 use std::fs;
 
 #[test]
@@ -36,23 +38,16 @@ fn snapshots_are_written_only_when_accepted_and_then_match() {
 
 #[test]
 fn a_snapshot_depends_on_no_filter_cache_place_or_other_case() {
-    let (first, second) = (Sandbox::new(), Sandbox::new());
+    let first = Sandbox::new();
+    let second = Sandbox::new();
     first.run("run --accept").exits(0);
     let mut rows = Vec::from_iter(second.read(DATA).lines().map(String::from));
     rows[1..].reverse();
     second
         .write(DATA, rows.join("\r\n").replace(',', ";"))
         .write("cases/data/own/density.csv", first.read(DATA));
-    second.replace(
-        "cases/suites/small.yaml",
-        "[boiling_point]",
-        "[density, boiling_point]",
-    );
-    second.replace(
-        "cases/suites/small.yaml",
-        "[zero_shot,",
-        "[table, zero_shot,",
-    );
+    second.replace(SUITE_FILE, "[boiling_point]", "[density, boiling_point]");
+    second.replace(SUITE_FILE, "[zero_shot,", "[table, zero_shot,");
     finish(
         second
             .command(&format!("run --accept --exact {FEW_SHOT}"))
@@ -68,19 +63,22 @@ fn a_snapshot_depends_on_no_filter_cache_place_or_other_case() {
 fn more_respellings_add_to_a_snapshot_and_change_none_of_its_numbers() {
     let sandbox = Sandbox::new();
     sandbox.replace(
-        "cases/suites/small.yaml",
+        SUITE_FILE,
         "few_shot]",
         "zero_shot_constrained]\nprobes: [zero_shot_constrained]",
     );
-    let snapshot = || {
+    let snapshot = || -> TestSnapshot {
         sandbox.run("run --accept").exits(0);
-        Snapshot::parse(&sandbox.read(&SNAPSHOT.replace("few_shot", "zero_shot_constrained")))
-            .unwrap()
+        let path = SNAPSHOT.replace("few_shot", "zero_shot_constrained");
+        match Snapshot::parse(&path, &sandbox.read(&path)).unwrap() {
+            Snapshot::Test(test) => test,
+            Snapshot::Analysis(_) => panic!("{path} is an analysis"),
+        }
     };
     let before = snapshot();
-    sandbox.replace("cases/suites/small.yaml", "seed:", "respellings: 3\nseed:");
+    sandbox.replace(SUITE_FILE, "seed:", "respellings: 3\nseed:");
     let mut after = snapshot();
-    assert!(after.metrics.number("digits_lost").is_some());
+    assert!(after.metrics.number(Metric::DigitsLost).is_some());
     assert_eq!(
         after
             .queries
@@ -93,20 +91,14 @@ fn more_respellings_add_to_a_snapshot_and_change_none_of_its_numbers() {
     after
         .metrics
         .0
-        .retain(|name, _| !name.starts_with("digits_lost"));
-    after
-        .queries
-        .iter_mut()
-        .for_each(|line| (line.digits_lost, line.more_respelled) = (None, Vec::new()));
-    assert_eq!(
-        (after.metrics, after.queries),
-        (before.metrics, before.queries)
-    );
-    sandbox.replace(
-        "cases/suites/small.yaml",
-        "respellings: 3",
-        "respellings: 0",
-    );
+        .retain(|(name, _)| !name.starts_with("digits_lost"));
+    for line in &mut after.queries {
+        line.digits_lost = None;
+        line.more_respelled.clear();
+    }
+    assert_eq!(after.metrics, before.metrics);
+    assert_eq!(after.queries, before.queries);
+    sandbox.replace(SUITE_FILE, "respellings: 3", "respellings: 0");
     sandbox
         .run("run")
         .exits(2)
@@ -136,10 +128,11 @@ fn changed_weights_under_the_same_name_miss_the_cache_and_show_as_a_diff() {
 
 #[test]
 fn thresholds_fail_with_metric_value_limit_and_place() {
-    let (sandbox, server) = (Sandbox::new(), off_by(7.0));
+    let sandbox = Sandbox::new();
+    let server = off_by(7.0);
     server.serve(&sandbox, "");
     let rules = "expect:\n  - { rmse: { max: 7 } }\n  - { prompt: few_shot, rmse: { max: 6.5 } }\n";
-    sandbox.write("cases/suites/small.yaml", format!("{SUITE}{rules}"));
+    sandbox.write(SUITE_FILE, format!("{SUITE}{rules}"));
     let message = "rmse is 7, but must be at most 6.5 (cases/suites/small.yaml:9)";
     sandbox
         .run("run --accept")
@@ -151,7 +144,7 @@ fn thresholds_fail_with_metric_value_limit_and_place() {
         .says(message);
 
     let rules = "expect:\n  - { prompt: zero_shot, copy_rate: { max: 1 } }\n  - { analysis: verdicts, knows: { max: 0 } }\n";
-    sandbox.write("cases/suites/small.yaml", format!("{SUITE}{rules}"));
+    sandbox.write(SUITE_FILE, format!("{SUITE}{rules}"));
     sandbox
         .run("run")
         .exits(1)
@@ -164,7 +157,7 @@ fn selection_works_as_in_libtest_and_listing_loads_nothing() {
     let sandbox = Sandbox::new();
     sandbox
         .write("cases/models/big.yaml", "folder: nowhere\ndefault: false\n")
-        .replace("cases/suites/small.yaml", "[tiny]", "[tiny, big]");
+        .replace(SUITE_FILE, "[tiny]", "[tiny, big]");
     sandbox
         .run("run --accept --skip analysis --skip zero")
         .exits(0)
@@ -231,7 +224,7 @@ fn two_runs_at_once_share_the_work_and_a_damaged_cache_entry_is_redone() {
     sandbox
         .run("run")
         .exits(0)
-        .says("tiny: 1 prompts to complete");
+        .says("tiny: 1 prompt to complete");
 }
 
 #[test]
@@ -272,8 +265,8 @@ fn init_makes_the_bundled_project_and_overwrites_nothing() {
             .unwrap()
             .replace("\r\n", "\n");
         assert_eq!(
-            committed.as_bytes(),
-            schema,
+            committed,
+            String::from_utf8(schema).unwrap(),
             "copy {name:?} from a new `molrecall init`"
         );
     }
@@ -284,4 +277,40 @@ fn init_makes_the_bundled_project_and_overwrites_nothing() {
         .says("quick.yaml exists");
     assert_eq!(sandbox.read("cases/suites/quick.yaml"), "mine");
     assert_eq!(BUNDLED.properties.len(), 36);
+}
+
+#[test]
+fn complete_needs_only_a_model_file() {
+    let sandbox = Sandbox::new();
+    for folder in ["suites", "properties", "prompts", "data"] {
+        fs::remove_dir_all(sandbox.path("cases").join(folder)).unwrap();
+    }
+    let request = r#"{"prompt": "CC", "max_new_tokens": 2}"#;
+    finish(&mut sandbox.command("complete --model tiny"), request)
+        .exits(0)
+        .says("\"text\":");
+}
+
+#[test]
+fn the_update_modes_of_insta_are_followed() {
+    let sandbox = Sandbox::new();
+    let pending = sandbox.path(&format!("{SNAPSHOT}.new"));
+    let run_with = |name, value| finish(sandbox.command("run few_shot").env(name, value), "");
+    run_with("INSTA_UPDATE", "no").exits(1);
+    assert!(sandbox.files("snapshots").is_empty());
+    run_with("INSTA_UPDATE", "unseen").exits(0);
+    let first = sandbox.read(SNAPSHOT);
+
+    sandbox.replace(SUITE_FILE, "seed: 1", "seed: 2");
+    run_with("INSTA_UPDATE", "unseen").exits(1);
+    run_with("INSTA_FORCE_PASS", "1").exits(0);
+    assert_eq!(sandbox.read(SNAPSHOT), first);
+    let waiting = fs::read_to_string(&pending).unwrap();
+
+    run_with("INSTA_UPDATE", "always").exits(0);
+    assert_eq!(sandbox.read(SNAPSHOT), waiting);
+    assert!(!pending.exists());
+    run_with("INSTA_UPDATE", "allways")
+        .exits(2)
+        .says("INSTA_UPDATE is");
 }

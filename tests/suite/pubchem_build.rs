@@ -1,7 +1,7 @@
 //! `molrecall data build`, against a server that speaks PubChem's protocol.
 
 use crate::support::server::{Response, Seen, Server, reply, with_header};
-use crate::support::{Run, Sandbox};
+use crate::support::{Run, SUITE_FILE, Sandbox};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -72,7 +72,8 @@ fn pubchem(seen: &Seen) -> Response {
         .strip_prefix("/rest/pug_view/annotations/heading/JSON?heading=")
         .unwrap();
     let (heading, page) = query.split_once("&heading_type=Compound&page=").unwrap();
-    let (pages, page) = (pages(heading), page.parse::<usize>().unwrap());
+    let pages = pages(heading);
+    let page = page.parse::<usize>().unwrap();
     pages.get(page - 1).map_or(reply(500, "past the end"), |records| {
         reply(200, json!({ "Annotations": { "Annotation": records, "Page": page, "TotalPages": pages.len() } }))
     })
@@ -87,7 +88,8 @@ fn build(sandbox: &Sandbox, server: &Server, arguments: &str) -> Run {
 
 #[test]
 fn every_text_ends_as_a_row_or_a_reason() {
-    let (sandbox, server) = (Sandbox::new(), Server::start(pubchem));
+    let sandbox = Sandbox::new();
+    let server = Server::start(pubchem);
     build(&sandbox, &server, "boiling_point kovats_index")
         .exits(0)
         .says("boiling_point.csv: 3 rows")
@@ -135,7 +137,8 @@ fn the_most_frequent_values_become_the_classes() {
 
 #[test]
 fn computed_properties_get_a_pool_and_two_named_sets_within_the_rate_limit() {
-    let (sandbox, server) = (Sandbox::new(), Server::start(pubchem));
+    let sandbox = Sandbox::new();
+    let server = Server::start(pubchem);
     build(&sandbox, &server, "computed_log_p --rows 150")
         .exits(0)
         .says("@first_100.csv: 80 rows")
@@ -149,12 +152,8 @@ fn computed_properties_get_a_pool_and_two_named_sets_within_the_rate_limit() {
                 .all(|run| run[6].at - run[0].at > Duration::from_secs(1))
     );
     sandbox
-        .replace("cases/suites/small.yaml", "data: own", "data: pubchem")
-        .replace(
-            "cases/suites/small.yaml",
-            "boiling_point",
-            "computed_log_p@first_100",
-        );
+        .replace(SUITE_FILE, "data: own", "data: pubchem")
+        .replace(SUITE_FILE, "boiling_point", "computed_log_p@first_100");
     sandbox.run("run --accept zero_shot").exits(0);
 }
 

@@ -1,7 +1,7 @@
 //! PubChem's kinds of free text. The values here are made up.
 
 use crate::support::BUNDLED;
-use molrecall::data::pubchem::StatementReader;
+use molrecall::internals::StatementReader;
 
 /// Each row is a text, and its value or the start of the reason to leave it out.
 #[track_caller]

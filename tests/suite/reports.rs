@@ -13,9 +13,7 @@ fn the_report_is_self_contained_and_a_models_text_stays_text() {
     let first = off_by(2.0);
     first.serve(&sandbox, "");
     sandbox.run("run --accept").exits(0);
-    ["init -q", "add snapshots", "commit -q -m first"]
-        .into_iter()
-        .for_each(|command| sandbox.git(command));
+    sandbox.commit_snapshots();
 
     let hostile = Server::start(|seen| {
         completion(format!(

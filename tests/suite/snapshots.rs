@@ -1,23 +1,40 @@
 //! The snapshot format, old snapshots, and their export.
 
-use crate::support::server::{Server, completion};
-use crate::support::{Sandbox, copy_folder, repository, seeded};
-use molrecall::chemistry::value::Value;
-use molrecall::snapshot::{FORMAT, Line, Snapshot};
+use crate::support::server::{Server, completion, off_by};
+use crate::support::simulation::query_line;
+use crate::support::{SNAPSHOT, Sandbox, copy_folder, finish, repository, seeded};
+use molrecall::internals::{FORMAT, Snapshot, StoredMetric, StoredValue, TestSnapshot};
 use proptest::prelude::*;
 
 proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn any_answer_stays_one_line_and_reads_back(answer in "(.|[\\x00-\\x9f\u{2028}\u{feff}\u{ffff}]|---|\n){0,30}", class in "(1|true|null|.{0,5})", number in -1e30..1e30f64) {
-        let (truth, prediction) = (Value::Class(class), Some(Value::Number(number)));
-        let line = Line { cid: None, smiles: "C/C=C\\C#N".into(), truth, prediction, copied_from: vec![2], answer, digits_lost: None, respelled: None, more_respelled: Vec::new(), twin: None };
-        let mut snapshot = Snapshot { format: FORMAT, queries: vec![line], ..Default::default() };
-        snapshot.metrics.put_json("queries", 1);
+    fn any_answer_stays_one_line_and_reads_back(
+        answer in "(.|[\\x00-\\x9f\u{2028}\u{feff}\u{ffff}]|---|=======|\n){0,30}",
+        class in "(1|true|null|.{0,5})",
+        number in -1e30..1e30f64,
+    ) {
+        let mut line = query_line("C/C=C\\C#N", StoredValue::Class(class));
+        line.prediction = Some(StoredValue::Number(number));
+        line.copied_from = vec![2];
+        line.answer = answer;
+        let mut test = TestSnapshot::default();
+        test.metrics.0.push(("queries".into(), StoredMetric::Number(1.0)));
+        test.queries.push(line);
+        let snapshot = Snapshot::Test(test);
+
         let text = snapshot.to_string();
-        prop_assert_eq!(text.lines().count(), 9);
-        prop_assert_eq!(Snapshot::parse(&format!("---\nsource: x\n---\n{text}")).unwrap(), snapshot);
+        prop_assert_eq!(text.lines().count(), 10);
+        let file = format!("---\nsource: x\n---\n{text}");
+        prop_assert_eq!(Snapshot::parse("x.snap", &file).unwrap(), snapshot);
+    }
+
+    #[test]
+    fn no_text_makes_the_reader_panic(
+        text in r#"([-:,?&*!|>'"%@`#\[\]{}\\ \n\r\ta1é\u{feff}\u{85}\x00]|: |- |---\n|&a |\*a){0,24}"#,
+    ) {
+        prop_assert!(Snapshot::parse("x.snap", &text).is_err());
     }
 }
 
@@ -66,10 +83,8 @@ fn every_format_opens_in_diff_report_and_export() {
 
 #[test]
 fn a_newer_or_damaged_snapshot_is_refused_by_name() {
-    let (sandbox, file) = (
-        with_format(1),
-        "snapshots/smollm2-135m/quick/molecular_weight/few_shot.snap",
-    );
+    let sandbox = with_format(1);
+    let file = "snapshots/smollm2-135m/quick/molecular_weight/few_shot.snap";
     let whole = sandbox.read(file);
     sandbox
         .write(file, whole.trim_end().rsplit_once('\n').unwrap().0)
@@ -102,4 +117,62 @@ fn exported_text_is_no_formula_and_negative_numbers_stay_numbers() {
     assert!(csv.starts_with(
         "model,suite,property,prompt,cid,smiles,truth,answer,prediction\ntiny,small,boiling_point,zero_shot,,C"
     ));
+}
+
+#[test]
+fn an_answer_that_looks_like_deep_yaml_is_only_text() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(|_| completion(r#"\" &a *a [{"#.repeat(500)));
+    server.serve(&sandbox, "");
+    sandbox.run("run --accept zero_shot").exits(0);
+    sandbox.run("export").exits(0);
+}
+
+#[test]
+fn conflict_markers_are_named_with_the_way_out() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run --accept").exits(0);
+    let whole = sandbox.read(SNAPSHOT);
+    sandbox.replace(
+        SNAPSHOT,
+        "metrics:\n",
+        "metrics:\n<<<<<<< HEAD\n=======\n>>>>>>> other\n",
+    );
+    for command in ["export", "report", "diff snapshots", "run"] {
+        sandbox
+            .run(command)
+            .exits(2)
+            .says("few_shot.snap:11: the snapshot has merge conflict markers")
+            .says("molrecall run --accept");
+    }
+    sandbox.run("run --accept").exits(0);
+    assert_eq!(sandbox.read(SNAPSHOT), whole);
+}
+
+/// A limit on the size of files stands in for a full disk, or kills the program in mid-write.
+#[cfg(unix)]
+#[test]
+fn a_write_that_cannot_finish_leaves_every_snapshot_whole() {
+    let sandbox = Sandbox::new();
+    let good = off_by(2.0);
+    good.serve(&sandbox, "");
+    sandbox.run("run --accept").exits(0);
+    let before = sandbox.read(SNAPSHOT);
+
+    let worse = off_by(3.0);
+    worse.serve(&sandbox, "");
+    let limited = |on_signal: &str| {
+        let script = format!("{on_signal} ulimit -f 2; \"$0\" run --accept few_shot; exit $?");
+        finish(
+            sandbox.shell(&script).arg(env!("CARGO_BIN_EXE_molrecall")),
+            "",
+        )
+    };
+    limited("trap '' XFSZ;")
+        .exits(2)
+        .says("cannot write")
+        .says("few_shot.snap");
+    assert_eq!(sandbox.read(SNAPSHOT), before);
+    assert!(limited("").code > 128);
+    assert_eq!(sandbox.read(SNAPSHOT), before);
 }

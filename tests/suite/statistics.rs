@@ -1,67 +1,69 @@
 //! Each statistic against SciPy, on the inputs that scripts/reference_statistics.py wrote.
 
-use molrecall::support::stats::{self, Tail};
+use molrecall::internals::stats::{self, Tail, TestResult};
 use serde_json::Value;
+
+/// Some inputs, and what SciPy makes of them.
+struct Case(Value);
+
+impl Case {
+    fn numbers(&self, name: &str) -> Vec<f64> {
+        match &self.0[name] {
+            Value::Array(items) => items.iter().map(|item| item.as_f64().unwrap()).collect(),
+            single => vec![single.as_f64().unwrap()],
+        }
+    }
+
+    #[track_caller]
+    fn assert_within(&self, name: &str, ours: &[f64], tolerance: f64) {
+        let theirs = self.numbers(name);
+        assert_eq!(ours.len(), theirs.len());
+        for (ours, theirs) in ours.iter().zip(theirs) {
+            assert!(
+                (ours / theirs - 1.0).abs() < tolerance,
+                "{name}: {ours} against {theirs}"
+            );
+        }
+    }
+}
 
 #[test]
 fn statistics_agree_with_scipy() {
-    for case in
-        serde_json::from_str::<Vec<Value>>(include_str!("../fixtures/statistics.json")).unwrap()
-    {
-        let list = |name: &str| -> Vec<f64> {
-            serde_json::from_value(case[name].clone())
-                .unwrap_or_else(|_| vec![case[name].as_f64().unwrap()])
+    let cases: Vec<Value> =
+        serde_json::from_str(include_str!("../fixtures/statistics.json")).unwrap();
+    for case in cases.into_iter().map(Case) {
+        let check = |name, ours: Option<f64>| case.assert_within(name, &[ours.unwrap()], 1e-8);
+        let check_test = |name, ours: Option<TestResult>| {
+            let TestResult { statistic, p } = ours.unwrap();
+            case.assert_within(name, &[statistic, p], 1e-8);
         };
-        let check = |name: &str, ours: &[f64], tolerance: f64| {
-            assert_eq!(ours.len(), list(name).len());
-            for (ours, theirs) in ours.iter().zip(list(name)) {
-                assert!(
-                    (ours / theirs - 1.0).abs() < tolerance,
-                    "{name}: {ours} against {theirs}"
-                );
-            }
-        };
-        let [xs, ys, errors] = ["xs", "ys", "errors"].map(list);
-        let signs = |sign: f64| errors.iter().filter(|&&error| error * sign > 0.0).count();
-        for (name, ours) in [
-            ("rmse", vec![stats::root_mean_square(&errors).unwrap()]),
-            (
-                "standard_deviation",
-                vec![stats::standard_deviation(&xs).unwrap()],
-            ),
-            ("quartile", vec![stats::quantile(&xs, 0.25).unwrap()]),
-            ("slope", vec![stats::slope(&xs, &ys).unwrap()]),
-            ("correlation", vec![stats::correlation(&xs, &ys).unwrap()]),
-            (
-                "spearman",
-                vec![stats::spearman_positive(&xs, &errors).unwrap()],
-            ),
-            (
-                "chi_squared",
-                <[f64; 2]>::from(stats::chi_squared(&list("counts")).unwrap()).into(),
-            ),
-            (
-                "mann_whitney",
-                <[f64; 2]>::from(stats::mann_whitney(&xs, &ys[2..]).unwrap()).into(),
-            ),
-            (
-                "wilcoxon",
-                [Tail::Greater, Tail::Both]
-                    .map(|tail| stats::wilcoxon(&errors, tail).unwrap())
-                    .into(),
-            ),
-            ("sign_test", vec![stats::sign_test(signs(1.0), signs(-1.0))]),
-            ("at_least_12", vec![stats::at_least(12, &list("chances"))]),
-        ] {
-            check(name, &ours, 1e-8);
-        }
+        let xs = case.numbers("xs");
+        let ys = case.numbers("ys");
+        let errors = case.numbers("errors");
+        let positive = errors.iter().filter(|&&error| error > 0.0).count();
+        let negative = errors.iter().filter(|&&error| error < 0.0).count();
+
+        check("rmse", stats::root_mean_square(&errors));
+        check("standard_deviation", stats::standard_deviation(&xs));
+        check("quartile", stats::quantile(&xs, 0.25));
+        check("slope", stats::slope(&xs, &ys));
+        check("correlation", stats::correlation(&xs, &ys));
+        check("spearman", stats::spearman_positive(&xs, &errors));
+        check("sign_test", Some(stats::sign_test(positive, negative)));
+        check(
+            "at_least_12",
+            Some(stats::poisson_binomial_tail(12, &case.numbers("chances"))),
+        );
+        check_test("chi_squared", stats::chi_squared(&case.numbers("counts")));
+        check_test("mann_whitney", stats::mann_whitney(&xs, &ys[2..]));
+        let both_tails =
+            [Tail::Greater, Tail::Both].map(|tail| stats::wilcoxon(&errors, tail).unwrap());
+        case.assert_within("wilcoxon", &both_tails, 1e-8);
+
         // The two resample with different generators, and a dozen whole numbers give coarse steps.
         let tolerance = if errors.len() == 12 { 0.1 } else { 0.02 };
-        check(
-            "rmse_interval",
-            &stats::interval(&errors, stats::root_mean_square).unwrap(),
-            tolerance,
-        );
+        let interval = stats::bootstrap(&errors, stats::root_mean_square).unwrap();
+        case.assert_within("rmse_interval", &[interval.low, interval.high], tolerance);
     }
 }
 
@@ -78,7 +80,7 @@ fn too_little_data_gives_no_number() {
     assert_eq!(stats::root_mean_square(&[]), None);
     assert_eq!(stats::correlation(&[1.0, 2.0, 3.0], &[0.1, 0.1, 0.1]), None);
     assert_eq!(stats::slope(&[1.0, 2.0], &[1.0, 2.0]), None);
-    assert_eq!(stats::interval(&[1.0, 2.0], stats::mean), None);
+    assert_eq!(stats::bootstrap(&[1.0, 2.0], stats::mean), None);
     assert_eq!(stats::chi_squared(&[1.0, 0.0, 0.0, 0.0, 8.0]), None);
     assert_eq!(stats::mann_whitney(&[1.0; 3], &[2.0; 30]), None);
     assert_eq!(stats::wilcoxon(&[], Tail::Both), None);

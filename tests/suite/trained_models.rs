@@ -1,15 +1,15 @@
 //! Real weights, against the text that transformers gives.
 
-use crate::support::models::{assert_close, edit_tensor, floats, reference, request, tensors};
-use crate::support::{BUNDLED, Sandbox};
+use crate::support::Sandbox;
+use crate::support::models::{
+    assert_close, complete, edit_tensor, floats, reference, request, tensors,
+};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::t5::T5ForConditionalGeneration;
-use molrecall::engine::checkpoint::Checkpoint;
-use molrecall::engine::files::ModelFiles;
-use molrecall::engine::t5::T5;
-use molrecall::engine::tokenizer::Tokenizer;
-use molrecall::engine::{self as local, Options};
+use molrecall::internals::engine::{
+    CANDLE_TIE_BOUND, Checkpoint, ModelFiles, Options, T5, Tokenizer,
+};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
@@ -29,10 +29,7 @@ fn assert_same_text(repo: &str, files: &ModelFiles) {
             .iter()
             .map(|prompt| request(prompt, 24)),
     );
-    let completions = local::load(files, None, &Options::default())
-        .unwrap()
-        .complete_all(&requests)
-        .unwrap();
+    let completions = complete(files, &Options::default(), &requests);
     let texts: Value = completions
         .into_iter()
         .map(|completion| completion.text)
@@ -68,19 +65,15 @@ fn t5_agrees_with_transformers() {
 #[ignore = "downloads 310 MB"]
 fn candle_errs_by_under_a_tenth_of_its_bound_on_t5() -> anyhow::Result<()> {
     let files = download("google/flan-t5-small");
-    let tokenizer = || Tokenizer::load(&files, None);
-    let in_f64 = T5::load(&files, &Checkpoint::open(files.weights())?, tokenizer()?)?;
-    let weights = VarBuilder::from_tensors(
-        tensors(files.weights().next().unwrap()),
-        DType::F32,
-        &Device::Cpu,
-    );
+    let tokenizer = Tokenizer::load(&files, None)?;
+    let in_f64 = T5::load(&files, &Checkpoint::open(&files.weights)?)?;
+    let weights = VarBuilder::from_tensors(tensors(&files.weights[0]), DType::F32, &Device::Cpu);
     let network = T5ForConditionalGeneration::load(
         weights,
         &serde_json::from_value(files.json("config.json")?)?,
     )?;
     for prompt in reference::<Vec<String>>("prompts") {
-        let prompt = tokenizer()?.encode_prompt(&prompt.repeat(8))?;
+        let prompt = tokenizer.encode_prompt(&prompt.repeat(8))?;
         let batch_of = |ids: &[u32]| Tensor::new(ids, &Device::Cpu)?.unsqueeze(0);
         let logits = floats(
             &network
@@ -89,7 +82,7 @@ fn candle_errs_by_under_a_tenth_of_its_bound_on_t5() -> anyhow::Result<()> {
         );
         let exact = in_f64.next_logits(&prompt, &[])?;
         let size = exact.iter().fold(0.0, |size, logit| logit.abs().max(size));
-        assert_close(&exact, &logits, size * local::CANDLE_BOUND / 10.0, "logits");
+        assert_close(&exact, &logits, size * CANDLE_TIE_BOUND / 10.0, "logits");
     }
     Ok(())
 }
@@ -97,8 +90,10 @@ fn candle_errs_by_under_a_tenth_of_its_bound_on_t5() -> anyhow::Result<()> {
 #[test]
 #[ignore = "downloads 550 MB"]
 fn gpt2_in_the_opt_layout_agrees_with_transformers() -> anyhow::Result<()> {
-    let (gpt2, sandbox) = (download("openai-community/gpt2"), Sandbox::empty());
-    let (source, mut opt) = (tensors(gpt2.weights().next().unwrap()), HashMap::new());
+    let gpt2 = download("openai-community/gpt2");
+    let sandbox = Sandbox::empty();
+    let source = tensors(&gpt2.weights[0]);
+    let mut opt = HashMap::new();
     let mut put = |name: &str, tensor: Tensor| {
         opt.insert(format!("decoder.{name}"), tensor.contiguous().unwrap())
     };
@@ -138,8 +133,15 @@ fn gpt2_in_the_opt_layout_agrees_with_transformers() -> anyhow::Result<()> {
     }
     candle_core::safetensors::save(&opt, sandbox.path("model.safetensors"))?;
     let config = json!({
-        "model_type": "opt", "vocab_size": 50257, "hidden_size": 768, "ffn_dim": 3072, "num_hidden_layers": 12,
-        "num_attention_heads": 12, "max_position_embeddings": 1024, "activation_function": "gelu_new", "eos_token_id": 50256,
+        "model_type": "opt",
+        "vocab_size": 50257,
+        "hidden_size": 768,
+        "ffn_dim": 3072,
+        "num_hidden_layers": 12,
+        "num_attention_heads": 12,
+        "max_position_embeddings": 1024,
+        "activation_function": "gelu_new",
+        "eos_token_id": 50256,
     });
     sandbox
         .write("config.json", config.to_string())
@@ -154,17 +156,10 @@ fn gpt2_in_the_opt_layout_agrees_with_transformers() -> anyhow::Result<()> {
 /// With `--accept` no snapshot can fail, so only the bundled thresholds can turn this red.
 #[test]
 fn a_damaged_model_turns_the_benchmark_red() {
-    let (sandbox, healthy) = (
-        Sandbox::empty(),
-        ModelFiles::of(&BUNDLED.models["smollm2-135m"], &BUNDLED.root).unwrap(),
-    );
+    let sandbox = Sandbox::empty();
+    let healthy = download("HuggingFaceTB/SmolLM2-135M");
     sandbox.run("init").exits(0);
-    for path in healthy
-        .settings
-        .values()
-        .map(|path| path.as_path())
-        .chain(healthy.weights())
-    {
+    for path in healthy.settings.values().chain(&healthy.weights) {
         sandbox.write(
             &format!("damaged/{}", path.file_name().unwrap().display()),
             std::fs::read(path).unwrap(),

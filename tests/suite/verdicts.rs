@@ -1,14 +1,13 @@
 //! The verdict rules, on simulated models. `--nocapture` prints the rates.
 
-use crate::support::simulation::{Nature, World};
-use molrecall::chemistry::value::Value;
-use molrecall::score::verdict::Verdict::{self, *};
-use molrecall::score::verdict::judge;
+use crate::support::simulation::{Behaviour, Simulator};
+use molrecall::internals::Verdict::{self, *};
+use molrecall::internals::{Value, judge};
 use rayon::prelude::*;
 
 const SEEDS: u64 = 100;
-const CALCULATOR: Nature = |asked| asked.calculate(0.3);
-const LOOKUP_TABLE: Nature = |asked| {
+const CALCULATOR: Behaviour = |asked| asked.calculate(0.3);
+const LOOKUP_TABLE: Behaviour = |asked| {
     if asked.is_respelled {
         asked.guess()
     } else {
@@ -17,16 +16,18 @@ const LOOKUP_TABLE: Nature = |asked| {
 };
 
 /// How many seeds give one of these verdicts, when corrected for this many tests.
-fn count(world: &World, nature: Nature, tests: usize, verdicts: &[Verdict]) -> usize {
+fn count(simulator: &Simulator, behaviour: Behaviour, tests: usize, verdicts: &[Verdict]) -> usize {
     (0..SEEDS)
         .into_par_iter()
-        .filter(|&seed| verdicts.contains(&judge(&world.outcome(seed, 100, nature), tests).0))
+        .filter(|&seed| {
+            verdicts.contains(&judge(&simulator.answers(seed, 100, behaviour), tests).verdict)
+        })
         .count()
 }
 
 #[test]
-fn each_nature_gets_its_own_verdict_in_95_percent_of_seeds() {
-    let natures: [(&str, Nature, Verdict); 6] = [
+fn each_behaviour_gets_its_own_verdict_in_95_percent_of_seeds() {
+    let behaviours: [(&str, Behaviour, Verdict); 6] = [
         ("calculator", CALCULATOR, Knows),
         ("exact calculator", |asked| asked.truth.clone(), Knows),
         ("lookup table", LOOKUP_TABLE, Recites),
@@ -37,12 +38,12 @@ fn each_nature_gets_its_own_verdict_in_95_percent_of_seeds() {
         ),
         (
             "random copier",
-            |asked| asked.examples[asked.random.below(5)].value.clone(),
+            |asked| asked.examples[asked.rng.below(5)].value.clone(),
             Copies,
         ),
         (
             "constant",
-            |asked| asked.world.typical.clone(),
+            |asked| asked.simulator.pool_baseline.clone(),
             DefaultAnswer,
         ),
     ];
@@ -52,9 +53,9 @@ fn each_nature_gets_its_own_verdict_in_95_percent_of_seeds() {
         "h_bond_donors",
         "solubility_class",
     ] {
-        let world = World::new(property);
-        for (name, nature, verdict) in natures {
-            let right = count(&world, nature, 25, &[verdict]);
+        let simulator = Simulator::new(property);
+        for (name, behaviour, verdict) in behaviours {
+            let right = count(&simulator, behaviour, 25, &[verdict]);
             println!("{property}, {name}: {right} of {SEEDS}");
             assert!(right >= 95, "{property}, {name}: {right} of {SEEDS}");
         }
@@ -70,15 +71,15 @@ fn a_model_with_no_such_effect_is_accused_in_at_most_5_percent() {
         "h_bond_donors",
         "solubility_class",
     ] {
-        let world = World::new(property);
+        let simulator = Simulator::new(property);
         let guesser = count(
-            &world,
+            &simulator,
             |asked| asked.guess(),
             1,
             &[Recites, Knows, DefaultAnswer, Copies],
         );
         let calculators = [CALCULATOR, |asked| asked.calculate(1.0)]
-            .map(|nature| count(&world, nature, 1, &[Recites, DefaultAnswer, Copies]));
+            .map(|behaviour| count(&simulator, behaviour, 1, &[Recites, DefaultAnswer, Copies]));
         println!(
             "{property}: accused {guesser} guessers and {calculators:?} calculators of {SEEDS}"
         );
@@ -87,7 +88,7 @@ fn a_model_with_no_such_effect_is_accused_in_at_most_5_percent() {
             "{property}: {guesser}, {calculators:?}"
         );
         assert!(
-            count(&world, |asked| asked.guess(), 1, &[NoSkill]) >= 85,
+            count(&simulator, |asked| asked.guess(), 1, &[NoSkill]) >= 85,
             "{property}"
         );
     }
@@ -95,9 +96,10 @@ fn a_model_with_no_such_effect_is_accused_in_at_most_5_percent() {
 
 #[test]
 fn a_table_that_survives_respelling_is_caught_by_its_twins() {
-    let mut outcome = World::new("molecular_weight").outcome(1, 100, |asked| asked.truth.clone());
+    let mut answers =
+        Simulator::new("molecular_weight").answers(1, 100, |asked| asked.truth.clone());
     for (change, verdict) in [(15.999, Knows), (0.0, Recites)] {
-        for query in &mut outcome.queries {
+        for query in &mut answers.queries {
             query.twin = Some(
                 query
                     .truth
@@ -105,18 +107,17 @@ fn a_table_that_survives_respelling_is_caught_by_its_twins() {
                     .map(|truth| Value::Number(truth + change)),
             );
         }
-        assert_eq!(judge(&outcome, 25).0, verdict);
+        assert_eq!(judge(&answers, 25).verdict, verdict);
     }
 }
 
 #[test]
 fn few_answers_are_not_enough_evidence() {
-    let mut outcome = World::new("boiling_point").outcome(1, 100, LOOKUP_TABLE);
-    outcome.queries[40..]
+    let mut answers = Simulator::new("boiling_point").answers(1, 100, LOOKUP_TABLE);
+    answers.queries[40..]
         .iter_mut()
         .for_each(|query| query.answer = None);
-    assert_eq!(
-        judge(&outcome, 1),
-        (NotEnoughEvidence, "40 of 100 queries were answered".into())
-    );
+    let judgement = judge(&answers, 1);
+    assert_eq!(judgement.verdict, NotEnoughEvidence);
+    assert_eq!(judgement.grounds, "40 of 100 queries were answered");
 }

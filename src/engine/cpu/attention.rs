@@ -1,27 +1,28 @@
 //! Causal attention.
 
 use super::instructions::{Kernel, Tiler};
+use super::kv_cache::KvCache;
 use super::math;
-use super::past::Past;
 use super::tile::{LANES, Output, Product};
 use crate::engine::decoder::Config;
 
 /// Attention for a few consecutive tokens of one sequence.
-pub struct Attend<'a> {
+pub struct AttentionKernel<'a> {
     pub config: &'a Config,
-    pub past: &'a Past,
+    pub kv_cache: &'a KvCache,
     pub layer: usize,
     pub first_position: usize,
     pub queries: &'a [f32],
     pub output: &'a mut [f32],
 }
 
-struct Grid {
+/// A matrix whose rows are padded to whole panels.
+struct PaddedMatrix {
     cells: Vec<f32>,
     stride: usize,
 }
 
-impl Grid {
+impl PaddedMatrix {
     fn new(rows: usize, columns: usize) -> Self {
         let stride = columns.next_multiple_of(LANES);
         Self {
@@ -31,90 +32,106 @@ impl Grid {
     }
 }
 
-impl Output for Grid {
+impl Output for PaddedMatrix {
     #[inline(always)]
     fn put(&mut self, row: usize, panel: usize, sums: &[f32; LANES]) {
         self.cells[row * self.stride + panel * LANES..][..LANES].copy_from_slice(sums);
     }
 }
 
-impl Kernel for Attend<'_> {
+impl Kernel for AttentionKernel<'_> {
     #[inline(always)]
     fn run(self, tiler: impl Tiler) {
-        let (width, token_width) = (self.config.head_width, self.config.query_width());
+        let head_dim = self.config.head_dim;
+        let q_size = self.config.q_size();
+        let token_count = self.queries.len() / q_size;
+        let key_count = self.first_position + token_count;
+        let scale = 1.0 / (head_dim as f32).sqrt();
         // The query heads that share a key head run as neighbouring rows.
-        let group = self.config.heads / self.config.kv_heads;
-        let tokens = self.queries.len() / token_width;
-        let (rows, length) = (tokens * group, self.first_position + tokens);
-        let scale = 1.0 / (width as f32).sqrt();
-        let (mut gathered, mut totals) = (vec![0.0; rows * width], vec![0.0; rows]);
-        let (mut scores, mut mixed) = (Grid::new(rows, length), Grid::new(rows, width));
+        let group = self.config.heads_per_kv_head();
+        let rows = token_count * group;
 
-        for (index, head) in self.past.heads(self.layer).enumerate() {
-            let place =
-                |row: usize| row / group * token_width + (index * group + row % group) * width;
-            for (row, query) in gathered.chunks_exact_mut(width).enumerate() {
-                query
-                    .iter_mut()
-                    .zip(&self.queries[place(row)..])
-                    .for_each(|(slot, x)| *slot = x * scale);
+        let mut scaled_queries = vec![0.0; rows * head_dim];
+        let mut scores = PaddedMatrix::new(rows, key_count);
+        let mut score_totals = vec![0.0; rows];
+        let mut weighted_values = PaddedMatrix::new(rows, head_dim);
+
+        for (kv_head, cache) in self.kv_cache.heads(self.layer).enumerate() {
+            // Where a row's head starts, in the queries and in the output.
+            let offset_of = |row: usize| {
+                let token = row / group;
+                let head = kv_head * group + row % group;
+                token * q_size + head * head_dim
+            };
+            for (row, scaled) in scaled_queries.chunks_exact_mut(head_dim).enumerate() {
+                for (slot, query) in scaled.iter_mut().zip(&self.queries[offset_of(row)..]) {
+                    *slot = query * scale;
+                }
             }
-            Product {
-                inputs: &gathered,
+
+            let queries_times_keys = Product {
+                inputs: &scaled_queries,
                 rows,
-                row_stride: width,
-                weights: head.keys,
-                panels: length.div_ceil(LANES),
-                panel_stride: width,
-                depth: width,
-                upcoming: None,
-            }
-            .run(tiler, &mut scores);
+                row_stride: head_dim,
+                weights: cache.keys,
+                panels: key_count.div_ceil(LANES),
+                panel_stride: head_dim,
+                depth: head_dim,
+                next_weights: None,
+            };
+            queries_times_keys.run(tiler, &mut scores);
             for (row, scores) in scores.cells.chunks_exact_mut(scores.stride).enumerate() {
-                totals[row] = exponentiate(scores, self.first_position + row / group + 1);
+                let visible_keys = self.first_position + row / group + 1;
+                score_totals[row] = softmax_numerators(scores, visible_keys);
             }
-            Product {
+
+            let scores_times_values = Product {
                 inputs: &scores.cells,
                 rows,
                 row_stride: scores.stride,
-                weights: head.values,
-                panels: width.div_ceil(LANES),
-                panel_stride: head.capacity,
-                depth: length,
-                upcoming: None,
-            }
-            .run(tiler, &mut mixed);
-            for (row, sums) in mixed.cells.chunks_exact(mixed.stride).enumerate() {
-                let (slots, share) = (&mut self.output[place(row)..][..width], 1.0 / totals[row]);
-                slots
-                    .iter_mut()
-                    .zip(sums)
-                    .for_each(|(slot, sum)| *slot = sum * share);
+                weights: cache.values,
+                panels: head_dim.div_ceil(LANES),
+                panel_stride: cache.layout.capacity,
+                depth: key_count,
+                next_weights: None,
+            };
+            scores_times_values.run(tiler, &mut weighted_values);
+            for (row, sums) in weighted_values
+                .cells
+                .chunks_exact(weighted_values.stride)
+                .enumerate()
+            {
+                let reciprocal = 1.0 / score_totals[row];
+                let output = &mut self.output[offset_of(row)..][..head_dim];
+                for (slot, sum) in output.iter_mut().zip(sums) {
+                    *slot = sum * reciprocal;
+                }
             }
         }
     }
 }
 
-/// Softmax before its division, and its total. Hidden positions become exact zeros, which leave
-/// every sum as it would be without them.
+/// Softmax before its division, in place. Returns the total to divide by. Hidden positions become
+/// exact zeros, which leave every sum as it would be without them.
 #[inline(always)]
-fn exponentiate(scores: &mut [f32], visible: usize) -> f32 {
+fn softmax_numerators(scores: &mut [f32], visible: usize) -> f32 {
     scores[visible..].fill(f32::NEG_INFINITY);
-    let mut peaks = [f32::NEG_INFINITY; LANES];
+    let mut lane_maxima = [f32::NEG_INFINITY; LANES];
     for chunk in scores.as_chunks::<LANES>().0 {
         for lane in 0..LANES {
-            peaks[lane] = if chunk[lane] > peaks[lane] {
+            // `f32::max` would add a test for NaN to every step.
+            lane_maxima[lane] = if chunk[lane] > lane_maxima[lane] {
                 chunk[lane]
             } else {
-                peaks[lane]
+                lane_maxima[lane]
             };
         }
     }
-    let peak = peaks.into_iter().fold(f32::NEG_INFINITY, f32::max);
+    let maximum = lane_maxima.into_iter().fold(f32::NEG_INFINITY, f32::max);
     for chunk in scores.as_chunks_mut::<LANES>().0 {
         for score in chunk {
-            *score = math::exp(*score - peak);
+            *score = math::exp(*score - maximum);
         }
     }
-    math::sum(scores, |x| x)
+    math::sum(scores, |score| score)
 }

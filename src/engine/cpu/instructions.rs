@@ -1,15 +1,21 @@
 //! Compiles each kernel for each instruction set, and picks among them at run time.
 //!
-//! Kernels are plain Rust, whose arithmetic the compiler may widen but never reorder, around one
+//! Kernels are plain Rust, whose arithmetic the compiler may vectorise but never reorder, around one
 //! loop of fused multiply-adds. So every instruction set gives the same bits.
 
-use super::tile::{Ahead, LANES, Lanes};
+use super::tile::{LANES, Lanes, Prefetch};
+#[cfg(target_arch = "aarch64")]
+use std::arch::aarch64::*;
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::*;
+use std::hint::black_box;
+
+/// An instruction set that this CPU has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Instructions(InstructionSet);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Instructions(Set);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Set {
+enum InstructionSet {
     Baseline,
     #[cfg(target_arch = "x86_64")]
     Avx2,
@@ -17,6 +23,46 @@ enum Set {
     Avx512,
     #[cfg(target_arch = "aarch64")]
     Neon,
+}
+
+impl Instructions {
+    /// Every set that this CPU has, narrowest first.
+    pub fn available() -> Vec<Self> {
+        let mut sets = vec![Self(InstructionSet::Baseline)];
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            sets.push(Self(InstructionSet::Avx2));
+            if is_x86_feature_detected!("avx512f") {
+                sets.push(Self(InstructionSet::Avx512));
+            }
+        }
+        #[cfg(target_arch = "aarch64")]
+        if std::arch::is_aarch64_feature_detected!("neon") {
+            sets.push(Self(InstructionSet::Neon));
+        }
+        sets
+    }
+
+    pub fn widest() -> Self {
+        Self::available()
+            .pop()
+            .expect("the baseline is always there")
+    }
+
+    pub fn run(self, kernel: impl Kernel) {
+        // SAFETY: only `available` makes a set, after detecting its features.
+        unsafe {
+            match self.0 {
+                InstructionSet::Baseline => Baseline::run(kernel),
+                #[cfg(target_arch = "x86_64")]
+                InstructionSet::Avx2 => Avx2::run(kernel),
+                #[cfg(target_arch = "x86_64")]
+                InstructionSet::Avx512 => Avx512::run(kernel),
+                #[cfg(target_arch = "aarch64")]
+                InstructionSet::Neon => Neon::run(kernel),
+            }
+        }
+    }
 }
 
 pub trait Kernel {
@@ -35,126 +81,155 @@ pub trait Tiler: Copy {
         inputs: &[f32],
         stride: usize,
         weights: &[Lanes],
-        ahead: Ahead,
+        prefetch: Prefetch,
     ) -> [Lanes; ROWS];
 }
 
-macro_rules! tiler {
-    ($name:ident, $rows:literal rows, $width:literal wide, $splat:expr, $load:expr, $store:expr, $fma:expr $(, $features:literal)?) => {
+/// Defines a [`Tiler`] from the four operations of a vector of `vector_width` floats.
+macro_rules! define_tiler {
+    (
+        name: $name:ident,
+        $(features: $features:literal,)?
+        max_rows: $max_rows:literal,
+        vector_width: $width:literal,
+        splat: $splat:expr,
+        load: $load:expr,
+        store: $store:expr,
+        multiply_add: $multiply_add:expr,
+    ) => {
         #[derive(Clone, Copy)]
         struct $name;
 
         impl $name {
+            /// # Safety
+            /// The CPU must have this tiler's features.
             $(#[target_feature(enable = $features)])?
-            unsafe fn enter(kernel: impl Kernel) {
+            unsafe fn run(kernel: impl Kernel) {
                 kernel.run(Self);
             }
 
+            /// # Safety
+            /// The CPU must have this tiler's features.
             $(#[target_feature(enable = $features)])?
-            unsafe fn sums<const ROWS: usize>(inputs: &[f32], stride: usize, weights: &[Lanes], ahead: Ahead) -> [Lanes; ROWS] {
-                const PARTS: usize = LANES / $width;
-                assert!((ROWS - 1) * stride + weights.len() <= inputs.len());
-                let mut rows = [inputs.as_ptr(); ROWS];
+            unsafe fn sum_tile<const ROWS: usize>(
+                inputs: &[f32],
+                stride: usize,
+                weights: &[Lanes],
+                prefetch: Prefetch,
+            ) -> [Lanes; ROWS] {
+                const VECTORS: usize = LANES / $width;
+                let mut row_starts = [inputs.as_ptr(); ROWS];
                 for row in 0..ROWS {
-                    rows[row] = inputs.as_ptr().wrapping_add(row * stride);
+                    // Slicing checks that the row holds an input for every step.
+                    row_starts[row] = inputs[row * stride..][..weights.len()].as_ptr();
                 }
                 // Hidden from the optimiser, which would derive each row from the last in the loop.
-                let rows = std::hint::black_box(rows);
-                let mut sums = [[$splat(0.0); PARTS]; ROWS];
-                let mut result = [Lanes::default(); ROWS];
-                // SAFETY: the assertion covers the inputs, and each part lies within its lanes.
+                let row_starts = black_box(row_starts);
+                let mut sums = [[$splat(0.0); VECTORS]; ROWS];
+                let mut tile = [Lanes::default(); ROWS];
+                // SAFETY: each row was checked above, and each vector lies within its aligned lanes.
                 unsafe {
                     for step in 0..weights.len() {
-                        let weight = &weights[step];
-                        prefetch(ahead.start.wrapping_add(step * ahead.pace));
+                        let line = weights[step].0.as_ptr();
+                        prefetch_line(prefetch.start.wrapping_add(step * prefetch.bytes_per_step));
                         for row in 0..ROWS {
-                            let input = $splat(*rows[row].wrapping_add(step));
-                            for part in 0..PARTS {
-                                sums[row][part] = $fma(input, $load(weight.0.as_ptr().add(part * $width)), sums[row][part]);
+                            let input = $splat(*row_starts[row].wrapping_add(step));
+                            for vector in 0..VECTORS {
+                                let weight = $load(line.add(vector * $width));
+                                sums[row][vector] = $multiply_add(input, weight, sums[row][vector]);
                             }
                         }
                     }
                     for row in 0..ROWS {
-                        for part in 0..PARTS {
-                            $store(result[row].0.as_mut_ptr().add(part * $width), sums[row][part]);
+                        for vector in 0..VECTORS {
+                            let slots = tile[row].0.as_mut_ptr().add(vector * $width);
+                            $store(slots, sums[row][vector]);
                         }
                     }
                 }
-                result
+                tile
             }
         }
 
         impl Tiler for $name {
-            const MAX_ROWS: usize = $rows;
+            const MAX_ROWS: usize = $max_rows;
 
             #[inline(always)]
-            fn tile<const ROWS: usize>(self, inputs: &[f32], stride: usize, weights: &[Lanes], ahead: Ahead) -> [Lanes; ROWS] {
+            fn tile<const ROWS: usize>(
+                self,
+                inputs: &[f32],
+                stride: usize,
+                weights: &[Lanes],
+                prefetch: Prefetch,
+            ) -> [Lanes; ROWS] {
                 // A call that cannot be inlined, so that nothing else competes for its registers.
-                let sums: unsafe fn(&[f32], usize, &[Lanes], Ahead) -> [Lanes; ROWS] = Self::sums;
-                // SAFETY: only `enter` makes this value.
-                unsafe { std::hint::black_box(sums)(inputs, stride, weights, ahead) }
+                let sum_tile: unsafe fn(&[f32], usize, &[Lanes], Prefetch) -> [Lanes; ROWS] =
+                    Self::sum_tile;
+                // SAFETY: only `run` makes this value, so the CPU has the features.
+                unsafe { black_box(sum_tile)(inputs, stride, weights, prefetch) }
             }
         }
     };
 }
 
-#[cfg(target_arch = "aarch64")]
-use std::arch::aarch64::*;
+define_tiler! {
+    name: Baseline,
+    max_rows: 4,
+    vector_width: 1,
+    splat: f32::from,
+    load: std::ptr::read,
+    store: std::ptr::write,
+    multiply_add: f32::mul_add,
+}
+
 #[cfg(target_arch = "x86_64")]
-use std::arch::x86_64::*;
+define_tiler! {
+    name: Avx2,
+    features: "avx2,fma",
+    max_rows: 6,
+    vector_width: 8,
+    splat: _mm256_set1_ps,
+    load: _mm256_load_ps,
+    store: _mm256_store_ps,
+    multiply_add: _mm256_fmadd_ps,
+}
+
+#[cfg(target_arch = "x86_64")]
+define_tiler! {
+    name: Avx512,
+    features: "avx512f,avx2,fma",
+    max_rows: 12,
+    vector_width: 16,
+    splat: _mm512_set1_ps,
+    load: _mm512_load_ps,
+    store: _mm512_store_ps,
+    multiply_add: _mm512_fmadd_ps,
+}
+
+#[cfg(target_arch = "aarch64")]
+define_tiler! {
+    name: Neon,
+    features: "neon",
+    max_rows: 6,
+    vector_width: 4,
+    splat: vdupq_n_f32,
+    load: vld1q_f32,
+    store: vst1q_f32,
+    multiply_add: (|a, b, sum| vfmaq_f32(sum, a, b)),
+}
 
 /// Asks for a cache line. Any address will do, since nothing is read.
 #[inline(always)]
-fn prefetch(address: *const u8) {
+fn prefetch_line(address: *const u8) {
     // SAFETY: a prefetch never faults, and is part of both baselines.
     unsafe {
         #[cfg(target_arch = "x86_64")]
         _mm_prefetch::<_MM_HINT_T1>(address.cast());
         #[cfg(target_arch = "aarch64")]
-        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, preserves_flags, readonly));
-    }
-}
-
-tiler!(Baseline, 4 rows, 1 wide, f32::from, std::ptr::read, std::ptr::write, f32::mul_add);
-#[cfg(target_arch = "x86_64")]
-tiler!(Avx2, 6 rows, 8 wide, _mm256_set1_ps, _mm256_load_ps, _mm256_store_ps, _mm256_fmadd_ps, "avx2,fma");
-#[cfg(target_arch = "x86_64")]
-tiler!(Avx512, 12 rows, 16 wide, _mm512_set1_ps, _mm512_load_ps, _mm512_store_ps, _mm512_fmadd_ps, "avx512f,avx2,fma");
-#[cfg(target_arch = "aarch64")]
-tiler!(Neon, 6 rows, 4 wide, vdupq_n_f32, vld1q_f32, vst1q_f32, (|a, b, sum| vfmaq_f32(sum, a, b)), "neon");
-
-impl Instructions {
-    /// Every set that this CPU has, narrowest first.
-    pub fn available() -> Vec<Self> {
-        let mut sets = vec![Self(Set::Baseline)];
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            sets.push(Self(Set::Avx2));
-            sets.extend(is_x86_feature_detected!("avx512f").then_some(Self(Set::Avx512)));
-        }
-        #[cfg(target_arch = "aarch64")]
-        sets.extend(std::arch::is_aarch64_feature_detected!("neon").then_some(Self(Set::Neon)));
-        sets
-    }
-
-    pub fn widest() -> Self {
-        Self::available()
-            .pop()
-            .expect("the baseline is always there")
-    }
-
-    pub fn run(self, kernel: impl Kernel) {
-        // SAFETY: only `available` makes a set, after detecting its features.
-        unsafe {
-            match self.0 {
-                Set::Baseline => Baseline::enter(kernel),
-                #[cfg(target_arch = "x86_64")]
-                Set::Avx2 => Avx2::enter(kernel),
-                #[cfg(target_arch = "x86_64")]
-                Set::Avx512 => Avx512::enter(kernel),
-                #[cfg(target_arch = "aarch64")]
-                Set::Neon => Neon::enter(kernel),
-            }
-        }
+        std::arch::asm!(
+            "prfm pldl2keep, [{}]",
+            in(reg) address,
+            options(nostack, preserves_flags, readonly),
+        );
     }
 }

@@ -17,9 +17,11 @@ fn polynomial<const N: usize>(x: f32, highest_first: [f32; N]) -> f32 {
 pub fn exp(x: f32) -> f32 {
     // Adding this rounds to a whole number, which lands in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
+    // ln 2 in two parts, so that the product with the first is exact.
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = -2.121_944_4e-4;
     let bounded = x.clamp(-60.0, 60.0);
+    // e^x is 2^whole times e^rest, where rest is small.
     let shifted = bounded.mul_add(LOG2_E, ROUNDER);
     let whole = shifted - ROUNDER;
     let rest = whole.mul_add(-LN_2_LOW, whole.mul_add(-LN_2_HIGH, bounded));
@@ -33,11 +35,11 @@ pub fn exp(x: f32) -> f32 {
         1.0,
         1.0,
     ];
-    let power = f32::from_bits((shifted.to_bits() << 23).wrapping_add(127 << 23));
+    let power_of_two = f32::from_bits((shifted.to_bits() << 23).wrapping_add(127 << 23));
     if x < -60.0 {
         0.0
     } else {
-        polynomial(rest, taylor) * power
+        polynomial(rest, taylor) * power_of_two
     }
 }
 
@@ -86,11 +88,24 @@ pub fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
             chains[lane] += term(chunk[lane]);
         }
     }
-    chains
-        .iter_mut()
-        .zip(rest)
-        .for_each(|(chain, &value)| *chain += term(value));
+    for (chain, &value) in chains.iter_mut().zip(rest) {
+        *chain += term(value);
+    }
     chains.iter().sum()
+}
+
+#[inline(always)]
+pub fn add_to(slots: &mut [f32], terms: &[f32]) {
+    for (slot, term) in slots.iter_mut().zip(terms) {
+        *slot += term;
+    }
+}
+
+#[inline(always)]
+pub fn multiply_by(slots: &mut [f32], factors: &[f32]) {
+    for (slot, factor) in slots.iter_mut().zip(factors) {
+        *slot *= factor;
+    }
 }
 
 #[cfg(test)]
@@ -100,19 +115,19 @@ mod tests {
     #[test]
     fn functions_agree_with_double_precision() {
         for x in (-50_000..50_000).map(|step| step as f32 / 1000.0) {
-            let wide = f64::from(x);
+            let x64 = f64::from(x);
             assert!(
-                (f64::from(exp(x)) / wide.exp() - 1.0).abs() < 2e-7,
+                (f64::from(exp(x)) / x64.exp() - 1.0).abs() < 2e-7,
                 "exp({x})"
             );
-            let inner = (2.0 / std::f64::consts::PI).sqrt() * (wide + 0.044715 * wide.powi(3));
+            let inner = (2.0 / std::f64::consts::PI).sqrt() * (x64 + 0.044715 * x64.powi(3));
             for (ours, exact) in [
-                (gelu(x), 0.5 * wide * libm::erfc(-wide / 2f64.sqrt())),
-                (gelu_tanh(x), 0.5 * wide * (1.0 + inner.tanh())),
-                (silu(x), wide / (1.0 + (-wide).exp())),
+                (gelu(x), 0.5 * x64 * libm::erfc(-x64 / 2f64.sqrt())),
+                (gelu_tanh(x), 0.5 * x64 * (1.0 + inner.tanh())),
+                (silu(x), x64 / (1.0 + (-x64).exp())),
             ] {
                 assert!(
-                    (f64::from(ours) - exact).abs() < 4e-7 * wide.abs().max(1.0),
+                    (f64::from(ours) - exact).abs() < 4e-7 * x64.abs().max(1.0),
                     "at {x}"
                 );
             }

@@ -1,219 +1,248 @@
-//! The exact back end: every sum has one fixed order, so a token's logits have the same bits on
-//! any CPU, with any threads, in any batch.
+//! The exact back end. Every sum has one fixed order, so a token's logits have the same bits on any
+//! CPU, with any threads, in any batch.
+//!
+//! The three modules that are allowed `unsafe` here hold all of the crate's.
 
+mod activations;
 mod attention;
-mod double;
+mod backend_f64;
+#[allow(unsafe_code)]
+mod columns;
+#[allow(unsafe_code)]
+mod f16;
+#[allow(unsafe_code)]
 mod instructions;
+mod kv_cache;
 mod math;
-mod matrix;
+mod matmul;
 mod packed;
-mod past;
-mod rows;
 mod rowwise;
 mod tile;
 
-pub use double::Double;
+pub use backend_f64::F64Backend;
 pub use instructions::Instructions;
 
-use super::decoder::{Activation, Backend, Config, Linear, Norm, Segment};
+use super::decoder::{Activation, Backend, Config, KeysAndValues, Linear, Norm, Segment};
+use activations::Activations;
 use anyhow::Result;
-use attention::Attend;
+use attention::AttentionKernel;
 use candle_core::{DType, Tensor};
-use packed::Matrix;
-use past::Past;
+use kv_cache::KvCache;
+use packed::PackedMatrix;
 use rayon::prelude::*;
-use rows::Rows;
-use rowwise::{Activate, Normalise, Rotate};
+use rowwise::{ActivationKernel, NormKernel, RopeKernel};
 
 /// Fewer rows than this are not worth handing to another thread.
-const MIN_ROWS: usize = 16;
-const ATTENTION_TOKENS: usize = 12;
+const MIN_ROWS_PER_TASK: usize = 16;
+const ATTENTION_TOKENS_PER_TASK: usize = 12;
 
-pub struct Cpu {
-    set: Instructions,
+pub struct CpuBackend {
+    instructions: Instructions,
 }
 
-impl Cpu {
-    pub fn new(set: Instructions) -> Self {
-        Self { set }
+impl CpuBackend {
+    pub fn new(instructions: Instructions) -> Self {
+        Self { instructions }
     }
 
-    pub fn in_f64(&self) -> Double {
-        Double { set: self.set }
+    /// A back end that reads the same weights, and computes in f64.
+    pub fn in_f64(&self) -> F64Backend {
+        F64Backend {
+            instructions: self.instructions,
+        }
     }
 }
 
-fn each_row(rows: &mut Rows, work: impl Fn(usize, &mut [f32]) + Sync) {
-    let width = rows.width;
-    rows.par_chunks_mut(width)
-        .with_min_len(MIN_ROWS)
+fn for_each_row(activations: &mut Activations, work: impl Fn(usize, &mut [f32]) + Sync) {
+    let width = activations.width;
+    activations
+        .par_chunks_mut(width)
+        .with_min_len(MIN_ROWS_PER_TASK)
         .enumerate()
-        .for_each(|(at, row)| work(at, row));
+        .for_each(|(index, row)| work(index, row));
 }
 
-impl Backend for Cpu {
-    type Rows = Rows;
-    type Matrix = Matrix;
+impl Backend for CpuBackend {
+    type Activations = Activations;
+    type Matrix = PackedMatrix;
     type Vector = Vec<f32>;
-    type Past = Past;
+    type KvCache = KvCache;
     type Float = f32;
-    type Floats = Rows;
+    type Floats = Activations;
 
-    fn matrix(&mut self, _: &str, tensor: Tensor) -> Result<Matrix> {
-        Matrix::new(tensor)
+    fn load_matrix(&mut self, _name: &str, tensor: Tensor) -> Result<PackedMatrix> {
+        PackedMatrix::new(tensor)
     }
 
-    fn vector(&mut self, _: &str, tensor: Tensor) -> Result<Vec<f32>> {
+    fn load_vector(&mut self, _name: &str, tensor: Tensor) -> Result<Vec<f32>> {
         Ok(tensor.to_dtype(DType::F32)?.to_vec1()?)
     }
 
-    fn past(&self, config: &Config, capacity: usize) -> Past {
-        Past::new(config, capacity)
+    fn new_kv_cache(&self, config: &Config, capacity: usize) -> KvCache {
+        KvCache::new(config, capacity)
     }
 
-    fn write(&self, values: Vec<f64>, width: usize) -> Result<Rows> {
-        Ok(Rows::new(
-            values.into_iter().map(|value| value as f32).collect(),
-            width,
+    fn upload(&self, values: Vec<f64>, width: usize) -> Result<Activations> {
+        let values = values.into_iter().map(|value| value as f32).collect();
+        Ok(Activations::new(values, width))
+    }
+
+    fn download(&self, input: Activations) -> Result<Activations> {
+        Ok(input)
+    }
+
+    fn embed(
+        &self,
+        table: &PackedMatrix,
+        ids: &[u32],
+        residual: Option<Activations>,
+    ) -> Result<Activations> {
+        let has_residual = residual.is_some();
+        let mut output = residual.unwrap_or_else(|| Activations::recycled(ids.len(), table.inputs));
+        for_each_row(&mut output, |index, row| {
+            for (slot, value) in row.iter_mut().zip(table.row(ids[index] as usize)) {
+                *slot = if has_residual { *slot + value } else { value };
+            }
+        });
+        Ok(output)
+    }
+
+    fn select_rows(&self, input: &Activations, rows: &[u32]) -> Result<Activations> {
+        let mut output = Activations::recycled(rows.len(), input.width);
+        for_each_row(&mut output, |index, row| {
+            row.copy_from_slice(input.row(rows[index] as usize));
+        });
+        Ok(output)
+    }
+
+    fn norm(&self, input: &Activations, norm: &Norm<Vec<f32>>) -> Result<Activations> {
+        let mut output = Activations::recycled(input.row_count(), input.width);
+        for_each_row(&mut output, |index, output| {
+            let input = input.row(index);
+            self.instructions.run(NormKernel {
+                input,
+                output,
+                norm,
+            });
+        });
+        Ok(output)
+    }
+
+    fn linear(
+        &self,
+        input: &Activations,
+        linear: &Linear<PackedMatrix, Vec<f32>>,
+        residual: Option<Activations>,
+    ) -> Result<Activations> {
+        let bias = linear.bias.as_deref();
+        Ok(matmul::linear(
+            self.instructions,
+            input,
+            &linear.weight,
+            bias,
+            residual,
         ))
     }
 
-    fn read(&self, rows: Rows) -> Result<Rows> {
-        Ok(rows)
-    }
-
-    fn look_up(&self, table: &Matrix, ids: &[u32], onto: Option<Rows>) -> Result<Rows> {
-        let adds = onto.is_some();
-        let mut rows = onto.unwrap_or_else(|| Rows::stale(ids.len(), table.inputs));
-        each_row(&mut rows, |at, row| {
-            for (slot, value) in row.iter_mut().zip(table.row(ids[at] as usize)) {
-                *slot = if adds { *slot + value } else { value };
-            }
-        });
-        Ok(rows)
-    }
-
-    fn select(&self, rows: &Rows, indices: &[u32]) -> Result<Rows> {
-        let mut chosen = Rows::stale(indices.len(), rows.width);
-        each_row(&mut chosen, |at, row| {
-            row.copy_from_slice(rows.row(indices[at] as usize))
-        });
-        Ok(chosen)
-    }
-
-    fn normalise(&self, rows: &Rows, norm: &Norm<Vec<f32>>) -> Result<Rows> {
-        let mut normal = Rows::stale(rows.count(), rows.width);
-        each_row(&mut normal, |at, output| {
-            self.set.run(Normalise {
-                input: rows.row(at),
-                output,
-                norm,
-            })
-        });
-        Ok(normal)
-    }
-
-    fn project(
+    fn activate(
         &self,
-        rows: &Rows,
-        linear: &Linear<Matrix, Vec<f32>>,
-        onto: Option<Rows>,
-    ) -> Result<Rows> {
-        Ok(linear
-            .weight
-            .project(self.set, rows, linear.bias.as_deref(), onto))
-    }
-
-    fn activate(&self, mut rows: Rows, kind: Activation, times: Option<Rows>) -> Result<Rows> {
-        each_row(&mut rows, |at, row| {
-            self.set.run(Activate {
+        mut input: Activations,
+        function: Activation,
+        factor: Option<Activations>,
+    ) -> Result<Activations> {
+        for_each_row(&mut input, |index, row| {
+            let factor = factor.as_ref().map(|factor| factor.row(index));
+            self.instructions.run(ActivationKernel {
                 row,
-                kind,
-                times: times.as_ref().map(|times| times.row(at)),
+                function,
+                factor,
             });
         });
-        Ok(rows)
+        Ok(input)
     }
 
-    fn rotate(&self, mut rows: Rows, angles: &Rows) -> Result<Rows> {
-        each_row(&mut rows, |at, row| {
-            self.set.run(Rotate {
-                row,
-                angles: angles.row(at),
-            })
+    fn rope(&self, mut input: Activations, cos_sin: &Activations) -> Result<Activations> {
+        for_each_row(&mut input, |index, row| {
+            let cos_sin = cos_sin.row(index);
+            self.instructions.run(RopeKernel { row, cos_sin });
         });
-        Ok(rows)
+        Ok(input)
     }
 
-    fn remember(
+    fn append_kv(
         &self,
         config: &Config,
         layer: usize,
-        [keys, values]: [Rows; 2],
-        segments: &mut [Segment<Past>],
+        new: KeysAndValues<Activations>,
+        segments: &mut [Segment<KvCache>],
     ) -> Result<()> {
         let spans: Vec<_> = segments
             .iter()
-            .map(|one| (one.start..one.end(), one.shared))
+            .map(|segment| (segment.positions(), segment.prefix_source))
             .collect();
-        // A prefix is copied from an earlier segment, so only the heads are independent.
-        let mut by_head: Vec<Vec<_>> = (0..config.kv_heads).map(|_| Vec::new()).collect();
+        // A prefix is copied from an earlier segment, so only the heads can run in parallel.
+        let mut caches_by_head: Vec<_> = (0..config.num_kv_heads).map(|_| Vec::new()).collect();
         for segment in segments {
-            by_head
+            for (caches, cache) in caches_by_head
                 .iter_mut()
-                .zip(segment.past.heads_mut(layer))
-                .for_each(|(all, head)| all.push(head));
+                .zip(segment.kv_cache.heads_mut(layer))
+            {
+                caches.push(cache);
+            }
         }
-        by_head
+        caches_by_head
             .into_par_iter()
             .enumerate()
-            .for_each(|(index, mut heads)| {
-                let columns = index * config.head_width..(index + 1) * config.head_width;
+            .for_each(|(head, mut caches)| {
+                let columns = head * config.head_dim..(head + 1) * config.head_dim;
                 let mut rows = 0..;
-                for (at, (positions, shared)) in spans.iter().enumerate() {
-                    let (earlier, later) = heads.split_at_mut(at);
-                    if let Some(shared) = shared {
-                        later[0].copy_prefix(&earlier[shared.segment], positions.start);
+                for (segment, (positions, prefix_source)) in spans.iter().enumerate() {
+                    let (earlier, rest) = caches.split_at_mut(segment);
+                    let cache = &mut rest[0];
+                    if let Some(source) = *prefix_source {
+                        cache.copy_prefix(&earlier[source], positions.start);
                     }
                     for (position, row) in positions.clone().zip(&mut rows) {
-                        later[0].store(
-                            position,
-                            &keys.row(row)[columns.clone()],
-                            &values.row(row)[columns.clone()],
-                        );
+                        let key = &new.keys.row(row)[columns.clone()];
+                        let value = &new.values.row(row)[columns.clone()];
+                        cache.store(position, key, value);
                     }
                 }
             });
         Ok(())
     }
 
-    fn attend(
+    fn attention(
         &self,
         config: &Config,
         layer: usize,
-        queries: &Rows,
-        segments: &[Segment<Past>],
-        counts: &[usize],
-    ) -> Result<Rows> {
-        let mut mixed = Rows::stale(queries.count(), queries.width);
-        let (mut tasks, mut unread, mut unwritten) = (Vec::new(), &queries[..], &mut mixed[..]);
-        for (segment, count) in segments.iter().zip(counts) {
-            for first_position in (segment.end() - count..segment.end()).step_by(ATTENTION_TOKENS) {
-                let size = ATTENTION_TOKENS.min(segment.end() - first_position) * queries.width;
-                tasks.push(Attend {
+        queries: &Activations,
+        segments: &[Segment<KvCache>],
+        query_counts: &[usize],
+    ) -> Result<Activations> {
+        let mut output = Activations::recycled(queries.row_count(), queries.width);
+        let mut unread = &queries[..];
+        let mut unwritten = &mut output[..];
+        let mut tasks = Vec::new();
+        for (segment, query_count) in segments.iter().zip(query_counts) {
+            let query_positions = segment.end() - query_count..segment.end();
+            for first_position in query_positions.step_by(ATTENTION_TOKENS_PER_TASK) {
+                let tokens = ATTENTION_TOKENS_PER_TASK.min(segment.end() - first_position);
+                let length = tokens * queries.width;
+                tasks.push(AttentionKernel {
                     config,
-                    past: segment.past,
+                    kv_cache: segment.kv_cache,
                     layer,
                     first_position,
-                    queries: unread.split_off(..size).expect("one row a query"),
-                    output: unwritten.split_off_mut(..size).expect("one row a query"),
+                    queries: unread.split_off(..length).expect("one row a query"),
+                    output: unwritten.split_off_mut(..length).expect("one row a query"),
                 });
             }
         }
         tasks
             .into_par_iter()
             .with_max_len(1)
-            .for_each(|task| self.set.run(task));
-        Ok(mixed)
+            .for_each(|task| self.instructions.run(task));
+        Ok(output)
     }
 }

@@ -1,130 +1,132 @@
 //! Weights, laid out for the tile kernel in the checkpoint's own precision.
 
-use super::tile::{LANES, Lanes, Upcoming};
+use super::tile::{LANES, Lanes, NextWeights};
 use anyhow::Result;
 use candle_core::{DType, Tensor, WithDType};
 use half::{bf16, f16};
 use rayon::prelude::*;
 use std::ops::Range;
 
-pub struct Matrix {
+/// A panel is the weights of sixteen neighbouring outputs, stored input after input.
+pub struct PackedMatrix {
     pub outputs: usize,
     pub inputs: usize,
-    /// Panel after panel of sixteen outputs, input after input within each.
-    packed: Packed,
+    panels: Panels,
 }
 
-enum Packed {
+enum Panels {
     F32(Vec<Lanes>),
     F16(Vec<[f16; LANES]>),
     Bf16(Vec<[bf16; LANES]>),
 }
 
-fn pack<T: WithDType, L: AsMut<[T]> + Clone + Default + Send>(
-    tensor: Tensor,
-    inputs: usize,
-) -> Result<Vec<L>> {
-    let values = tensor.flatten_all()?.to_vec1::<T>()?;
+/// Part of some panels, in f32.
+pub struct PanelView<'a> {
+    pub weights: &'a [Lanes],
+    /// The distance from one panel to the next.
+    pub stride: usize,
+}
+
+fn pack<Float, Line>(tensor: Tensor, inputs: usize) -> Result<Vec<Line>>
+where
+    Float: WithDType,
+    Line: AsMut<[Float]> + Clone + Default + Send,
+{
+    let values = tensor.flatten_all()?.to_vec1::<Float>()?;
     drop(tensor);
-    let mut packed = vec![L::default(); values.len().div_ceil(LANES * inputs) * inputs];
+    let values_per_panel = LANES * inputs;
+    let mut packed = vec![Line::default(); values.len().div_ceil(values_per_panel) * inputs];
     packed
         .par_chunks_mut(inputs)
-        .zip(values.par_chunks(LANES * inputs))
+        .zip(values.par_chunks(values_per_panel))
         .for_each(|(panel, rows)| {
             for (lane, row) in rows.chunks(inputs).enumerate() {
-                panel
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(slot, &value)| slot.as_mut()[lane] = value);
+                for (line, &value) in panel.iter_mut().zip(row) {
+                    line.as_mut()[lane] = value;
+                }
             }
         });
     Ok(packed)
 }
 
-impl Matrix {
+impl PackedMatrix {
     pub fn new(tensor: Tensor) -> Result<Self> {
         let (outputs, inputs) = tensor.dims2()?;
-        let packed = match tensor.dtype() {
-            DType::F16 => Packed::F16(pack(tensor, inputs)?),
-            DType::BF16 => Packed::Bf16(pack(tensor, inputs)?),
-            _ => Packed::F32(pack(tensor, inputs)?),
+        let panels = match tensor.dtype() {
+            DType::F16 => Panels::F16(pack(tensor, inputs)?),
+            DType::BF16 => Panels::Bf16(pack(tensor, inputs)?),
+            _ => Panels::F32(pack(tensor, inputs)?),
         };
         Ok(Self {
             outputs,
             inputs,
-            packed,
+            panels,
         })
     }
 
+    pub fn panel_count(&self) -> usize {
+        self.outputs.div_ceil(LANES)
+    }
+
+    /// The weights of one output.
     pub fn row(&self, output: usize) -> impl Iterator<Item = f32> {
-        let (first, lane) = (output / LANES * self.inputs, output % LANES);
-        (first..first + self.inputs).map(move |at| match &self.packed {
-            Packed::F32(packed) => packed[at].0[lane],
-            Packed::F16(packed) => packed[at][lane].to_f32(),
-            Packed::Bf16(packed) => packed[at][lane].to_f32(),
+        let first = output / LANES * self.inputs;
+        let lane = output % LANES;
+        (first..first + self.inputs).map(move |index| match &self.panels {
+            Panels::F32(lines) => lines[index].0[lane],
+            Panels::F16(lines) => lines[index][lane].to_f32(),
+            Panels::Bf16(lines) => lines[index][lane].to_f32(),
         })
     }
 
-    /// Part of some panels as f32, widened into `wide` if need be, and the distance between panels.
+    /// Weights that are not stored in f32 are converted into `scratch`.
     #[inline(always)]
-    pub fn as_f32<'a>(
+    pub fn view<'a>(
         &'a self,
         panels: Range<usize>,
         inputs: Range<usize>,
-        wide: &'a mut [Lanes],
-    ) -> (&'a [Lanes], usize) {
+        scratch: &'a mut [Lanes],
+    ) -> PanelView<'a> {
         let depth = inputs.len();
-        for (panel, wide) in panels.zip(wide.chunks_exact_mut(depth)) {
+        for (panel, converted) in panels.zip(scratch.chunks_exact_mut(depth)) {
             let first = panel * self.inputs + inputs.start;
-            // One flat loop vectorises best.
-            let flat: &mut [f32] = bytemuck::cast_slice_mut(wide);
-            match &self.packed {
-                Packed::F32(packed) => return (&packed[first..], self.inputs),
-                Packed::F16(packed) => widen_f16(packed[first..][..depth].as_flattened(), flat),
-                Packed::Bf16(packed) => {
-                    for (slot, value) in flat.iter_mut().zip(packed[first..].as_flattened()) {
+            match &self.panels {
+                Panels::F32(lines) => {
+                    return PanelView {
+                        weights: &lines[first..],
+                        stride: self.inputs,
+                    };
+                }
+                Panels::F16(lines) => {
+                    super::f16::convert_to_f32(&lines[first..][..depth], converted)
+                }
+                Panels::Bf16(lines) => {
+                    // One flat loop vectorises best.
+                    let converted: &mut [f32] = bytemuck::cast_slice_mut(converted);
+                    for (slot, value) in converted.iter_mut().zip(lines[first..].as_flattened()) {
                         *slot = f32::from_bits(u32::from(value.to_bits()) << 16);
                     }
                 }
             }
         }
-        (wide, depth)
+        PanelView {
+            weights: scratch,
+            stride: depth,
+        }
     }
 
-    /// The weights from this place on, counted in inputs from the first panel's first.
-    pub fn upcoming(&self, first: usize) -> Upcoming {
-        let (start, input_bytes) = match &self.packed {
-            Packed::F32(packed) => (packed.as_ptr().cast::<u8>(), 4 * LANES),
-            Packed::F16(packed) => (packed.as_ptr().cast(), 2 * LANES),
-            Packed::Bf16(packed) => (packed.as_ptr().cast(), 2 * LANES),
+    /// The address of the weights from this panel and input on, for prefetching.
+    pub fn address_of(&self, panel: usize, input: usize) -> NextWeights {
+        let (start, bytes_per_input) = match &self.panels {
+            Panels::F32(lines) => (lines.as_ptr().cast::<u8>(), size_of::<Lanes>()),
+            Panels::F16(lines) => (lines.as_ptr().cast(), size_of::<[f16; LANES]>()),
+            Panels::Bf16(lines) => (lines.as_ptr().cast(), size_of::<[bf16; LANES]>()),
         };
-        Upcoming {
-            start: start.wrapping_add(first * input_bytes),
-            panel_bytes: self.inputs * input_bytes,
-            input_bytes,
+        let bytes_per_panel = self.inputs * bytes_per_input;
+        NextWeights {
+            start: start.wrapping_add(panel * bytes_per_panel + input * bytes_per_input),
+            bytes_per_panel,
+            bytes_per_input,
         }
     }
-}
-
-/// `half` makes a call for every eight values, which takes as long as a small batch's products.
-fn widen_f16(halves: &[f16], wide: &mut [f32]) {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("f16c") {
-        use std::arch::x86_64::*;
-        #[target_feature(enable = "f16c")]
-        fn by_eights(halves: &[[f16; 8]], wide: &mut [[f32; 8]]) {
-            for (from, to) in halves.iter().zip(wide) {
-                // SAFETY: both arrays hold eight values.
-                unsafe {
-                    _mm256_storeu_ps(
-                        to.as_mut_ptr(),
-                        _mm256_cvtph_ps(_mm_loadu_si128(from.as_ptr().cast())),
-                    )
-                };
-            }
-        }
-        // SAFETY: the feature was just detected.
-        return unsafe { by_eights(halves.as_chunks().0, wide.as_chunks_mut().0) };
-    }
-    half::slice::HalfFloatSliceExt::convert_to_f32_slice(halves, wide);
 }

@@ -3,15 +3,16 @@
 use super::instructions::{Kernel, Tiler};
 use super::math;
 use crate::engine::decoder::{Activation, Norm};
+use std::iter::zip;
 use std::ops::{Add, Mul, Sub};
 
-pub struct Normalise<'a> {
+pub struct NormKernel<'a> {
     pub input: &'a [f32],
     pub output: &'a mut [f32],
     pub norm: &'a Norm<Vec<f32>>,
 }
 
-impl Kernel for Normalise<'_> {
+impl Kernel for NormKernel<'_> {
     #[inline(always)]
     fn run(self, _: impl Tiler) {
         let Self {
@@ -20,39 +21,32 @@ impl Kernel for Normalise<'_> {
             norm,
         } = self;
         let width = input.len() as f32;
-        let mean = if norm.centred {
+        let mean = if norm.subtracts_mean {
             math::sum(input, |x| x) / width
         } else {
             0.0
         };
         let variance = math::sum(input, |x| (x - mean) * (x - mean)) / width;
         let scale = 1.0 / (variance + norm.epsilon).sqrt();
-        output
-            .iter_mut()
-            .zip(input)
-            .for_each(|(slot, x)| *slot = (x - mean) * scale);
+        for (slot, x) in output.iter_mut().zip(input) {
+            *slot = (x - mean) * scale;
+        }
         if let Some(weight) = &norm.weight {
-            output
-                .iter_mut()
-                .zip(weight)
-                .for_each(|(slot, weight)| *slot *= weight);
+            math::multiply_by(output, weight);
         }
         if let Some(bias) = &norm.bias {
-            output
-                .iter_mut()
-                .zip(bias)
-                .for_each(|(slot, bias)| *slot += bias);
+            math::add_to(output, bias);
         }
     }
 }
 
-pub struct Activate<'a> {
+pub struct ActivationKernel<'a> {
     pub row: &'a mut [f32],
-    pub kind: Activation,
-    pub times: Option<&'a [f32]>,
+    pub function: Activation,
+    pub factor: Option<&'a [f32]>,
 }
 
-impl Kernel for Activate<'_> {
+impl Kernel for ActivationKernel<'_> {
     #[inline(always)]
     fn run(self, _: impl Tiler) {
         // Plain loops: a closure might not be inlined, and would lose the instruction set.
@@ -63,43 +57,44 @@ impl Kernel for Activate<'_> {
                 }
             };
         }
-        match self.kind {
+        match self.function {
             Activation::Relu => apply!(math::relu),
             Activation::Gelu => apply!(math::gelu),
             Activation::GeluTanh => apply!(math::gelu_tanh),
             Activation::Silu => apply!(math::silu),
         }
-        if let Some(times) = self.times {
-            self.row
-                .iter_mut()
-                .zip(times)
-                .for_each(|(x, factor)| *x *= factor);
+        if let Some(factor) = self.factor {
+            math::multiply_by(self.row, factor);
         }
     }
 }
 
-pub struct Rotate<'a> {
+pub struct RopeKernel<'a> {
     pub row: &'a mut [f32],
-    pub angles: &'a [f32],
+    pub cos_sin: &'a [f32],
 }
 
-impl Kernel for Rotate<'_> {
+impl Kernel for RopeKernel<'_> {
     #[inline(always)]
     fn run(self, _: impl Tiler) {
-        rotate(self.row, self.angles);
+        apply_rope(self.row, self.cos_sin);
     }
 }
 
+/// Rotates each element of a head's first half together with its partner in the second half.
 #[inline(always)]
-pub fn rotate<T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>>(
-    row: &mut [T],
-    angles: &[T],
-) {
-    let (cosines, sines) = angles.split_at(angles.len() / 2);
-    for head in row.chunks_exact_mut(angles.len()) {
-        let (xs, ys) = head.split_at_mut(cosines.len());
-        for ((x, y), (&cos, &sin)) in xs.iter_mut().zip(ys).zip(cosines.iter().zip(sines)) {
-            (*x, *y) = (*x * cos - *y * sin, *y * cos + *x * sin);
+pub fn apply_rope<Float>(row: &mut [Float], cos_sin: &[Float])
+where
+    Float: Copy + Add<Output = Float> + Sub<Output = Float> + Mul<Output = Float>,
+{
+    let head_dim = cos_sin.len();
+    let (cosines, sines) = cos_sin.split_at(head_dim / 2);
+    for head in row.chunks_exact_mut(head_dim) {
+        let (xs, ys) = head.split_at_mut(head_dim / 2);
+        for ((x, y), (&cos, &sin)) in zip(zip(xs, ys), zip(cosines, sines)) {
+            let rotated_x = *x * cos - *y * sin;
+            *y = *y * cos + *x * sin;
+            *x = rotated_x;
         }
     }
 }

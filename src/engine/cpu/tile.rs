@@ -21,20 +21,21 @@ pub trait Output {
     fn put(&mut self, row: usize, panel: usize, sums: &[f32; LANES]);
 }
 
-/// Memory that a tile fetches while it works: `pace` bytes from `start` with each input.
+/// Memory that one tile prefetches while it works. It is never read through this pointer.
 #[derive(Clone, Copy)]
-pub struct Ahead {
+pub struct Prefetch {
     pub start: *const u8,
-    pub pace: usize,
+    /// How far to advance with each input.
+    pub bytes_per_step: usize,
 }
 
-/// The stored weights of the next product. Fetching them during this one hides the wait for
-/// memory, which with few rows is as long as the arithmetic.
+/// The stored weights of the next product. Fetching them during this one hides the wait for memory,
+/// which with few rows is as long as the arithmetic.
 #[derive(Clone, Copy)]
-pub struct Upcoming {
+pub struct NextWeights {
     pub start: *const u8,
-    pub panel_bytes: usize,
-    pub input_bytes: usize,
+    pub bytes_per_panel: usize,
+    pub bytes_per_input: usize,
 }
 
 /// Rows of `depth` inputs times panels of `depth` weights.
@@ -48,66 +49,59 @@ pub struct Product<'a> {
     pub panels: usize,
     pub panel_stride: usize,
     pub depth: usize,
-    pub upcoming: Option<Upcoming>,
+    pub next_weights: Option<NextWeights>,
 }
 
 impl Product<'_> {
     #[inline(always)]
     pub fn run(&self, tiler: impl Tiler, output: &mut impl Output) {
-        let row = self.tiles::<_, 12>(tiler, 0, output);
-        let row = self.tiles::<_, 6>(tiler, row, output);
-        let row = self.tiles::<_, 5>(tiler, row, output);
-        let row = self.tiles::<_, 4>(tiler, row, output);
-        let row = self.tiles::<_, 3>(tiler, row, output);
-        let row = self.tiles::<_, 2>(tiler, row, output);
-        self.tiles::<_, 1>(tiler, row, output);
+        let row = self.run_tiles::<_, 12>(tiler, 0, output);
+        let row = self.run_tiles::<_, 6>(tiler, row, output);
+        let row = self.run_tiles::<_, 5>(tiler, row, output);
+        let row = self.run_tiles::<_, 4>(tiler, row, output);
+        let row = self.run_tiles::<_, 3>(tiler, row, output);
+        let row = self.run_tiles::<_, 2>(tiler, row, output);
+        self.run_tiles::<_, 1>(tiler, row, output);
     }
 
-    /// Takes as many tiles of this height as fit, and returns the first row that is left.
+    /// Runs as many tiles of this height as fit, and returns the first row that is left.
     #[inline(always)]
-    fn tiles<T: Tiler, const ROWS: usize>(
+    fn run_tiles<T: Tiler, const ROWS: usize>(
         &self,
         tiler: T,
-        mut first: usize,
+        mut first_row: usize,
         output: &mut impl Output,
     ) -> usize {
-        while ROWS <= T::MAX_ROWS && first + ROWS <= self.rows {
-            let inputs = &self.inputs[first * self.row_stride..];
+        while ROWS <= T::MAX_ROWS && first_row + ROWS <= self.rows {
+            let inputs = &self.inputs[first_row * self.row_stride..];
             for panel in 0..self.panels {
                 let weights = &self.weights[panel * self.panel_stride..][..self.depth];
-                let ahead = self.share_of_upcoming(panel, first..first + ROWS);
-                for (row, sums) in tiler
-                    .tile::<ROWS>(inputs, self.row_stride, weights, ahead)
-                    .iter()
-                    .enumerate()
-                {
-                    output.put(first + row, panel, &sums.0);
+                let prefetch = self.prefetch_for(panel, first_row..first_row + ROWS);
+                let tile = tiler.tile::<ROWS>(inputs, self.row_stride, weights, prefetch);
+                for (row, sums) in tile.iter().enumerate() {
+                    output.put(first_row + row, panel, &sums.0);
                 }
             }
-            first += ROWS;
+            first_row += ROWS;
         }
-        first
+        first_row
     }
 
-    /// Each tile fetches as large a part of its panel's successor as it has of the rows.
+    /// A tile that has a third of the rows fetches a third of its panel's successor.
     #[inline(always)]
-    fn share_of_upcoming(&self, panel: usize, rows: Range<usize>) -> Ahead {
-        let Some(Upcoming {
-            start,
-            panel_bytes,
-            input_bytes,
-        }) = self.upcoming
-        else {
-            return Ahead {
+    fn prefetch_for(&self, panel: usize, rows: Range<usize>) -> Prefetch {
+        let Some(next) = self.next_weights else {
+            return Prefetch {
                 start: self.inputs.as_ptr().cast(),
-                pace: 0,
+                bytes_per_step: 0,
             };
         };
-        Ahead {
-            start: start.wrapping_add(
-                panel * panel_bytes + self.depth * input_bytes * rows.start / self.rows,
-            ),
-            pace: (input_bytes * rows.len()).div_ceil(self.rows),
+        let fetched_by_earlier_rows = self.depth * next.bytes_per_input * rows.start / self.rows;
+        Prefetch {
+            start: next
+                .start
+                .wrapping_add(panel * next.bytes_per_panel + fetched_by_earlier_rows),
+            bytes_per_step: (next.bytes_per_input * rows.len()).div_ceil(self.rows),
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::{Activation, Config};
 use anyhow::Result;
 use candle_core::Tensor;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 pub struct Linear<Matrix, Vector> {
     pub weight: Matrix,
@@ -14,91 +14,122 @@ pub struct Norm<Vector> {
     pub weight: Option<Vector>,
     pub bias: Option<Vector>,
     /// Layer norm subtracts the mean, and RMS norm does not.
-    pub centred: bool,
+    pub subtracts_mean: bool,
     pub epsilon: f32,
 }
 
-/// An earlier segment of the same step whose sequence begins with the same tokens.
-#[derive(Clone, Copy)]
-pub struct SharedPrefix {
-    pub segment: usize,
+#[derive(Clone, Default)]
+pub struct KeysAndValues<T> {
+    pub keys: T,
+    pub values: T,
 }
 
 /// One sequence's part of a step. A step's rows are its segments' tokens, end to end.
-pub struct Segment<'a, Past> {
+pub struct Segment<'a, KvCache> {
     pub tokens: Vec<u32>,
     /// The position of the first token.
     pub start: usize,
     /// How many of the last tokens need logits.
-    pub outputs: usize,
-    pub past: &'a mut Past,
-    /// Where to copy the keys and values of the positions before `start` from.
-    pub shared: Option<SharedPrefix>,
+    pub logit_count: usize,
+    pub kv_cache: &'a mut KvCache,
+    /// An earlier segment of the same step, from whose KV cache the positions before `start` are
+    /// copied.
+    pub prefix_source: Option<usize>,
 }
 
-impl<Past> Segment<'_, Past> {
+impl<'a, KvCache> Segment<'a, KvCache> {
+    /// A whole sequence in one step.
+    pub fn whole(tokens: &[u32], logit_count: usize, kv_cache: &'a mut KvCache) -> Self {
+        Self {
+            tokens: tokens.to_vec(),
+            start: 0,
+            logit_count,
+            kv_cache,
+            prefix_source: None,
+        }
+    }
+
+    pub fn positions(&self) -> Range<usize> {
+        self.start..self.end()
+    }
+
     pub fn end(&self) -> usize {
         self.start + self.tokens.len()
     }
 }
 
+/// Where an operation takes a `residual`, its result is added to that.
 pub trait Backend: Sized + Sync {
-    /// Activations, one row a token.
-    type Rows;
+    /// One row for each token.
+    type Activations;
     type Matrix: Sync;
     type Vector: Sync;
     /// The keys and values of one sequence.
-    type Past: Send;
+    type KvCache: Send;
     type Float: Copy + Into<f64> + Sync;
+    /// Activations in main memory, row after row.
     type Floats: Deref<Target = [Self::Float]>;
 
-    fn matrix(&mut self, name: &str, tensor: Tensor) -> Result<Self::Matrix>;
-    fn vector(&mut self, name: &str, tensor: Tensor) -> Result<Self::Vector>;
-    fn past(&self, config: &Config, capacity: usize) -> Self::Past;
-    fn write(&self, values: Vec<f64>, width: usize) -> Result<Self::Rows>;
-    fn read(&self, rows: Self::Rows) -> Result<Self::Floats>;
+    fn load_matrix(&mut self, name: &str, tensor: Tensor) -> Result<Self::Matrix>;
+    fn load_vector(&mut self, name: &str, tensor: Tensor) -> Result<Self::Vector>;
+    fn new_kv_cache(&self, config: &Config, capacity: usize) -> Self::KvCache;
+    fn upload(&self, values: Vec<f64>, width: usize) -> Result<Self::Activations>;
+    fn download(&self, input: Self::Activations) -> Result<Self::Floats>;
 
-    /// Rows of a table, added to `onto` if that is given.
-    fn look_up(
+    fn embed(
         &self,
         table: &Self::Matrix,
         ids: &[u32],
-        onto: Option<Self::Rows>,
-    ) -> Result<Self::Rows>;
-    fn select(&self, rows: &Self::Rows, indices: &[u32]) -> Result<Self::Rows>;
-    fn normalise(&self, rows: &Self::Rows, norm: &Norm<Self::Vector>) -> Result<Self::Rows>;
-    /// `rows` times the transposed weight, plus the bias, added to `onto` if that is given.
-    fn project(
+        residual: Option<Self::Activations>,
+    ) -> Result<Self::Activations>;
+
+    fn select_rows(&self, input: &Self::Activations, rows: &[u32]) -> Result<Self::Activations>;
+
+    fn norm(
         &self,
-        rows: &Self::Rows,
+        input: &Self::Activations,
+        norm: &Norm<Self::Vector>,
+    ) -> Result<Self::Activations>;
+
+    /// `input` times the transposed weight, plus the bias.
+    fn linear(
+        &self,
+        input: &Self::Activations,
         linear: &Linear<Self::Matrix, Self::Vector>,
-        onto: Option<Self::Rows>,
-    ) -> Result<Self::Rows>;
+        residual: Option<Self::Activations>,
+    ) -> Result<Self::Activations>;
+
+    /// The activation function of each element, times the same element of `factor` if that is given.
     fn activate(
         &self,
-        rows: Self::Rows,
-        kind: Activation,
-        times: Option<Self::Rows>,
-    ) -> Result<Self::Rows>;
-    /// Turns each head by its row of `angles`, which holds cosines and then sines.
-    fn rotate(&self, rows: Self::Rows, angles: &Self::Rows) -> Result<Self::Rows>;
+        input: Self::Activations,
+        function: Activation,
+        factor: Option<Self::Activations>,
+    ) -> Result<Self::Activations>;
 
-    /// Adds a step's keys and values to each segment's past, after any shared prefix.
-    fn remember(
+    /// Rotates each head by its token's row of `cos_sin`, which holds cosines and then sines.
+    fn rope(
+        &self,
+        input: Self::Activations,
+        cos_sin: &Self::Activations,
+    ) -> Result<Self::Activations>;
+
+    /// Adds a step's keys and values to each segment's KV cache, after any shared prefix.
+    fn append_kv(
         &self,
         config: &Config,
         layer: usize,
-        keys_and_values: [Self::Rows; 2],
-        segments: &mut [Segment<Self::Past>],
+        new: KeysAndValues<Self::Activations>,
+        segments: &mut [Segment<Self::KvCache>],
     ) -> Result<()>;
 
-    /// Causal attention for the last `counts[i]` tokens of each segment.
-    fn attend(
+    /// Causal attention for the last `query_counts[i]` tokens of each segment.
+    fn attention(
         &self,
         config: &Config,
         layer: usize,
-        queries: &Self::Rows,
-        segments: &[Segment<Self::Past>],
-        counts: &[usize],
-    ) -> Result<Self::Rows>;
+        queries: &Self::Activations,
+        segments: &[Segment<Self::KvCache>],
+        query_counts: &[usize],
+    ) -> Result<Self::Activations>;
 }

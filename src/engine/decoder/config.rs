@@ -1,10 +1,13 @@
 //! The sizes and switches of `config.json`, for OPT and the Llama family.
 
-use super::rotary::Rotary;
+use super::rope::Rope;
 use crate::engine::files::ModelFiles;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::Value as Json;
+
+/// Far above any real model's sizes, and low enough that a product of two cannot overflow.
+const MAX_SIZE: usize = 1 << 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,170 +21,207 @@ pub enum Activation {
 }
 
 #[derive(Clone, Debug)]
-pub enum Family {
-    /// Learned positions, layer norm and a plain feed-forward block.
+pub enum Architecture {
+    /// Learned positions, layer norm and a plain MLP.
     Opt { affine_norms: bool },
-    /// Rotary positions, RMS norm and a gated feed-forward block.
-    Llama(Rotary),
+    /// Rotary positions, RMS norm and a gated MLP.
+    Llama(Rope),
 }
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    pub family: Family,
-    pub vocabulary: usize,
-    pub hidden: usize,
-    pub feed_forward: usize,
-    pub layers: usize,
-    pub heads: usize,
-    pub kv_heads: usize,
-    pub head_width: usize,
-    pub context: usize,
+    pub architecture: Architecture,
+    pub vocab_size: usize,
+    pub hidden_size: usize,
+    pub intermediate_size: usize,
+    pub num_layers: usize,
+    pub num_heads: usize,
+    pub num_kv_heads: usize,
+    pub head_dim: usize,
+    pub context_length: usize,
     pub norm_epsilon: f32,
     pub activation: Activation,
     pub qkv_bias: bool,
-    pub output_bias: bool,
-    pub feed_forward_bias: bool,
-    pub tied_head: bool,
+    pub o_proj_bias: bool,
+    pub mlp_bias: bool,
+    pub tie_word_embeddings: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ModelType {
+    Opt,
+    Llama,
+    Mistral,
+    Qwen2,
+}
+
+/// The file's own keys.
 #[derive(Deserialize)]
-struct Json {
-    model_type: String,
+struct RawConfig {
     vocab_size: usize,
     hidden_size: usize,
     #[serde(alias = "ffn_dim")]
     intermediate_size: usize,
     num_hidden_layers: usize,
     num_attention_heads: usize,
-    max_position_embeddings: usize,
     num_key_value_heads: Option<usize>,
     head_dim: Option<usize>,
+    max_position_embeddings: usize,
     #[serde(alias = "activation_function")]
     hidden_act: Option<Activation>,
+    tie_word_embeddings: Option<bool>,
+
+    // The Llama family.
     rms_norm_eps: Option<f32>,
+    attention_bias: Option<bool>,
+    mlp_bias: Option<bool>,
     sliding_window: Option<usize>,
+    use_sliding_window: Option<bool>,
+
+    // OPT.
+    enable_bias: Option<bool>,
+    layer_norm_elementwise_affine: Option<bool>,
+    do_layer_norm_before: Option<bool>,
+    #[serde(rename = "_remove_final_layer_norm")]
+    remove_final_layer_norm: Option<bool>,
     word_embed_proj_dim: Option<usize>,
+}
+
+/// Refuses a size, named by its key, that no real model has.
+pub fn check_sizes(sizes: &[(&str, usize)]) -> Result<()> {
+    for &(key, size) in sizes {
+        ensure!(
+            (1..=MAX_SIZE).contains(&size),
+            "a size is out of range: {key} is {size}, and the limits are 1 and {MAX_SIZE}"
+        );
+    }
+    Ok(())
 }
 
 impl Config {
     pub fn read(files: &ModelFiles) -> Result<Self> {
-        let path = files.path("config.json")?;
-        Self::parse(&files.json("config.json")?).with_context(|| path.display().to_string())
+        Self::parse(&files.json("config.json")?).with_context(|| files.describe("config.json"))
     }
 
-    fn parse(raw: &Value) -> Result<Self> {
-        let kind = raw["model_type"].as_str().unwrap_or_default();
-        if !["opt", "llama", "mistral", "qwen2"].contains(&kind) {
-            bail!(
-                "unsupported architecture {kind:?}: molrecall runs opt, llama, mistral, qwen2 and t5"
-            );
-        }
+    fn parse(json: &Json) -> Result<Self> {
+        let model_type = ModelType::deserialize(&json["model_type"]).map_err(|_| {
+            anyhow!(
+                "unsupported architecture {}: molrecall runs opt, llama, mistral, qwen2 and t5",
+                json["model_type"]
+            )
+        })?;
         ensure!(
-            raw["quantization_config"].is_null(),
+            json["quantization_config"].is_null(),
             "quantized weights are not supported"
         );
-        let json = Json::deserialize(raw)?;
-        let switch = |name: &str, default| raw[name].as_bool().unwrap_or(default);
-        let heads = json.num_attention_heads;
-        let kv_heads = json.num_key_value_heads.unwrap_or(heads);
-        let head_width = json.head_dim.unwrap_or(json.hidden_size / heads.max(1));
-        let sizes = [
-            json.vocab_size,
-            json.hidden_size,
-            json.intermediate_size,
-            json.num_hidden_layers,
-        ];
-        let plausible = |size: &usize| (1..1 << 24).contains(size);
+        let raw = RawConfig::deserialize(json)?;
+
+        let num_heads = raw.num_attention_heads;
+        let num_kv_heads = raw.num_key_value_heads.unwrap_or(num_heads);
+        let head_dim = raw.head_dim.unwrap_or(raw.hidden_size / num_heads.max(1));
+        check_sizes(&[
+            ("vocab_size", raw.vocab_size),
+            ("hidden_size", raw.hidden_size),
+            ("intermediate_size", raw.intermediate_size),
+            ("num_hidden_layers", raw.num_hidden_layers),
+            ("num_attention_heads", num_heads),
+            ("num_key_value_heads", num_kv_heads),
+            ("head_dim", head_dim),
+            ("max_position_embeddings", raw.max_position_embeddings),
+        ])?;
         ensure!(
-            sizes
-                .iter()
-                .chain(&[heads, kv_heads, head_width])
-                .all(plausible),
-            "a size is out of range"
-        );
-        ensure!(
-            heads % kv_heads == 0,
+            num_heads.is_multiple_of(num_kv_heads),
             "num_key_value_heads does not divide num_attention_heads"
         );
 
-        let is_opt = json.model_type == "opt";
-        let family = if is_opt {
-            let usual = switch("do_layer_norm_before", true)
-                && !switch("_remove_final_layer_norm", false)
-                && json
-                    .word_embed_proj_dim
-                    .is_none_or(|width| width == json.hidden_size);
-            ensure!(
-                usual,
-                "unsupported architecture: OPT with late norms or projected embeddings"
-            );
-            Family::Opt {
-                affine_norms: switch("layer_norm_elementwise_affine", true),
-            }
-        } else {
-            Family::Llama(Rotary::parse(raw, head_width)?)
-        };
-        let bias = |name| {
-            if is_opt {
-                switch("enable_bias", true)
-            } else {
-                kind == "llama" && switch(name, false)
-            }
+        let is_opt = model_type == ModelType::Opt;
+        let bias = |llama_switch: Option<bool>| match model_type {
+            ModelType::Opt => raw.enable_bias.unwrap_or(true),
+            ModelType::Llama => llama_switch.unwrap_or(false),
+            ModelType::Mistral | ModelType::Qwen2 => false,
         };
         // Within its window, windowed attention is ordinary attention.
-        let windowed = kind == "mistral" || switch("use_sliding_window", false);
-        let window = json
+        let is_windowed = model_type == ModelType::Mistral || raw.use_sliding_window == Some(true);
+        let window = raw
             .sliding_window
-            .filter(|_| windowed)
+            .filter(|_| is_windowed)
             .unwrap_or(usize::MAX);
+        let default_activation = if is_opt {
+            Activation::Relu
+        } else {
+            Activation::Silu
+        };
         Ok(Self {
-            family,
-            vocabulary: json.vocab_size,
-            hidden: json.hidden_size,
-            feed_forward: json.intermediate_size,
-            layers: json.num_hidden_layers,
-            heads,
-            kv_heads,
-            head_width,
-            context: json.max_position_embeddings.min(window),
+            architecture: if is_opt {
+                raw.opt_architecture()?
+            } else {
+                Architecture::Llama(Rope::parse(json, head_dim)?)
+            },
+            vocab_size: raw.vocab_size,
+            hidden_size: raw.hidden_size,
+            intermediate_size: raw.intermediate_size,
+            num_layers: raw.num_hidden_layers,
+            num_heads,
+            num_kv_heads,
+            head_dim,
+            context_length: raw.max_position_embeddings.min(window),
             norm_epsilon: if is_opt {
                 1e-5
             } else {
-                json.rms_norm_eps.unwrap_or(1e-6)
+                raw.rms_norm_eps.unwrap_or(1e-6)
             },
-            activation: json.hidden_act.unwrap_or(if is_opt {
-                Activation::Relu
-            } else {
-                Activation::Silu
-            }),
-            qkv_bias: kind == "qwen2" || bias("attention_bias"),
-            output_bias: bias("attention_bias"),
-            feed_forward_bias: bias("mlp_bias"),
-            tied_head: switch("tie_word_embeddings", is_opt),
+            activation: raw.hidden_act.unwrap_or(default_activation),
+            qkv_bias: model_type == ModelType::Qwen2 || bias(raw.attention_bias),
+            o_proj_bias: bias(raw.attention_bias),
+            mlp_bias: bias(raw.mlp_bias),
+            tie_word_embeddings: raw.tie_word_embeddings.unwrap_or(is_opt),
         })
     }
 
-    pub fn query_width(&self) -> usize {
-        self.heads * self.head_width
+    /// The width of one token's queries.
+    pub fn q_size(&self) -> usize {
+        self.num_heads * self.head_dim
     }
 
-    pub fn kv_width(&self) -> usize {
-        self.kv_heads * self.head_width
+    /// The width of one token's keys, or of its values.
+    pub fn kv_size(&self) -> usize {
+        self.num_kv_heads * self.head_dim
     }
 
-    pub fn is_opt(&self) -> bool {
-        matches!(self.family, Family::Opt { .. })
+    /// How many query heads share one key head.
+    pub fn heads_per_kv_head(&self) -> usize {
+        self.num_heads / self.num_kv_heads
     }
 
     /// Refuses a prompt that the model cannot take whole.
-    pub fn admit(&self, prompt: &[u32], new_tokens: usize) -> Result<()> {
-        let (length, context) = (prompt.len(), self.context);
+    pub fn check_prompt(&self, prompt: &[u32], new_tokens: usize) -> Result<()> {
         ensure!(
-            length.saturating_add(new_tokens) <= context,
-            "a prompt of {length} tokens and {new_tokens} new tokens do not fit the context of {context}"
+            prompt.len().saturating_add(new_tokens) <= self.context_length,
+            "a prompt of {} tokens and {new_tokens} new tokens do not fit the context of {}",
+            prompt.len(),
+            self.context_length
         );
-        let known = prompt.iter().all(|&id| (id as usize) < self.vocabulary);
-        ensure!(known, "the tokenizer has tokens that the model lacks");
+        ensure!(
+            prompt.iter().all(|&id| (id as usize) < self.vocab_size),
+            "the tokenizer has tokens that the model lacks"
+        );
         Ok(())
+    }
+}
+
+impl RawConfig {
+    fn opt_architecture(&self) -> Result<Architecture> {
+        let has_late_norms =
+            self.do_layer_norm_before == Some(false) || self.remove_final_layer_norm == Some(true);
+        let projects_embeddings = self
+            .word_embed_proj_dim
+            .is_some_and(|size| size != self.hidden_size);
+        ensure!(
+            !has_late_norms && !projects_embeddings,
+            "unsupported architecture: OPT with late norms or projected embeddings"
+        );
+        let affine_norms = self.layer_norm_elementwise_affine.unwrap_or(true);
+        Ok(Architecture::Opt { affine_norms })
     }
 }

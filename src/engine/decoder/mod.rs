@@ -2,39 +2,44 @@
 
 mod backend;
 mod config;
-mod rotary;
+mod rope;
 mod weights;
 
-pub use backend::{Backend, Linear, Norm, Segment, SharedPrefix};
-pub use config::{Activation, Config, Family};
+pub use backend::{Backend, KeysAndValues, Linear, Norm, Segment};
+pub use config::{Activation, Architecture, Config, check_sizes};
 
 use anyhow::Result;
 
-struct Layer<B: Backend> {
-    attention_norm: Norm<B::Vector>,
-    query: Linear<B::Matrix, B::Vector>,
-    key: Linear<B::Matrix, B::Vector>,
-    value: Linear<B::Matrix, B::Vector>,
-    output: Linear<B::Matrix, B::Vector>,
-    feed_forward_norm: Norm<B::Vector>,
-    widen: Linear<B::Matrix, B::Vector>,
-    multiplier: Option<Linear<B::Matrix, B::Vector>>,
-    narrow: Linear<B::Matrix, B::Vector>,
+/// OPT's table of positions starts with two unused rows.
+const POSITION_OFFSET: usize = 2;
+
+/// The names are Llama's. OPT's `fc1` is `up_proj`, and its `fc2` is `down_proj`.
+struct Layer<Matrix, Vector> {
+    input_norm: Norm<Vector>,
+    q_proj: Linear<Matrix, Vector>,
+    k_proj: Linear<Matrix, Vector>,
+    v_proj: Linear<Matrix, Vector>,
+    o_proj: Linear<Matrix, Vector>,
+    post_attention_norm: Norm<Vector>,
+    gate_proj: Option<Linear<Matrix, Vector>>,
+    up_proj: Linear<Matrix, Vector>,
+    down_proj: Linear<Matrix, Vector>,
 }
 
 pub struct Decoder<B: Backend> {
     pub backend: B,
     pub config: Config,
-    embedding: Linear<B::Matrix, B::Vector>,
-    positions: Option<B::Matrix>,
-    layers: Vec<Layer<B>>,
+    embed_tokens: Linear<B::Matrix, B::Vector>,
+    embed_positions: Option<B::Matrix>,
+    layers: Vec<Layer<B::Matrix, B::Vector>>,
     final_norm: Norm<B::Vector>,
-    head: Option<Linear<B::Matrix, B::Vector>>,
+    /// None if it is tied to `embed_tokens`.
+    lm_head: Option<Linear<B::Matrix, B::Vector>>,
 }
 
 impl<B: Backend> Decoder<B> {
-    /// The logits of each segment's output tokens.
-    pub fn forward(&self, segments: &mut [Segment<B::Past>]) -> Result<B::Rows> {
+    /// One row of logits for each token that its segment asks them for.
+    pub fn forward(&self, segments: &mut [Segment<B::KvCache>]) -> Result<B::Activations> {
         self.forward_on(&self.backend, segments)
     }
 
@@ -43,96 +48,108 @@ impl<B: Backend> Decoder<B> {
     where
         A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
     {
-        let past = &mut backend.past(&self.config, tokens.len());
-        let segment = Segment {
-            tokens: tokens.to_vec(),
-            start: 0,
-            outputs: 1,
-            past,
-            shared: None,
-        };
-        Ok(backend
-            .read(self.forward_on(backend, &mut [segment])?)?
-            .to_vec())
+        self.last_logits(backend, tokens, 1)
     }
 
-    fn forward_on<A>(&self, backend: &A, segments: &mut [Segment<A::Past>]) -> Result<A::Rows>
+    /// The logits after each of the last `count` tokens of one sequence, row after row.
+    pub fn last_logits<A>(&self, backend: &A, tokens: &[u32], count: usize) -> Result<Vec<A::Float>>
+    where
+        A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
+    {
+        self.config.check_prompt(tokens, 0)?;
+        let mut kv_cache = backend.new_kv_cache(&self.config, tokens.len());
+        let logits =
+            self.forward_on(backend, &mut [Segment::whole(tokens, count, &mut kv_cache)])?;
+        Ok(backend.download(logits)?.to_vec())
+    }
+
+    fn forward_on<A>(
+        &self,
+        backend: &A,
+        segments: &mut [Segment<A::KvCache>],
+    ) -> Result<A::Activations>
     where
         A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
     {
         let config = &self.config;
-        let (mut tokens, mut positions, mut output_rows) = (Vec::new(), Vec::new(), Vec::new());
+        let mut tokens = Vec::new();
+        let mut positions = Vec::new();
+        let mut logit_rows = Vec::new();
+        let mut query_counts = Vec::new();
         for segment in segments.iter() {
             tokens.extend(&segment.tokens);
-            positions.extend(segment.start as u32..segment.end() as u32);
-            output_rows.extend((tokens.len() - segment.outputs) as u32..tokens.len() as u32);
+            positions.extend(segment.positions().map(|position| position as u32));
+            logit_rows.extend((tokens.len() - segment.logit_count) as u32..tokens.len() as u32);
+            query_counts.push(segment.tokens.len());
         }
-        let mut counts: Vec<_> = segments
-            .iter()
-            .map(|segment| segment.tokens.len())
-            .collect();
 
-        let mut state = backend.look_up(&self.embedding.weight, &tokens, None)?;
-        if let Some(table) = &self.positions {
+        let mut hidden = backend.embed(&self.embed_tokens.weight, &tokens, None)?;
+        if let Some(table) = &self.embed_positions {
             let rows: Vec<_> = positions
                 .iter()
-                .map(|p| p + weights::POSITION_OFFSET as u32)
+                .map(|position| position + POSITION_OFFSET as u32)
                 .collect();
-            state = backend.look_up(table, &rows, Some(state))?;
+            hidden = backend.embed(table, &rows, Some(hidden))?;
         }
-        let mut angles = match &config.family {
-            Family::Llama(rotary) => {
-                Some(backend.write(rotary.table(&positions), config.head_width)?)
+        let mut cos_sin = match &config.architecture {
+            Architecture::Llama(rope) => {
+                Some(backend.upload(rope.cos_sin(&positions), config.head_dim)?)
             }
-            Family::Opt { .. } => None,
+            Architecture::Opt { .. } => None,
         };
-        let rotated = |rows, angles: &Option<A::Rows>| match angles {
-            Some(angles) => backend.rotate(rows, angles),
-            None => Ok(rows),
+        let rope = |input, cos_sin: &Option<A::Activations>| match cos_sin {
+            Some(cos_sin) => backend.rope(input, cos_sin),
+            None => Ok(input),
         };
 
         for (index, layer) in self.layers.iter().enumerate() {
-            let mut normal = backend.normalise(&state, &layer.attention_norm)?;
-            let keys = rotated(backend.project(&normal, &layer.key, None)?, &angles)?;
-            let values = backend.project(&normal, &layer.value, None)?;
-            backend.remember(config, index, [keys, values], segments)?;
-            // Past the last keys and values, only the rows that need logits matter.
+            let mut normed = backend.norm(&hidden, &layer.input_norm)?;
+            let keys = rope(backend.linear(&normed, &layer.k_proj, None)?, &cos_sin)?;
+            let values = backend.linear(&normed, &layer.v_proj, None)?;
+            backend.append_kv(config, index, KeysAndValues { keys, values }, segments)?;
+
+            // After the last layer's keys and values, only the rows that need logits matter.
             if index + 1 == self.layers.len() {
-                state = backend.select(&state, &output_rows)?;
-                normal = backend.select(&normal, &output_rows)?;
-                angles = angles
-                    .map(|all| backend.select(&all, &output_rows))
-                    .transpose()?;
-                counts = segments.iter().map(|segment| segment.outputs).collect();
+                let select = |input: &A::Activations| backend.select_rows(input, &logit_rows);
+                hidden = select(&hidden)?;
+                normed = select(&normed)?;
+                cos_sin = cos_sin.as_ref().map(select).transpose()?;
+                query_counts = segments.iter().map(|segment| segment.logit_count).collect();
             }
-            let queries = rotated(backend.project(&normal, &layer.query, None)?, &angles)?;
-            let mixed = backend.attend(config, index, &queries, segments, &counts)?;
-            state = backend.project(&mixed, &layer.output, Some(state))?;
 
-            let normal = backend.normalise(&state, &layer.feed_forward_norm)?;
-            let wide = backend.project(&normal, &layer.widen, None)?;
-            let times = layer
-                .multiplier
-                .as_ref()
-                .map(|up| backend.project(&normal, up, None));
-            let active = backend.activate(wide, config.activation, times.transpose()?)?;
-            state = backend.project(&active, &layer.narrow, Some(state))?;
+            let queries = rope(backend.linear(&normed, &layer.q_proj, None)?, &cos_sin)?;
+            let attended = backend.attention(config, index, &queries, segments, &query_counts)?;
+            hidden = backend.linear(&attended, &layer.o_proj, Some(hidden))?;
+            hidden = layer.mlp(backend, config.activation, hidden)?;
         }
-        let normal = backend.normalise(&state, &self.final_norm)?;
-        backend.project(&normal, self.head.as_ref().unwrap_or(&self.embedding), None)
-    }
 
-    /// The logits of every token of one sequence, row after row.
-    pub fn logits(&self, tokens: &[u32]) -> Result<Vec<B::Float>> {
-        self.config.admit(tokens, 0)?;
-        let past = &mut self.backend.past(&self.config, tokens.len());
-        let segment = Segment {
-            tokens: tokens.to_vec(),
-            start: 0,
-            outputs: tokens.len(),
-            past,
-            shared: None,
+        let normed = backend.norm(&hidden, &self.final_norm)?;
+        let lm_head = self.lm_head.as_ref().unwrap_or(&self.embed_tokens);
+        backend.linear(&normed, lm_head, None)
+    }
+}
+
+impl<Matrix, Vector> Layer<Matrix, Vector> {
+    /// The MLP block, with its norm and its residual.
+    fn mlp<A>(
+        &self,
+        backend: &A,
+        activation: Activation,
+        hidden: A::Activations,
+    ) -> Result<A::Activations>
+    where
+        A: Backend<Matrix = Matrix, Vector = Vector>,
+    {
+        let normed = backend.norm(&hidden, &self.post_attention_norm)?;
+        let project = |linear| backend.linear(&normed, linear, None);
+        let activated = match &self.gate_proj {
+            Some(gate_proj) => backend.activate(
+                project(gate_proj)?,
+                activation,
+                Some(project(&self.up_proj)?),
+            )?,
+            None => backend.activate(project(&self.up_proj)?, activation, None)?,
         };
-        Ok(self.backend.read(self.forward(&mut [segment])?)?.to_vec())
+        backend.linear(&activated, &self.down_proj, Some(hidden))
     }
 }

@@ -1,44 +1,80 @@
-//! Where each family keeps its weights in a checkpoint.
+//! Where each architecture keeps its weights in a checkpoint.
 
-use super::{Backend, Config, Decoder, Family, Layer, Linear, Norm};
+use super::{Architecture, Backend, Config, Decoder, Layer, Linear, Norm, POSITION_OFFSET};
 use crate::engine::checkpoint::Checkpoint;
 use anyhow::Result;
 
-/// OPT's position table starts with two unused rows.
-pub const POSITION_OFFSET: usize = 2;
-
+/// The names that differ between architectures.
 struct Names {
     root: &'static str,
     final_norm: &'static str,
-    attention_norm: &'static str,
-    output: &'static str,
-    feed_forward_norm: &'static str,
-    widen: &'static str,
-    multiplier: Option<&'static str>,
-    narrow: &'static str,
+    input_norm: &'static str,
+    o_proj: &'static str,
+    post_attention_norm: &'static str,
+    gate_proj: Option<&'static str>,
+    up_proj: &'static str,
+    down_proj: &'static str,
 }
 
 const OPT: Names = Names {
     root: "model.decoder",
     final_norm: "final_layer_norm",
-    attention_norm: "self_attn_layer_norm",
-    output: "self_attn.out_proj",
-    feed_forward_norm: "final_layer_norm",
-    widen: "fc1",
-    multiplier: None,
-    narrow: "fc2",
+    input_norm: "self_attn_layer_norm",
+    o_proj: "self_attn.out_proj",
+    post_attention_norm: "final_layer_norm",
+    gate_proj: None,
+    up_proj: "fc1",
+    down_proj: "fc2",
 };
 
 const LLAMA: Names = Names {
     root: "model",
     final_norm: "norm",
-    attention_norm: "input_layernorm",
-    output: "self_attn.o_proj",
-    feed_forward_norm: "post_attention_layernorm",
-    widen: "mlp.gate_proj",
-    multiplier: Some("mlp.up_proj"),
-    narrow: "mlp.down_proj",
+    input_norm: "input_layernorm",
+    o_proj: "self_attn.o_proj",
+    post_attention_norm: "post_attention_layernorm",
+    gate_proj: Some("mlp.gate_proj"),
+    up_proj: "mlp.up_proj",
+    down_proj: "mlp.down_proj",
 };
+
+impl<B: Backend> Decoder<B> {
+    pub fn load(backend: B, config: &Config, checkpoint: &Checkpoint) -> Result<Self> {
+        let is_opt = matches!(config.architecture, Architecture::Opt { .. });
+        let names = if is_opt { &OPT } else { &LLAMA };
+        let path = |name: &str| format!("{}.{name}", names.root);
+        let has_lm_head =
+            !config.tie_word_embeddings || checkpoint.has_untied_lm_head(&path("embed_tokens"))?;
+
+        let mut loader = Loader {
+            backend,
+            config,
+            checkpoint,
+        };
+        let mut table = |path: &str, rows| loader.linear(path, [rows, config.hidden_size], false);
+        let embed_tokens = table(&path("embed_tokens"), config.vocab_size)?;
+        let position_rows = config.context_length + POSITION_OFFSET;
+        let embed_positions = is_opt
+            .then(|| table(&path("embed_positions"), position_rows))
+            .transpose()?;
+        let lm_head = has_lm_head
+            .then(|| table("lm_head", config.vocab_size))
+            .transpose()?;
+        let layers = (0..config.num_layers)
+            .map(|index| loader.layer(names, index))
+            .collect::<Result<_>>()?;
+        let final_norm = loader.norm(&path(names.final_norm))?;
+        Ok(Self {
+            backend: loader.backend,
+            config: config.clone(),
+            embed_tokens,
+            embed_positions: embed_positions.map(|table| table.weight),
+            layers,
+            final_norm,
+            lm_head,
+        })
+    }
+}
 
 struct Loader<'a, B> {
     backend: B,
@@ -47,109 +83,70 @@ struct Loader<'a, B> {
 }
 
 impl<B: Backend> Loader<'_, B> {
-    fn vector(&mut self, present: bool, name: String, width: usize) -> Result<Option<B::Vector>> {
-        let load = || {
-            self.backend
-                .vector(&name, self.checkpoint.shaped(&name, &[width])?)
-        };
-        present.then(load).transpose()
+    fn layer(&mut self, names: &Names, index: usize) -> Result<Layer<B::Matrix, B::Vector>> {
+        let config = self.config;
+        let path = |name: &str| format!("{}.layers.{index}.{name}", names.root);
+        // A weight's shape is its outputs, then its inputs.
+        let q_shape = [config.q_size(), config.hidden_size];
+        let kv_shape = [config.kv_size(), config.hidden_size];
+        let o_shape = [config.hidden_size, config.q_size()];
+        let up_shape = [config.intermediate_size, config.hidden_size];
+        let down_shape = [config.hidden_size, config.intermediate_size];
+        Ok(Layer {
+            input_norm: self.norm(&path(names.input_norm))?,
+            q_proj: self.linear(&path("self_attn.q_proj"), q_shape, config.qkv_bias)?,
+            k_proj: self.linear(&path("self_attn.k_proj"), kv_shape, config.qkv_bias)?,
+            v_proj: self.linear(&path("self_attn.v_proj"), kv_shape, config.qkv_bias)?,
+            o_proj: self.linear(&path(names.o_proj), o_shape, config.o_proj_bias)?,
+            post_attention_norm: self.norm(&path(names.post_attention_norm))?,
+            gate_proj: match names.gate_proj {
+                Some(name) => Some(self.linear(&path(name), up_shape, config.mlp_bias)?),
+                None => None,
+            },
+            up_proj: self.linear(&path(names.up_proj), up_shape, config.mlp_bias)?,
+            down_proj: self.linear(&path(names.down_proj), down_shape, config.mlp_bias)?,
+        })
     }
 
     fn linear(
         &mut self,
-        path: String,
+        path: &str,
         shape: [usize; 2],
-        bias: bool,
+        has_bias: bool,
     ) -> Result<Linear<B::Matrix, B::Vector>> {
+        let [outputs, _] = shape;
         let name = format!("{path}.weight");
-        let weight = self
-            .backend
-            .matrix(&name, self.checkpoint.shaped(&name, &shape)?)?;
+        let tensor = self.checkpoint.tensor_of_shape(&name, &shape)?;
         Ok(Linear {
-            weight,
-            bias: self.vector(bias, format!("{path}.bias"), shape[0])?,
+            weight: self.backend.load_matrix(&name, tensor)?,
+            bias: self.vector_if(has_bias, &format!("{path}.bias"), outputs)?,
         })
     }
 
-    fn norm(&mut self, path: String) -> Result<Norm<B::Vector>> {
-        let Config {
-            hidden,
-            norm_epsilon: epsilon,
-            ..
-        } = *self.config;
-        let (centred, scaled) = match self.config.family {
-            Family::Opt { affine_norms } => (true, affine_norms),
-            Family::Llama(_) => (false, true),
+    fn norm(&mut self, path: &str) -> Result<Norm<B::Vector>> {
+        let (is_layer_norm, has_weight) = match self.config.architecture {
+            Architecture::Opt { affine_norms } => (true, affine_norms),
+            Architecture::Llama(_) => (false, true),
         };
-        let weight = self.vector(scaled, format!("{path}.weight"), hidden)?;
-        let bias = self.vector(scaled && centred, format!("{path}.bias"), hidden)?;
+        let size = self.config.hidden_size;
         Ok(Norm {
-            weight,
-            bias,
-            centred,
-            epsilon,
+            weight: self.vector_if(has_weight, &format!("{path}.weight"), size)?,
+            bias: self.vector_if(has_weight && is_layer_norm, &format!("{path}.bias"), size)?,
+            subtracts_mean: is_layer_norm,
+            epsilon: self.config.norm_epsilon,
         })
     }
 
-    fn layer(&mut self, names: &Names, index: usize) -> Result<Layer<B>> {
-        let Config {
-            hidden,
-            feed_forward,
-            qkv_bias,
-            output_bias,
-            feed_forward_bias,
-            ..
-        } = *self.config;
-        let (query_width, kv_width) = (self.config.query_width(), self.config.kv_width());
-        let path = |name: &str| format!("{}.layers.{index}.{name}", names.root);
-        let wide = [feed_forward, hidden];
-        Ok(Layer {
-            attention_norm: self.norm(path(names.attention_norm))?,
-            query: self.linear(path("self_attn.q_proj"), [query_width, hidden], qkv_bias)?,
-            key: self.linear(path("self_attn.k_proj"), [kv_width, hidden], qkv_bias)?,
-            value: self.linear(path("self_attn.v_proj"), [kv_width, hidden], qkv_bias)?,
-            output: self.linear(path(names.output), [hidden, query_width], output_bias)?,
-            feed_forward_norm: self.norm(path(names.feed_forward_norm))?,
-            widen: self.linear(path(names.widen), wide, feed_forward_bias)?,
-            multiplier: names
-                .multiplier
-                .map(|name| self.linear(path(name), wide, feed_forward_bias))
-                .transpose()?,
-            narrow: self.linear(
-                path(names.narrow),
-                [hidden, feed_forward],
-                feed_forward_bias,
-            )?,
-        })
-    }
-}
-
-impl<B: Backend> Decoder<B> {
-    pub fn load(backend: B, config: &Config, checkpoint: &Checkpoint) -> Result<Self> {
-        let names = if config.is_opt() { &OPT } else { &LLAMA };
-        let path = |name: &str| format!("{}.{name}", names.root);
-        let has_head = !config.tied_head || checkpoint.has_own_head(&path("embed_tokens"))?;
-        let mut loader = Loader {
-            backend,
-            config,
-            checkpoint,
-        };
-        let mut table = |path, rows| loader.linear(path, [rows, config.hidden], false);
-        let embedding = table(path("embed_tokens"), config.vocabulary)?;
-        let positions = config
-            .is_opt()
-            .then(|| table(path("embed_positions"), config.context + POSITION_OFFSET));
-        let head = has_head.then(|| table("lm_head".into(), config.vocabulary));
-        Ok(Self {
-            embedding,
-            positions: positions.transpose()?.map(|table| table.weight),
-            head: head.transpose()?,
-            layers: (0..config.layers)
-                .map(|index| loader.layer(names, index))
-                .collect::<Result<_>>()?,
-            final_norm: loader.norm(path(names.final_norm))?,
-            config: config.clone(),
-            backend: loader.backend,
-        })
+    fn vector_if(
+        &mut self,
+        is_present: bool,
+        name: &str,
+        size: usize,
+    ) -> Result<Option<B::Vector>> {
+        if !is_present {
+            return Ok(None);
+        }
+        let tensor = self.checkpoint.tensor_of_shape(name, &[size])?;
+        self.backend.load_vector(name, tensor).map(Some)
     }
 }

@@ -1,179 +1,247 @@
-//! One test on two sides, query by query.
+//! One test's old and new results, paired query by query.
 
-use crate::cases::Kind;
-use crate::score::metrics::worsening;
-use crate::snapshot::{Line, Snapshot};
-use crate::support::stats::{self, Tail, mean_of, root_mean_square, share, sign_test};
+use crate::cases::Metric;
+use crate::chemistry::value::{Scale, Value};
+use crate::score::metrics::fit::{self, Formula};
+use crate::score::{Prediction, error_growth};
+use crate::snapshot::{QueryLine, StoredKind, TestSnapshot};
+use crate::support::stats::{self, Interval, Tail, share, sign_test};
 use std::collections::HashMap;
 
-/// One molecule with the same truth on both sides, old first.
-#[derive(Clone, Copy)]
-pub struct Pair<'a> {
-    pub lines: [&'a Line; 2],
-    pub errors: [Option<f64>; 2],
-}
-
-impl Pair<'_> {
-    pub fn worsening(&self) -> Option<f64> {
-        Some(worsening(self.errors[0]?, self.errors[1]?))
-    }
-}
-
 pub struct Comparison<'a> {
-    pub sides: [&'a Snapshot; 2],
+    pub old: &'a TestSnapshot,
+    pub new: &'a TestSnapshot,
+    /// Empty if the scoring changed.
     pub pairs: Vec<Pair<'a>>,
 }
 
-/// A metric on the queries that both sides share, old first.
-pub struct Change {
-    pub metric: &'static str,
-    pub values: [f64; 2],
-    /// Of new less old.
-    pub interval: Option<[f64; 2]>,
+/// One molecule that has the same truth on both sides.
+pub struct Pair<'a> {
+    pub old: Side<'a>,
+    pub new: Side<'a>,
 }
 
-type Measure = fn(&[Pair], usize) -> Option<f64>;
-
-fn errors(pairs: &[Pair], side: usize) -> Vec<f64> {
-    pairs.iter().filter_map(|pair| pair.errors[side]).collect()
+pub struct Side<'a> {
+    pub line: &'a QueryLine,
+    truth: Value,
+    value: Option<Value>,
+    scale: Scale,
 }
 
-/// The truths and predictions on the scoring scale.
-fn points(pairs: &[Pair], side: usize, snapshot: &Snapshot) -> Option<(Vec<f64>, Vec<f64>)> {
-    let scale = snapshot.task.as_ref()?.scale;
-    let point = |pair: &Pair| {
-        let line = pair.lines[side];
-        scale
-            .apply(line.truth.number()?)
-            .zip(scale.apply(line.prediction.as_ref()?.number()?))
-    };
-    Some(pairs.iter().filter_map(point).unzip())
+/// The p-values of a change in one direction: worse or better.
+#[derive(Clone, Copy)]
+pub struct PValues {
+    /// From the signed-rank test of the errors.
+    pub errors: f64,
+    /// From the sign test of which queries were answered.
+    pub answered: f64,
+}
+
+impl PValues {
+    /// How many p-values one test adds to those that are corrected together.
+    pub const COUNT: usize = 2;
+
+    pub fn smallest(self) -> f64 {
+        self.errors.min(self.answered)
+    }
+}
+
+/// A metric on the queries that both sides share.
+pub struct MetricChange {
+    pub metric: Metric,
+    pub old: f64,
+    pub new: f64,
+    /// Of new minus old.
+    pub interval: Option<Interval>,
+}
+
+/// The fewest paired queries with which either test can give a p-value under `level`.
+pub fn fewest_queries_for(level: f64) -> usize {
+    (1..)
+        .find(|&count| sign_test(count, 0) < level)
+        .expect("the level is above zero")
+}
+
+impl<'a> Side<'a> {
+    fn new(line: &'a QueryLine, scale: Scale) -> Self {
+        Self {
+            line,
+            truth: Value::from(&line.truth),
+            value: line.prediction.as_ref().map(Value::from),
+            scale,
+        }
+    }
+
+    fn prediction(&self) -> Option<Prediction<'_>> {
+        Prediction::new(self.value.as_ref()?, &self.truth, self.scale)
+    }
+
+    pub fn is_answered(&self) -> bool {
+        self.prediction().is_some()
+    }
+}
+
+impl Pair<'_> {
+    /// None unless both sides answered.
+    pub fn error_growth(&self) -> Option<f64> {
+        Some(error_growth(
+            self.old.prediction()?.error,
+            self.new.prediction()?.error,
+        ))
+    }
+
+    fn lost_answer(&self) -> bool {
+        self.old.is_answered() && !self.new.is_answered()
+    }
+
+    fn gained_answer(&self) -> bool {
+        self.new.is_answered() && !self.old.is_answered()
+    }
 }
 
 impl<'a> Comparison<'a> {
-    /// None for analyses, which have no queries.
-    pub fn new(old: &'a Snapshot, new: &'a Snapshot) -> Option<Self> {
-        let (old_task, new_task) = (old.task.as_ref()?, new.task.as_ref()?);
-        let comparable = (old_task.scale, old_task.kind) == (new_task.scale, new_task.kind);
-        let olds: HashMap<_, _> = old
+    pub fn new(old: &'a TestSnapshot, new: &'a TestSnapshot) -> Self {
+        let mut comparison = Self {
+            old,
+            new,
+            pairs: Vec::new(),
+        };
+        if comparison.scoring_change().is_some() {
+            return comparison;
+        }
+        let scale = new.task.scale.into();
+        let old_lines: HashMap<_, _> = old
             .queries
             .iter()
             .map(|line| (&line.smiles, line))
             .collect();
-        let pair = |line: &'a Line| {
-            let before = *olds
-                .get(&line.smiles)
-                .filter(|before| comparable && before.truth == line.truth)?;
-            Some(Pair {
-                lines: [before, line],
-                errors: [old.error_of(before), new.error_of(line)],
-            })
-        };
-        Some(Self {
-            sides: [old, new],
-            pairs: new.queries.iter().filter_map(pair).collect(),
-        })
-    }
-
-    fn p_values(&self, direction: f64) -> [f64; 2] {
-        let changes: Vec<_> = self
-            .pairs
-            .iter()
-            .filter_map(|pair| Some(direction * pair.worsening()?))
-            .collect();
-        let count = |answered| {
-            self.pairs
-                .iter()
-                .filter(|pair| pair.errors.map(|error| error.is_some()) == answered)
-                .count()
-        };
-        let (lost, gained) = (count([true, false]), count([false, true]));
-        let answered = if direction > 0.0 {
-            sign_test(lost, gained)
-        } else {
-            sign_test(gained, lost)
-        };
-        [
-            stats::wilcoxon(&changes, Tail::Greater).unwrap_or(1.0),
-            answered,
-        ]
-    }
-
-    /// The p-values of larger errors, and of fewer answers.
-    pub fn worse(&self) -> [f64; 2] {
-        self.p_values(1.0)
-    }
-
-    pub fn better(&self) -> [f64; 2] {
-        self.p_values(-1.0)
-    }
-
-    /// The share answered is over all pairs, and the others over the pairs that both answered.
-    pub fn changes(&self) -> Vec<Change> {
-        let both: Vec<_> = self
-            .pairs
-            .iter()
-            .copied()
-            .filter(|pair| pair.worsening().is_some())
-            .collect();
-        let change = |metric, pairs: &[Pair], measure: &dyn Fn(&[Pair], usize) -> Option<f64>| {
-            let interval =
-                stats::interval(pairs, |pairs| Some(measure(pairs, 1)? - measure(pairs, 0)?));
-            Some(Change {
-                metric,
-                values: [measure(pairs, 0)?, measure(pairs, 1)?],
-                interval,
-            })
-        };
-        let mut measures: Vec<(&str, Measure)> = Vec::new();
-        if self.sides[1]
-            .task
-            .as_ref()
-            .is_some_and(|task| task.kind == Kind::Classification)
-        {
-            measures.push(("accuracy", |pairs, side| {
-                share(errors(pairs, side), |error| error == 0.0)
-            }));
-            measures.push(("macro_f1", |pairs, side| {
-                let lines = pairs.iter().map(|pair| pair.lines[side]);
-                crate::score::metrics::macro_f1(&Vec::from_iter(
-                    lines.filter_map(|line| Some((&line.truth, line.prediction.as_ref()?))),
-                ))
-            }));
-        } else {
-            measures.push(("rmse", |pairs, side| root_mean_square(&errors(pairs, side))));
-            measures.push(("mae", |pairs, side| mean_of(errors(pairs, side), f64::abs)));
-            measures.push(("bias", |pairs, side| stats::mean(&errors(pairs, side))));
-        }
-        if self
-            .sides
-            .iter()
-            .all(|side| side.metrics.0.contains_key("copy_rate"))
-        {
-            measures.push(("copy_rate", |pairs, side| {
-                share(pairs, |pair| !pair.lines[side].copied_from.is_empty())
-            }));
-        }
-        let fit = |statistic: fn(&[f64], &[f64]) -> Option<f64>| {
-            move |pairs: &[Pair], side: usize| {
-                points(pairs, side, self.sides[side]).and_then(|(xs, ys)| statistic(&xs, &ys))
+        for new_line in &new.queries {
+            if let Some(old_line) = old_lines.get(&new_line.smiles)
+                && old_line.truth == new_line.truth
+            {
+                comparison.pairs.push(Pair {
+                    old: Side::new(old_line, scale),
+                    new: Side::new(new_line, scale),
+                });
             }
+        }
+        comparison
+    }
+
+    /// The key of the property whose change makes old and new errors mean different things.
+    pub fn scoring_change(&self) -> Option<&'static str> {
+        let old = &self.old.task;
+        let new = &self.new.task;
+        if old.kind != new.kind {
+            Some("kind")
+        } else if old.scale != new.scale {
+            Some("scale")
+        } else if old.unit != new.unit {
+            Some("unit")
+        } else {
+            None
+        }
+    }
+
+    pub fn has_same_queries(&self) -> bool {
+        self.pairs.len() == self.old.queries.len() && self.pairs.len() == self.new.queries.len()
+    }
+
+    pub fn any_query_worsened(&self) -> bool {
+        let has_worsened = |pair: &Pair| {
+            pair.lost_answer() || pair.error_growth().is_some_and(|growth| growth > 0.0)
         };
-        let answered = change("answered", &self.pairs, &|pairs, side| {
-            share(pairs, |pair| pair.errors[side].is_some())
-        });
-        let mut changes = Vec::from_iter(answered);
-        changes.extend(
-            measures
-                .iter()
-                .filter_map(|(metric, measure)| change(metric, &both, measure)),
-        );
-        changes.extend(change(
-            "r2",
-            &both,
-            &fit(|xs, ys| stats::correlation(xs, ys).map(|r| r * r)),
-        ));
-        changes.extend(change("slope", &both, &fit(stats::slope)));
+        self.pairs.iter().any(has_worsened)
+    }
+
+    /// Larger errors, and fewer answers.
+    pub fn worse(&self) -> PValues {
+        let growths: Vec<_> = self.pairs.iter().filter_map(Pair::error_growth).collect();
+        p_values(
+            &growths,
+            self.count(Pair::lost_answer),
+            self.count(Pair::gained_answer),
+        )
+    }
+
+    /// Smaller errors, and more answers.
+    pub fn better(&self) -> PValues {
+        let falls: Vec<_> = self
+            .pairs
+            .iter()
+            .filter_map(|pair| Some(-pair.error_growth()?))
+            .collect();
+        p_values(
+            &falls,
+            self.count(Pair::gained_answer),
+            self.count(Pair::lost_answer),
+        )
+    }
+
+    pub fn count(&self, holds: impl Fn(&Pair<'a>) -> bool) -> usize {
+        self.pairs.iter().filter(|pair| holds(pair)).count()
+    }
+
+    /// The share answered is over all pairs. The rest are over the pairs that both sides answered.
+    pub fn metric_changes(&self) -> Vec<MetricChange> {
+        let mut changes = Vec::new();
+        let answered: Vec<_> = self
+            .pairs
+            .iter()
+            .map(|pair| (pair.old.is_answered(), pair.new.is_answered()))
+            .collect();
+        let share_true = |flags: &[bool]| share(flags, |&flag| flag);
+        changes.extend(paired_change(Metric::Answered, &answered, share_true));
+
+        let is_copy = |side: &Side| !side.line.copied_from.is_empty();
+        let mut predictions = Vec::new();
+        let mut copied = Vec::new();
+        for pair in &self.pairs {
+            if let Some(both) = pair.old.prediction().zip(pair.new.prediction()) {
+                predictions.push(both);
+                copied.push((is_copy(&pair.old), is_copy(&pair.new)));
+            }
+        }
+        let formulas = match self.new.task.kind {
+            StoredKind::Regression => fit::REGRESSION,
+            StoredKind::Classification => fit::CLASSIFICATION,
+        };
+        for &Formula { metric, compute } in formulas {
+            changes.extend(paired_change(metric, &predictions, compute));
+        }
+        let has_copy_rate = |side: &TestSnapshot| side.metrics.get(Metric::CopyRate).is_some();
+        if has_copy_rate(self.old) && has_copy_rate(self.new) {
+            changes.extend(paired_change(Metric::CopyRate, &copied, share_true));
+        }
         changes
     }
+}
+
+fn p_values(error_changes: &[f64], answers_for: usize, answers_against: usize) -> PValues {
+    PValues {
+        errors: stats::wilcoxon(error_changes, Tail::Greater).unwrap_or(1.0),
+        answered: sign_test(answers_for, answers_against),
+    }
+}
+
+/// `pairs` hold the old item first. They are resampled whole, so that the interval is a paired one.
+fn paired_change<T: Copy>(
+    metric: Metric,
+    pairs: &[(T, T)],
+    compute: impl Fn(&[T]) -> Option<f64>,
+) -> Option<MetricChange> {
+    let old_and_new = |pairs: &[(T, T)]| {
+        let (old, new): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+        compute(&old).zip(compute(&new))
+    };
+    let (old, new) = old_and_new(pairs)?;
+    let interval = stats::bootstrap(pairs, |pairs| {
+        old_and_new(pairs).map(|(old, new)| new - old)
+    });
+    Some(MetricChange {
+        metric,
+        old,
+        new,
+        interval,
+    })
 }

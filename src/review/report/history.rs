@@ -1,58 +1,54 @@
 //! Each test's metrics at the commits that changed its snapshot.
 
-use crate::score::metrics::Metrics;
-use crate::snapshot::store::{self, Snapshots, TestName};
+use crate::snapshot::{Snapshots, StoredMetrics, TestName, git};
+use crate::support::terminal;
 use anyhow::Result;
+use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 
-const MAX_COMMITS: &str = "--max-count=100";
+const MAX_COMMITS: usize = 100;
 
+#[derive(Serialize)]
 pub struct Version {
-    pub commit: String,
-    pub date: String,
-    pub metrics: Metrics,
+    commit: String,
+    date: String,
+    pub metrics: StoredMetrics,
 }
 
-/// Oldest first, and ending with the current snapshot. Empty outside a git repository.
-pub fn of(current: &Snapshots) -> Result<BTreeMap<TestName, Vec<Version>>> {
-    let (mut history, mut last_blobs) = (BTreeMap::<_, Vec<Version>>::new(), HashMap::new());
-    if store::commit_of("HEAD").is_none() {
+/// Oldest first, and ending with the current snapshot.
+pub type History = BTreeMap<TestName, Vec<Version>>;
+
+/// Empty outside a git repository.
+pub fn read(current: &Snapshots) -> Result<History> {
+    let mut history = History::new();
+    if git::resolve("HEAD").is_none() {
         return Ok(history);
     }
-    let log = store::git(&[
-        "log",
-        "--first-parent",
-        "--reverse",
-        "--no-show-signature",
-        MAX_COMMITS,
-        "--format=%h %cs",
-        "--",
-        "snapshots",
-    ])?;
-    for (commit, date) in log.lines().filter_map(|line| line.split_once(' ')) {
-        for (name, blob) in store::blobs_at(commit)? {
-            if current.contains_key(&name)
-                && last_blobs.insert(name.to_string(), blob.clone()).as_ref() != Some(&blob)
-            {
+    let mut last_blob_ids = HashMap::new();
+    for commit in git::log(MAX_COMMITS)? {
+        for blob in git::blobs_at(&commit.id)? {
+            let previous_id = last_blob_ids.insert(blob.name.clone(), blob.id.clone());
+            if previous_id.as_ref() == Some(&blob.id) || !current.contains_key(&blob.name) {
+                continue;
+            }
+            match git::read_blob(&commit.id, &blob) {
+                Ok(snapshot) => history.entry(blob.name).or_default().push(Version {
+                    commit: commit.id.clone(),
+                    date: commit.date.clone(),
+                    metrics: snapshot.metrics().clone(),
+                }),
                 // A broken snapshot in history can never be mended, so it must not block reports.
-                match store::read_blob(commit, &name, &blob) {
-                    Ok(then) => history.entry(name).or_default().push(Version {
-                        commit: commit.into(),
-                        date: date.into(),
-                        metrics: then.metrics,
-                    }),
-                    Err(error) => eprintln!("left out of the history: {error:#}"),
-                }
+                Err(error) => terminal::note(&format!("left out of the history: {error:#}")),
             }
         }
     }
     for (name, versions) in &mut history {
-        let metrics = current[name].metrics.clone();
-        if versions.last().is_some_and(|last| last.metrics != metrics) {
+        let metrics = current[name].metrics();
+        if versions.last().is_some_and(|last| last.metrics != *metrics) {
             versions.push(Version {
                 commit: "uncommitted".into(),
                 date: String::new(),
-                metrics,
+                metrics: metrics.clone(),
             });
         }
     }

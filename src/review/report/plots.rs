@@ -1,132 +1,162 @@
-//! The report's plots, as SVG. They hold numbers and fixed labels, never a model's text.
+//! Draws plots as SVG. They hold numbers and fixed labels, never a model's text.
 
-use crate::chemistry::value::{significant, written};
+use crate::support::number::{format_number, round_significant};
 use anyhow::Result;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use std::ops::Range;
 
 const SIZE: (u32, u32) = (360, 270);
-const PLAIN: RGBColor = RGBColor(0, 114, 178);
-const MARKED: RGBColor = RGBColor(213, 94, 0);
-const GUIDE: RGBColor = RGBColor(110, 110, 110);
+const BLUE: RGBColor = RGBColor(0, 114, 178);
+const ORANGE: RGBColor = RGBColor(213, 94, 0);
+const GREY: RGBColor = RGBColor(110, 110, 110);
+const HALF_BAR_WIDTH: f64 = 0.35;
 
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
-fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), value| {
-        (low.min(value), high.max(value))
-    });
-    let margin = ((high - low) * 0.05).max(high.abs() * 1e-3).max(1e-9);
-    if high == low {
-        low - low.abs().max(1.0) / 2.0..high + high.abs().max(1.0) / 2.0
-    } else {
-        low - margin..high + margin
-    }
+/// The labels of the axes.
+pub struct Axes {
+    pub x: String,
+    pub y: String,
 }
 
-fn plot(
-    labels: [&str; 2],
-    ranges: [Range<f64>; 2],
-    whole_x: bool,
-    draw: impl Fn(&mut Chart) -> Result<()>,
-) -> Result<String> {
-    let mut svg = String::new();
-    {
-        let (area, [xs, ys]) = (
-            SVGBackend::with_string(&mut svg, SIZE).into_drawing_area(),
-            ranges,
-        );
-        let mut chart = ChartBuilder::on(&area)
-            .margin(10)
-            .x_label_area_size(38)
-            .y_label_area_size(58)
-            .build_cartesian_2d(xs, ys)?;
-        let tick = |&value: &f64| match significant(value, 5) {
-            _ if value.abs() < 1e-12 => "0".to_string(),
-            large if large.abs() >= 1e5 => format!("{large:e}"),
-            value => written(value),
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+    pub is_marked: bool,
+}
+
+/// The diagonal is the line on which x and y are equal.
+pub fn scatter(axes: &Axes, points: &[Point], has_diagonal: bool) -> Result<String> {
+    let x_range = range_around(points.iter().map(|point| point.x));
+    let diagonal = if has_diagonal {
+        vec![x_range.start, x_range.end]
+    } else {
+        Vec::new()
+    };
+    let ys = points.iter().map(|point| point.y);
+    let y_range = range_around(ys.chain(diagonal.iter().copied()));
+    let frame = Frame {
+        axes,
+        x_range,
+        y_range,
+        x_is_whole: false,
+    };
+    frame.draw(|chart| {
+        chart.draw_series(LineSeries::new(
+            diagonal.iter().map(|&end| (end, end)),
+            GREY,
+        ))?;
+        let (marked, plain): (Vec<_>, Vec<_>) = points.iter().partition(|point| point.is_marked);
+        let dot = |point: &Point| Circle::new((point.x, point.y), 3, BLUE.mix(0.6).filled());
+        let cross = |point: &Point| Cross::new((point.x, point.y), 3, ORANGE.stroke_width(2));
+        chart.draw_series(plain.into_iter().map(dot))?;
+        chart.draw_series(marked.into_iter().map(cross))?;
+        Ok(())
+    })
+}
+
+/// A bar for each share, and a line where they would all be equal.
+pub fn bars(axes: &Axes, shares: &[f64]) -> Result<String> {
+    let count = shares.len() as f64;
+    let highest = shares.iter().copied().fold(0.1, f64::max);
+    let frame = Frame {
+        axes,
+        x_range: 0.4..count + 0.6,
+        y_range: 0.0..highest * 1.1,
+        x_is_whole: true,
+    };
+    let equal_shares = [frame.x_range.start, frame.x_range.end].map(|x| (x, 1.0 / count));
+    frame.draw(|chart| {
+        let bar = |(place, &share): (u32, &f64)| {
+            let x = f64::from(place);
+            Rectangle::new(
+                [(x - HALF_BAR_WIDTH, 0.0), (x + HALF_BAR_WIDTH, share)],
+                ORANGE.filled(),
+            )
         };
-        let x_tick = |value: &f64| {
-            if whole_x && (value - value.round()).abs() > 1e-6 {
+        chart.draw_series((1..).zip(shares).map(bar))?;
+        chart.draw_series(LineSeries::new(equal_shares, GREY.stroke_width(2)))?;
+        Ok(())
+    })
+}
+
+pub fn line(axes: &Axes, points: &[(f64, f64)]) -> Result<String> {
+    let frame = Frame {
+        axes,
+        x_range: range_around(points.iter().map(|&(x, _)| x)),
+        y_range: range_around(points.iter().map(|&(_, y)| y)),
+        x_is_whole: true,
+    };
+    frame.draw(|chart| {
+        chart.draw_series(LineSeries::new(points.iter().copied(), BLUE.filled()).point_size(3))?;
+        Ok(())
+    })
+}
+
+struct Frame<'a> {
+    axes: &'a Axes,
+    x_range: Range<f64>,
+    y_range: Range<f64>,
+    /// Only whole numbers are labelled on the x axis.
+    x_is_whole: bool,
+}
+
+impl Frame<'_> {
+    fn draw(self, draw_contents: impl Fn(&mut Chart) -> Result<()>) -> Result<String> {
+        let x_tick_label = |x: &f64| {
+            let is_fraction = (x - x.round()).abs() > 1e-6;
+            if self.x_is_whole && is_fraction {
                 String::new()
             } else {
-                tick(value)
+                tick_label(x)
             }
         };
-        (chart
-            .configure_mesh()
-            .disable_mesh()
-            .x_labels(6)
-            .y_labels(6)
-            .x_desc(labels[0])
-            .y_desc(labels[1]))
-        .x_label_formatter(&x_tick)
-        .y_label_formatter(&tick)
-        .label_style(("sans-serif", 15))
-        .draw()?;
-        draw(&mut chart)?;
-        area.present()?;
+        let mut svg = String::new();
+        {
+            let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
+            let mut chart = ChartBuilder::on(&area)
+                .margin(10)
+                .x_label_area_size(38)
+                .y_label_area_size(58)
+                .build_cartesian_2d(self.x_range, self.y_range)?;
+            chart
+                .configure_mesh()
+                .disable_mesh()
+                .x_labels(6)
+                .y_labels(6)
+                .x_desc(&self.axes.x)
+                .y_desc(&self.axes.y)
+                .x_label_formatter(&x_tick_label)
+                .y_label_formatter(&tick_label)
+                .label_style(("sans-serif", 15))
+                .draw()?;
+            draw_contents(&mut chart)?;
+            area.present()?;
+        }
+        Ok(svg)
     }
-    Ok(svg)
 }
 
-/// Points, some of them marked. With `diagonal`, the line on which the two are equal.
-pub fn scatter(labels: [&str; 2], points: &[(f64, f64, bool)], diagonal: bool) -> Result<String> {
-    let xs = span(points.iter().map(|point| point.0));
-    let ends = [xs.start, xs.end].into_iter().filter(|_| diagonal);
-    let ys = span(points.iter().map(|point| point.1).chain(ends.clone()));
-    plot(labels, [xs, ys], false, |chart| {
-        chart.draw_series(LineSeries::new(ends.clone().map(|end| (end, end)), GUIDE))?;
-        let of = |marked| {
-            points
-                .iter()
-                .filter(move |point| point.2 == marked)
-                .map(|point| (point.0, point.1))
-        };
-        chart.draw_series(of(false).map(|at| Circle::new(at, 3, PLAIN.mix(0.6).filled())))?;
-        chart.draw_series(of(true).map(|at| Cross::new(at, 3, MARKED.stroke_width(2))))?;
-        Ok(())
-    })
+fn tick_label(&value: &f64) -> String {
+    let rounded = round_significant(value, 5);
+    if value.abs() < 1e-12 {
+        "0".into()
+    } else if rounded.abs() >= 1e5 {
+        format!("{rounded:e}")
+    } else {
+        format_number(rounded)
+    }
 }
 
-/// A bar for each place, and a line at the share that chance gives.
-pub fn shares(label: &str, shares: &[f64]) -> Result<String> {
-    let (places, top) = (
-        shares.len() as f64,
-        shares.iter().copied().fold(0.0, f64::max),
-    );
-    plot(
-        [label, "share of copies"],
-        [0.4..places + 0.6, 0.0..top.max(0.1) * 1.1],
-        true,
-        |chart| {
-            let bar = |(&share, place): (&f64, i32)| {
-                Rectangle::new(
-                    [
-                        (f64::from(place) - 0.35, 0.0),
-                        (f64::from(place) + 0.35, share),
-                    ],
-                    MARKED.filled(),
-                )
-            };
-            chart.draw_series(shares.iter().zip(1..).map(bar))?;
-            chart.draw_series(LineSeries::new(
-                [(0.4, 1.0 / places), (places + 0.6, 1.0 / places)],
-                GUIDE.stroke_width(2),
-            ))?;
-            Ok(())
-        },
-    )
-}
-
-pub fn line(labels: [&str; 2], points: &[(f64, f64)]) -> Result<String> {
-    let ranges = [
-        span(points.iter().map(|point| point.0)),
-        span(points.iter().map(|point| point.1)),
-    ];
-    plot(labels, ranges, true, |chart| {
-        chart.draw_series(LineSeries::new(points.iter().copied(), PLAIN.filled()).point_size(3))?;
-        Ok(())
-    })
+/// A range that holds the values, with a margin.
+fn range_around(values: impl Iterator<Item = f64> + Clone) -> Range<f64> {
+    let low = values.clone().fold(f64::MAX, f64::min);
+    let high = values.fold(f64::MIN, f64::max);
+    let margin = if low == high {
+        low.abs().max(1.0) / 2.0
+    } else {
+        ((high - low) * 0.05).max(high.abs() * 1e-3).max(1e-9)
+    };
+    low - margin..high + margin
 }

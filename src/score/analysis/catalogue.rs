@@ -1,153 +1,167 @@
 //! Each analysis: what it measures, what the paper found, and which tests it reads.
 
-use super::{Finding, Input, copying, families, prompts, verdicts};
-use crate::cases::{Family, Kind, Project, Suite, Task};
-
-#[derive(Clone, Copy)]
-enum Needs {
-    /// Each regression that is asked with all of these prompts.
-    Prompts(&'static [&'static str]),
-    /// The few-shot test of each continuous quantity.
-    Continuous,
-    BothFamilies,
-    BothSets,
-    Probed,
-}
+use super::{Finding, Input, copying, groups, prompts, verdicts};
+use crate::cases::{Combination, FIRST_100_SET, Family, RANDOM_SET, Role, Suite};
 
 pub struct Analysis {
     pub name: &'static str,
-    /// What `effect` measures.
-    pub effect: &'static str,
+    /// What its `effect` measures.
+    pub measures: &'static str,
     /// Zhao, Edwards and Ji (2023), for Galactica 1.3B.
     pub published: Option<&'static str>,
     needs: Needs,
     pub run: fn(&[Input]) -> Finding,
 }
 
-const SHOTS: &[&str] = &["zero_shot", "few_shot"];
+#[derive(Clone, Copy)]
+enum Needs {
+    /// Each regression that is asked in all of these roles.
+    Roles(&'static [Role]),
+    /// The few-shot test of each regression that is not a count.
+    ContinuousFewShot,
+    /// Zero-shot and few-shot tests, of both a computed and an experimental property.
+    BothFamilies,
+    /// Each regression and prompt that is asked about both of the paper's query sets.
+    BothQuerySets,
+    Probed,
+}
 
-pub const ALL: &[Analysis] = &[
+pub const COPY_POSITION: &str = "copy_position";
+const ZERO_AND_FEW_SHOT: &[Role] = &[Role::ZeroShot, Role::FewShot];
+
+pub const ANALYSES: &[Analysis] = &[
     Analysis {
         name: "bias",
-        effect: "mean few-shot error, in standard deviations of the truth",
+        measures: "mean few-shot error, in standard deviations of the truth",
         published: Some("too low"),
-        needs: Needs::Prompts(&["few_shot"]),
+        needs: Needs::Roles(&[Role::FewShot]),
         run: prompts::bias,
     },
     Analysis {
         name: "brittleness",
-        effect: "percent change in RMSE when the table is relabelled",
+        measures: "percent change in RMSE when the table is relabelled",
         published: Some("up 50%"),
-        needs: Needs::Prompts(&["table", "table_relabelled"]),
+        needs: Needs::Roles(&[Role::Table, Role::TableRelabelled]),
         run: prompts::brittleness,
     },
     Analysis {
         name: "computed_vs_experimental",
-        effect: "standardised change in error from examples, computed less experimental",
+        measures: "standardised change in error from examples, computed less experimental",
         published: Some("computed -0.413, experimental -0.192; p = 1.695e-5"),
         needs: Needs::BothFamilies,
-        run: families::computed_vs_experimental,
+        run: groups::computed_vs_experimental,
     },
     Analysis {
-        name: "copy_position",
-        effect: "mean place of the copied example",
+        name: COPY_POSITION,
+        measures: "mean place of the copied example",
         published: Some("4.3; the last place 41%"),
-        needs: Needs::Continuous,
+        needs: Needs::ContinuousFewShot,
         run: copying::position,
     },
     Analysis {
         name: "copy_rate",
-        effect: "share of few-shot answers that equal an example's value",
+        measures: "share of few-shot answers that equal an example's value",
         published: Some("about 0.6"),
-        needs: Needs::Continuous,
+        needs: Needs::ContinuousFewShot,
         run: copying::rate,
     },
     Analysis {
         name: "copy_similarity",
-        effect: "mean rank of the copied example by similarity to the query",
+        measures: "mean rank of the copied example by similarity to the query",
         published: Some("2.68"),
-        needs: Needs::Continuous,
+        needs: Needs::ContinuousFewShot,
         run: copying::similarity,
     },
     Analysis {
         name: "cost_of_copying",
-        effect: "standardised error of copied answers less that of the others",
+        measures: "standardised error of copied answers less that of the others",
         published: Some("larger in 4 of 8 tasks"),
-        needs: Needs::Continuous,
+        needs: Needs::ContinuousFewShot,
         run: copying::cost,
     },
     Analysis {
         name: "effect_of_examples",
-        effect: "mean absolute percent change in RMSE, zero-shot to few-shot",
+        measures: "mean absolute percent change in RMSE, zero-shot to few-shot",
         published: Some("27%"),
-        needs: Needs::Prompts(SHOTS),
+        needs: Needs::Roles(ZERO_AND_FEW_SHOT),
         run: prompts::effect_of_examples,
     },
     Analysis {
         name: "random_values",
-        effect: "percent change in RMSE when the examples' values are random",
+        measures: "percent change in RMSE when the examples' values are random",
         published: Some("up 102%, down 13%, up 93% and up 87% in its four cases"),
-        needs: Needs::Prompts(&["few_shot", "few_shot_random"]),
+        needs: Needs::Roles(&[Role::FewShot, Role::FewShotRandom]),
         run: prompts::random_values,
     },
     Analysis {
         name: "seen_cids",
-        effect: "standardised error on CIDs 1 to 100 less that on random CIDs",
+        measures: "standardised error on CIDs 1 to 100 less that on random CIDs",
         published: Some("RMSE higher on CIDs 1 to 100 in all 8 cases"),
-        needs: Needs::BothSets,
-        run: families::seen_cids,
+        needs: Needs::BothQuerySets,
+        run: groups::seen_cids,
     },
     Analysis {
         name: "spread",
-        effect: "percent change in the spread of answers, zero-shot to few-shot",
+        measures: "percent change in the spread of answers, zero-shot to few-shot",
         published: Some("wider"),
-        needs: Needs::Prompts(SHOTS),
+        needs: Needs::Roles(ZERO_AND_FEW_SHOT),
         run: prompts::spread,
     },
     Analysis {
         name: "verdicts",
-        effect: "how many properties get each verdict",
+        measures: "how many properties get each verdict",
         published: None,
         needs: Needs::Probed,
-        run: verdicts::of_properties,
+        run: verdicts::of_tasks,
     },
 ];
 
 impl Analysis {
-    /// The suite's tests that this reads. With none, the suite has no such analysis.
-    pub fn inputs<'a>(&self, project: &Project, suite: &'a Suite) -> Vec<(Task<'a>, &'a str)> {
-        let all = suite.combinations();
-        let property = |task: Task| &project.properties[task.property()];
-        let is_regression = |task| property(task).kind == Kind::Regression;
-        let asked_with = |prompts: &[&'a str], task, prompt| {
-            is_regression(task)
-                && prompts.contains(&prompt)
-                && prompts.iter().all(|&other| all.contains(&(task, other)))
+    /// Those of a model's tests in a suite that this reads. With none, there is no such analysis.
+    pub fn select<'a>(&self, suite: &Suite, tests: &[Combination<'a>]) -> Vec<Combination<'a>> {
+        let mut selected = match self.needs {
+            Needs::Roles(roles) => in_roles(tests, roles),
+            Needs::ContinuousFewShot => in_roles(tests, &[Role::FewShot]),
+            Needs::BothFamilies => in_roles(tests, ZERO_AND_FEW_SHOT),
+            Needs::BothQuerySets | Needs::Probed => tests.to_vec(),
         };
-        let is_needed = |&(task, prompt): &(Task<'a>, &'a str)| match self.needs {
-            Needs::Prompts(prompts) => asked_with(prompts, task, prompt),
-            Needs::Continuous => asked_with(&["few_shot"], task, prompt) && !property(task).count,
-            Needs::BothFamilies => asked_with(SHOTS, task, prompt),
-            Needs::BothSets => {
-                let has = |set| {
-                    all.iter().any(|&(one, with)| {
-                        (one.property(), one.set(), with) == (task.property(), Some(set), prompt)
-                    })
-                };
-                is_regression(task)
-                    && families::SETS.map(Some).contains(&task.set())
-                    && families::SETS.into_iter().all(has)
-            }
-            Needs::Probed => suite.probes(prompt),
-        };
-        let inputs: Vec<_> = all.iter().copied().filter(is_needed).collect();
-        let has = |family| {
-            inputs
-                .iter()
-                .any(|&(task, _)| property(task).family == family)
-        };
-        let lacks_family = matches!(self.needs, Needs::BothFamilies)
-            && !(has(Family::Computed) && has(Family::Experimental));
-        if lacks_family { Vec::new() } else { inputs }
+        let has_family = |family| selected.iter().any(|test| test.property.family == family);
+        let has_both_families = has_family(Family::Computed) && has_family(Family::Experimental);
+        selected.retain(|test| match self.needs {
+            Needs::Roles(_) => true,
+            Needs::ContinuousFewShot => !test.property.count,
+            Needs::BothFamilies => has_both_families,
+            Needs::BothQuerySets => has_counterpart_in_other_set(test, tests),
+            Needs::Probed => suite.is_probed(test.prompt),
+        });
+        selected
     }
+}
+
+/// The tests in these roles, of each regression that has all of them. `tests` is sorted by task.
+fn in_roles<'a>(tests: &[Combination<'a>], roles: &[Role]) -> Vec<Combination<'a>> {
+    let mut selected = Vec::new();
+    for of_task in tests.chunk_by(|a, b| a.task == b.task) {
+        let mut in_role = of_task.to_vec();
+        in_role.retain(|test| test.prompt.role.is_some_and(|role| roles.contains(&role)));
+        // A suite has at most one prompt in each role.
+        if in_role.len() == roles.len() && of_task[0].property.is_regression() {
+            selected.extend(in_role);
+        }
+    }
+    selected
+}
+
+fn has_counterpart_in_other_set(test: &Combination, tests: &[Combination]) -> bool {
+    let other_set = match test.task.query_set.as_deref() {
+        Some(FIRST_100_SET) => RANDOM_SET,
+        Some(RANDOM_SET) => FIRST_100_SET,
+        _ => return false,
+    };
+    let is_counterpart = |other: &Combination| {
+        other.task.property == test.task.property
+            && other.task.query_set.as_deref() == Some(other_set)
+            && other.prompt.name == test.prompt.name
+    };
+    test.property.is_regression() && tests.iter().any(is_counterpart)
 }

@@ -2,110 +2,149 @@
 
 mod catalogue;
 mod copying;
-mod families;
+mod groups;
 mod prompts;
 mod verdicts;
 
-pub use catalogue::{ALL, Analysis};
-pub use verdicts::VerdictLine;
+pub use catalogue::{ANALYSES, Analysis, COPY_POSITION};
+pub use verdicts::TaskVerdict;
 
-use crate::cases::Task;
-use crate::score::metrics::{Metrics, Outcome};
-use crate::support::stats;
-
-/// Every metric of an analysis that a threshold can name.
-#[rustfmt::skip]
-pub const METRIC_NAMES: &[&str] = &[
-    "n", "effect", "effect_low", "effect_high", "p", "tasks", "chance", "chi2", "u", "last_share", "tasks_larger",
-    "computed", "experimental", "recites", "knows", "default_answer", "copies", "no_skill", "not_enough_evidence",
-];
+use super::metrics::Metrics;
+use super::{Prediction, TestAnswers};
+use crate::cases::{Metric, Prompt, Role, Task};
+use crate::chemistry::value::Value;
+use crate::support::stats::{self, Interval};
 
 /// Fewer observations than this are "not enough data".
 const MIN_OBSERVATIONS: usize = 10;
 
-/// One test's outcome, as an analysis sees it.
+/// One test, as an analysis sees it.
 pub struct Input<'a> {
-    pub task: Task<'a>,
-    pub prompt: &'a str,
-    pub outcome: &'a Outcome<'a>,
+    pub task: &'a Task,
+    pub prompt: &'a Prompt,
+    pub answers: &'a TestAnswers<'a>,
 }
 
 pub struct Finding {
     pub metrics: Metrics,
-    pub verdicts: Vec<VerdictLine>,
+    pub verdicts: Vec<TaskVerdict>,
+    has_enough_data: bool,
+}
+
+/// The main result of an analysis.
+struct Effect {
+    observations: usize,
+    size: Option<f64>,
+    interval: Option<Interval>,
+    p: Option<f64>,
 }
 
 impl Finding {
-    fn new(n: usize, effect: Option<f64>, interval: Option<[f64; 2]>, p: Option<f64>) -> Self {
-        let enough = n >= MIN_OBSERVATIONS && effect.is_some() && p.is_some();
+    fn new(effect: Effect) -> Self {
+        let has_enough_data = effect.observations >= MIN_OBSERVATIONS
+            && effect.size.is_some_and(f64::is_finite)
+            && effect.p.is_some();
         let mut metrics = Metrics::default();
-        metrics.put_json("n", n);
-        if !enough {
-            metrics.put_json("result", "not enough data");
+        metrics.set_count(Metric::N, effect.observations);
+        if has_enough_data {
+            metrics.set_estimate(Metric::Effect, effect.size, effect.interval);
+            metrics.set(Metric::P, effect.p);
+        } else {
+            metrics.set_label(
+                Metric::Result,
+                Some(&Value::Class("not enough data".into())),
+            );
+            metrics.set_estimate(Metric::Effect, None, None);
+            metrics.set(Metric::P, None);
         }
-        metrics.put_estimate(
-            "effect",
-            effect.filter(|_| enough),
-            interval.filter(|_| enough),
-        );
-        metrics.put_p("p", p.filter(|_| enough));
         Self {
             metrics,
             verdicts: Vec::new(),
+            has_enough_data,
         }
     }
 
-    fn with(mut self, name: &str, value: Option<f64>) -> Self {
-        let enough = self.metrics.number("effect").is_some();
-        self.metrics.put(name, value.filter(|_| enough));
+    /// The mean of `first` minus the mean of `second`, with the Mann-Whitney test.
+    fn of_groups(first: Vec<f64>, second: Vec<f64>) -> Self {
+        let test = stats::mann_whitney(&first, &second);
+        let observations = first.len() + second.len();
+        let groups = [first, second];
+        let difference =
+            |groups: &[Vec<f64>]| Some(stats::mean(&groups[0])? - stats::mean(&groups[1])?);
+        let mut finding = Self::new(Effect {
+            observations,
+            size: difference(&groups),
+            interval: stats::stratified_bootstrap(&groups, difference),
+            p: test.map(|test| test.p),
+        });
+        finding
+            .metrics
+            .set(Metric::U, test.map(|test| test.statistic));
+        finding
+    }
+
+    /// Adds a detail, which is undefined if the effect is.
+    fn with(mut self, metric: Metric, number: Option<f64>) -> Self {
+        self.metrics
+            .set(metric, number.filter(|_| self.has_enough_data));
         self
     }
 
-    /// The difference in means of two independent groups, with the Mann-Whitney test.
-    fn of_groups(groups: [Vec<f64>; 2]) -> Self {
-        let difference =
-            |groups: &[Vec<f64>]| Some(stats::mean(&groups[0])? - stats::mean(&groups[1])?);
-        let (n, test) = (
-            groups[0].len() + groups[1].len(),
-            stats::mann_whitney(&groups[0], &groups[1]),
-        );
-        let mut finding = Self::new(
-            n,
-            difference(&groups),
-            stats::stratified_interval(&groups, difference),
-            test.map(|(_, p)| p),
-        );
-        finding.metrics.put_json("u", test.map(|(u, _)| u));
-        finding
+    fn with_count(self, metric: Metric, count: usize) -> Self {
+        self.with(metric, Some(count as f64))
     }
 }
 
-/// For each task asked with both prompts, the two outcomes.
-fn side_by_side<'a>(inputs: &'a [Input], prompts: [&str; 2]) -> Vec<[&'a Outcome<'a>; 2]> {
-    let find = |task, prompt| {
+/// Something about one query, under two prompts.
+#[derive(Clone, Copy)]
+struct Change<T> {
+    before: T,
+    after: T,
+}
+
+/// One task under two prompts, on the queries that both answered.
+struct PairedTask<'a> {
+    input: &'a Input<'a>,
+    predictions: Vec<Change<Prediction<'a>>>,
+}
+
+/// Each task that was asked in both roles.
+fn pair_by_role<'a>(inputs: &'a [Input], before: Role, after: Role) -> Vec<PairedTask<'a>> {
+    let with_role = |role| {
         inputs
             .iter()
-            .find(|one| (one.task, one.prompt) == (task, prompt))
-            .map(|one| one.outcome)
+            .filter(move |input| input.prompt.role == Some(role))
     };
-    let firsts = inputs.iter().filter(|one| one.prompt == prompts[0]);
-    firsts
-        .filter_map(|first| Some([first.outcome, find(first.task, prompts[1])?]))
-        .collect()
+    let pair = |first: &'a Input| {
+        let second = with_role(after).find(|other| other.task == first.task)?;
+        // All prompts of a task have the same queries, in the same order.
+        let queries = std::iter::zip(&first.answers.queries, &second.answers.queries);
+        let predictions = queries.filter_map(|(before, after)| {
+            Some(Change {
+                before: first.answers.score(before)?.prediction,
+                after: second.answers.score(after)?.prediction,
+            })
+        });
+        Some(PairedTask {
+            input: first,
+            predictions: predictions.collect(),
+        })
+    };
+    with_role(before).filter_map(pair).collect()
 }
 
-/// A measure of each query that both tests answered.
-fn paired(
-    sides: [&Outcome; 2],
-    measure: impl Fn(&Outcome, crate::score::metrics::Scored) -> Option<f64>,
-) -> Vec<[f64; 2]> {
-    let at = |side: &Outcome, index: usize| measure(side, side.score(&side.queries[index])?);
-    (0..sides[0].queries.len())
-        .filter_map(|index| Some([at(sides[0], index)?, at(sides[1], index)?]))
-        .collect()
-}
-
-/// A spread that can be divided by.
-fn unit_of(values: &[f64]) -> Option<f64> {
+/// The standard deviation, if it can be divided by. Dividing by it puts tasks on one scale.
+fn nonzero_spread(values: &[f64]) -> Option<f64> {
     stats::standard_deviation(values).filter(|&spread| spread > 0.0)
+}
+
+/// Each value's distance from the mean, in standard deviations.
+fn z_scores(values: &[f64]) -> Option<Vec<f64>> {
+    let spread = nonzero_spread(values)?;
+    Some(
+        stats::deviations(values)
+            .iter()
+            .map(|deviation| deviation / spread)
+            .collect(),
+    )
 }

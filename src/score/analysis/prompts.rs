@@ -1,101 +1,122 @@
 //! How a change of prompt changes the answers to the same queries.
 
-use super::{Finding, Input, paired, side_by_side, unit_of};
-use crate::score::metrics::worsening;
+use super::{Change, Effect, Finding, Input, PairedTask, nonzero_spread, pair_by_role};
+use crate::cases::{Metric, Role};
+use crate::score::error_growth;
+use crate::score::metrics::fit;
 use crate::support::stats::{self, Tail, mean_of, root_mean_square};
+use std::convert::identity;
 
 /// A task with fewer pairs than this has no RMSE worth a ratio.
 const MIN_PAIRS: usize = 5;
 
-type Pairs = Vec<[f64; 2]>;
-
-fn side(pairs: &[[f64; 2]], index: usize) -> Vec<f64> {
-    pairs.iter().map(|pair| pair[index]).collect()
-}
-
-/// The mean over tasks of the percent change in root mean square, after `fold`. The test is on the
-/// paired sizes, each task's in its own units.
-fn percent_change(mut tasks: Vec<Pairs>, fold: fn(f64) -> f64) -> Finding {
-    let size = |pairs: &Pairs, index| root_mean_square(&side(pairs, index));
-    tasks.retain(|pairs| pairs.len() >= MIN_PAIRS && size(pairs, 0) > Some(0.0));
-    let effect = |tasks: &[Pairs]| {
-        let change = |pairs: &Pairs| Some(fold(100.0 * (size(pairs, 1)? / size(pairs, 0)? - 1.0)));
-        stats::mean(&tasks.iter().map(change).collect::<Option<Vec<_>>>()?)
-    };
-    let changes = tasks.iter().flat_map(|pairs| {
-        let unit = root_mean_square(pairs.as_flattened()).unwrap_or(1.0);
-        pairs
-            .iter()
-            .map(move |&[before, after]| worsening(before, after) / unit)
-    });
-    let changes = Vec::from_iter(changes);
-    let p = stats::wilcoxon(&changes, Tail::Both);
-    Finding::new(
-        changes.len(),
-        effect(&tasks),
-        stats::stratified_interval(&tasks, effect),
-        p,
-    )
-    .with("tasks", Some(tasks.len() as f64))
-}
-
-fn errors(inputs: &[Input], prompts: [&str; 2]) -> Vec<Pairs> {
-    side_by_side(inputs, prompts)
-        .into_iter()
-        .map(|sides| paired(sides, |_, one| Some(one.error)))
-        .collect()
-}
+/// One number of each of a task's queries, under two prompts.
+type Changes = Vec<Change<f64>>;
 
 pub fn brittleness(inputs: &[Input]) -> Finding {
-    percent_change(errors(inputs, ["table", "table_relabelled"]), |change| {
-        change
-    })
+    let tasks = pair_by_role(inputs, Role::Table, Role::TableRelabelled);
+    mean_percent_change(tasks.iter().map(errors).collect(), identity)
 }
 
 pub fn effect_of_examples(inputs: &[Input]) -> Finding {
-    percent_change(errors(inputs, ["zero_shot", "few_shot"]), f64::abs)
+    let tasks = pair_by_role(inputs, Role::ZeroShot, Role::FewShot);
+    mean_percent_change(tasks.iter().map(errors).collect(), f64::abs)
 }
 
 pub fn random_values(inputs: &[Input]) -> Finding {
-    percent_change(errors(inputs, ["few_shot", "few_shot_random"]), |change| {
-        change
-    })
+    let tasks = pair_by_role(inputs, Role::FewShot, Role::FewShotRandom);
+    mean_percent_change(tasks.iter().map(errors).collect(), identity)
 }
 
 pub fn spread(inputs: &[Input]) -> Finding {
-    let deviations = |sides| {
-        let pairs = paired(sides, |outcome, one| outcome.scaled(one.prediction));
-        let [before, after] = [0, 1].map(|index| stats::deviations(&side(&pairs, index)));
-        before
-            .into_iter()
-            .zip(after)
-            .map(<[f64; 2]>::from)
-            .collect()
-    };
-    percent_change(
-        side_by_side(inputs, ["zero_shot", "few_shot"])
-            .into_iter()
-            .map(deviations)
-            .collect(),
-        |change| change,
-    )
+    let tasks = pair_by_role(inputs, Role::ZeroShot, Role::FewShot);
+    mean_percent_change(tasks.iter().map(deviations_from_mean).collect(), identity)
 }
 
 pub fn bias(inputs: &[Input]) -> Finding {
-    let standardised = |input: &Input| {
-        let unit = unit_of(&input.outcome.points().0)?;
-        Some(Vec::from_iter(
-            input.outcome.scored().iter().map(|one| one.error / unit),
-        ))
+    let standardised_errors = |input: &Input| -> Option<Vec<_>> {
+        let predictions = input.answers.predictions();
+        let spread = nonzero_spread(&fit::scaled_truths(&predictions))?;
+        Some(
+            predictions
+                .iter()
+                .map(|prediction| prediction.error / spread)
+                .collect(),
+        )
     };
-    let tasks: Vec<_> = inputs.iter().filter_map(standardised).collect();
-    let effect = |tasks: &[Vec<f64>]| mean_of(tasks.iter().flatten(), |&error| error);
-    let all = tasks.concat();
-    Finding::new(
-        all.len(),
-        effect(&tasks),
-        stats::stratified_interval(&tasks, effect),
-        stats::wilcoxon(&all, Tail::Both),
-    )
-    .with("tasks", Some(tasks.len() as f64))
+    let tasks: Vec<_> = inputs.iter().filter_map(standardised_errors).collect();
+    let pooled_mean = |tasks: &[Vec<f64>]| mean_of(tasks.iter().flatten(), |&error| error);
+    let pooled = tasks.concat();
+    let effect = Effect {
+        observations: pooled.len(),
+        size: pooled_mean(&tasks),
+        interval: stats::stratified_bootstrap(&tasks, pooled_mean),
+        p: stats::wilcoxon(&pooled, Tail::Both),
+    };
+    Finding::new(effect).with_count(Metric::Tasks, tasks.len())
+}
+
+fn errors(task: &PairedTask) -> Changes {
+    let changes = task.predictions.iter();
+    changes
+        .map(|change| Change {
+            before: change.before.error,
+            after: change.after.error,
+        })
+        .collect()
+}
+
+fn deviations_from_mean(task: &PairedTask) -> Changes {
+    let (before, after) = unzip(&task.predictions);
+    let before = stats::deviations(&fit::scaled_values(&before));
+    let after = stats::deviations(&fit::scaled_values(&after));
+    std::iter::zip(before, after)
+        .map(|(before, after)| Change { before, after })
+        .collect()
+}
+
+fn unzip<T: Copy>(changes: &[Change<T>]) -> (Vec<T>, Vec<T>) {
+    changes
+        .iter()
+        .map(|change| (change.before, change.after))
+        .unzip()
+}
+
+/// The mean over tasks of the percent change in root mean square, each passed through `transform`.
+/// The test is on the paired sizes, each task's in its own units.
+fn mean_percent_change(mut tasks: Vec<Changes>, transform: fn(f64) -> f64) -> Finding {
+    tasks.retain(|changes| {
+        let (before, _) = unzip(changes);
+        changes.len() >= MIN_PAIRS && root_mean_square(&before).is_some_and(|size| size > 0.0)
+    });
+    let percent_change = |changes: &Changes| {
+        let (before, after) = unzip(changes);
+        let ratio = root_mean_square(&after)? / root_mean_square(&before)?;
+        Some(transform(100.0 * (ratio - 1.0)))
+    };
+    let mean_over_tasks = |tasks: &[Changes]| {
+        let percent_changes: Option<Vec<_>> = tasks.iter().map(percent_change).collect();
+        stats::mean(&percent_changes?)
+    };
+
+    let mut growths = Vec::new();
+    for changes in &tasks {
+        let both: Vec<_> = changes
+            .iter()
+            .flat_map(|change| [change.before, change.after])
+            .collect();
+        let task_unit = root_mean_square(&both).unwrap_or(1.0);
+        growths.extend(
+            changes
+                .iter()
+                .map(|change| error_growth(change.before, change.after) / task_unit),
+        );
+    }
+    let effect = Effect {
+        observations: growths.len(),
+        size: mean_over_tasks(&tasks),
+        interval: stats::stratified_bootstrap(&tasks, mean_over_tasks),
+        p: stats::wilcoxon(&growths, Tail::Both),
+    };
+    Finding::new(effect).with_count(Metric::Tasks, tasks.len())
 }

@@ -1,49 +1,53 @@
-//! A verdict for each property of a suite.
+//! A verdict for each task of a suite.
 
 use super::{Finding, Input};
+use crate::cases::{Metric, Task};
 use crate::score::metrics::Metrics;
-use crate::score::verdict::{self, Verdict};
-use serde::{Deserialize, Serialize};
+use crate::score::verdict::{Judgement, Verdict, judge};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct VerdictLine {
-    pub property: String,
-    pub verdict: Verdict,
+const COUNTED_AS: [(Verdict, Metric); 6] = [
+    (Verdict::Recites, Metric::Recites),
+    (Verdict::Knows, Metric::Knows),
+    (Verdict::DefaultAnswer, Metric::DefaultAnswer),
+    (Verdict::Copies, Metric::Copies),
+    (Verdict::NoSkill, Metric::NoSkill),
+    (Verdict::NotEnoughEvidence, Metric::NotEnoughEvidence),
+];
+
+pub struct TaskVerdict {
+    pub task: Task,
+    /// The prompt whose answers decided.
     pub prompt: String,
-    pub because: String,
+    pub judgement: Judgement,
 }
 
-/// With several probed prompts, a property gets the verdict whose rule comes first.
-pub fn of_properties(inputs: &[Input]) -> Finding {
-    let line = |input: &Input| {
-        let (verdict, because) = verdict::judge(input.outcome, inputs.len());
-        VerdictLine {
-            property: input.task.0.into(),
-            verdict,
-            prompt: input.prompt.into(),
-            because,
-        }
+/// With several probed prompts, a task gets the verdict whose rule comes first.
+pub fn of_tasks(inputs: &[Input]) -> Finding {
+    let verdict_of = |input: &Input| TaskVerdict {
+        task: input.task.clone(),
+        prompt: input.prompt.name.clone(),
+        judgement: judge(input.answers, inputs.len()),
     };
-    let tasks = inputs.chunk_by(|a, b| a.task == b.task);
-    let verdicts: Vec<_> = tasks
-        .filter_map(|tests| tests.iter().map(line).min_by_key(|line| line.verdict))
-        .collect();
-    let mut metrics = Metrics::default();
-    for (name, verdict) in [
-        ("recites", Verdict::Recites),
-        ("knows", Verdict::Knows),
-        ("default_answer", Verdict::DefaultAnswer),
-        ("copies", Verdict::Copies),
-        ("no_skill", Verdict::NoSkill),
-        ("not_enough_evidence", Verdict::NotEnoughEvidence),
-    ] {
-        metrics.put_json(
-            name,
-            verdicts
+    let verdicts: Vec<_> = inputs
+        .chunk_by(|a, b| a.task == b.task)
+        .filter_map(|of_task| {
+            of_task
                 .iter()
-                .filter(|line| line.verdict == verdict)
-                .count(),
-        );
+                .map(verdict_of)
+                .min_by_key(|task| task.judgement.verdict)
+        })
+        .collect();
+
+    let mut metrics = Metrics::default();
+    for (verdict, metric) in COUNTED_AS {
+        let with_verdict = verdicts
+            .iter()
+            .filter(|task| task.judgement.verdict == verdict);
+        metrics.set_count(metric, with_verdict.count());
     }
-    Finding { metrics, verdicts }
+    Finding {
+        metrics,
+        verdicts,
+        has_enough_data: true,
+    }
 }

@@ -1,123 +1,193 @@
 //! What can be scored without knowing any chemistry, and the model's skill over that.
 
-use super::{Metrics, Outcome, Query, worsening};
-use crate::chemistry::value::{Value, by_frequency};
-use crate::support::stats::{self, Tail, mean_of, root_mean_square, share};
+use super::{Metrics, fit};
+use crate::cases::Metric;
+use crate::chemistry::value::{Value, most_frequent};
+use crate::score::{Prediction, Query, TestAnswers, error_growth};
+use crate::support::stats::{self, Interval, Tail};
 
-const RMSE_NAMES: [&str; 4] = [
-    "pool_mean_rmse",
-    "examples_mean_rmse",
-    "last_example_rmse",
-    "nearest_example_rmse",
-];
-const ACCURACY_NAMES: [&str; 4] = [
-    "majority_accuracy",
-    "examples_majority_accuracy",
-    "last_example_accuracy",
-    "nearest_example_accuracy",
-];
-
-/// Each baseline's error on a query, in the order of the names.
-fn errors(outcome: &Outcome, query: &Query) -> Vec<f64> {
-    let examples = &query.examples;
-    let mut guesses = vec![outcome.typical.clone()];
-    // Reversed, so that the later of two equally near examples wins.
-    let nearest = examples
-        .iter()
-        .rev()
-        .min_by_key(|example| strsim::levenshtein(&example.smiles, &query.smiles));
-    if let (Some(last), Some(nearest)) = (examples.last(), nearest) {
-        let values = || examples.iter().map(|example| &example.value);
-        let mean = mean_of(
-            values().filter_map(|value| outcome.scaled(value)),
-            |scaled| scaled,
-        );
-        let mean = mean.map(|mean| Value::Number(outcome.property.scale.undo(mean)));
-        guesses.push(mean.unwrap_or_else(|| by_frequency(values())[0].0.clone()));
-        guesses.extend([last.value.clone(), nearest.value.clone()]);
-    }
-    guesses
-        .iter()
-        .map(|guess| outcome.error(guess, query).expect("data can be scaled"))
-        .collect()
+/// A way to answer that ignores the query's chemistry.
+#[derive(Clone, Copy)]
+enum Baseline {
+    /// The pool's mean, or its most frequent class.
+    Pool,
+    /// The examples' mean, or their most frequent class.
+    Examples,
+    LastExample,
+    /// The example whose SMILES has the least edit distance to the query's.
+    NearestExample,
 }
 
-/// For each scored query, the model's error and then the baselines'.
-pub struct Contest {
-    rows: Vec<Vec<f64>>,
-    is_regression: bool,
-}
+impl Baseline {
+    const ALL: [Self; 4] = [
+        Self::Pool,
+        Self::Examples,
+        Self::LastExample,
+        Self::NearestExample,
+    ];
 
-impl Contest {
-    pub fn new(outcome: &Outcome) -> Self {
-        Self::against(
-            outcome,
-            outcome.queries.iter().map(|query| errors(outcome, query)),
-        )
-    }
-
-    fn against(outcome: &Outcome, baselines: impl IntoIterator<Item = Vec<f64>>) -> Self {
-        let row = |(query, errors)| Some([vec![outcome.score(query)?.error], errors].concat());
-        Self {
-            rows: outcome
-                .queries
-                .iter()
-                .zip(baselines)
-                .filter_map(row)
-                .collect(),
-            is_regression: outcome.is_regression(),
+    fn metric(self, is_regression: bool) -> Metric {
+        match (self, is_regression) {
+            (Self::Pool, true) => Metric::PoolMeanRmse,
+            (Self::Pool, false) => Metric::MajorityAccuracy,
+            (Self::Examples, true) => Metric::ExamplesMeanRmse,
+            (Self::Examples, false) => Metric::ExamplesMajorityAccuracy,
+            (Self::LastExample, true) => Metric::LastExampleRmse,
+            (Self::LastExample, false) => Metric::LastExampleAccuracy,
+            (Self::NearestExample, true) => Metric::NearestExampleRmse,
+            (Self::NearestExample, false) => Metric::NearestExampleAccuracy,
         }
     }
 
-    fn skill_on(&self, rows: &[&Vec<f64>]) -> Option<f64> {
-        let loss = |column: usize| {
-            let squares: f64 = rows.iter().map(|row| row[column] * row[column]).sum();
+    /// None if it needs examples, and there are none.
+    fn guess(self, answers: &TestAnswers, query: &Query) -> Option<Value> {
+        let values = query.examples.iter().map(|example| &example.value);
+        match self {
+            Self::Pool => Some(answers.pool_baseline.clone()),
+            Self::Examples if answers.is_regression() => {
+                let scale = answers.property.scale;
+                let scaled: Vec<_> = values.filter_map(|value| scale.apply_to(value)).collect();
+                Some(Value::Number(scale.undo(stats::mean(&scaled)?)))
+            }
+            Self::Examples => most_frequent(values).cloned(),
+            Self::LastExample => Some(query.examples.last()?.value.clone()),
+            Self::NearestExample => {
+                // Reversed, so that the later of two equally near examples wins.
+                let latest_first = query.examples.iter().rev();
+                let nearest = latest_first
+                    .min_by_key(|example| strsim::levenshtein(&example.smiles, &query.smiles))?;
+                Some(nearest.value.clone())
+            }
+        }
+    }
+}
+
+/// One baseline's answer to every query.
+struct Guesses {
+    baseline: Baseline,
+    values: Vec<Value>,
+}
+
+impl Guesses {
+    fn all(answers: &TestAnswers) -> Vec<Self> {
+        let of_baseline = |baseline: Baseline| {
+            let values = answers
+                .queries
+                .iter()
+                .map(|query| baseline.guess(answers, query));
+            Some(Self {
+                baseline,
+                values: values.collect::<Option<_>>()?,
+            })
+        };
+        Baseline::ALL.into_iter().filter_map(of_baseline).collect()
+    }
+
+    fn predictions<'a>(&'a self, answers: &'a TestAnswers) -> Vec<Prediction<'a>> {
+        std::iter::zip(&self.values, &answers.queries)
+            .map(|(value, query)| Prediction::new(value, &query.truth, answers.property.scale))
+            .map(|prediction| prediction.expect("the data can be scaled"))
+            .collect()
+    }
+}
+
+/// The errors of the model and of each baseline, on the queries that the model answered.
+pub struct BaselineComparison {
+    model_errors: Vec<f64>,
+    baseline_errors: Vec<Vec<f64>>,
+    is_regression: bool,
+}
+
+impl BaselineComparison {
+    pub fn new(answers: &TestAnswers) -> Self {
+        Self::against(answers, &Guesses::all(answers))
+    }
+
+    fn against(answers: &TestAnswers, baselines: &[Guesses]) -> Self {
+        let errors_where_answered = |guesses: &Guesses| {
+            std::iter::zip(guesses.predictions(answers), &answers.queries)
+                .filter(|(_, query)| answers.score(query).is_some())
+                .map(|(guess, _)| guess.error)
+                .collect()
+        };
+        Self {
+            model_errors: answers
+                .predictions()
+                .iter()
+                .map(|prediction| prediction.error)
+                .collect(),
+            baseline_errors: baselines.iter().map(errors_where_answered).collect(),
+            is_regression: answers.is_regression(),
+        }
+    }
+
+    /// `1 - rmse / best baseline rmse`, or the same with error rates for classes.
+    pub fn skill(&self) -> Option<f64> {
+        self.skill_on(&self.all_indices())
+    }
+
+    pub fn skill_interval(&self) -> Option<Interval> {
+        stats::bootstrap(&self.all_indices(), |indices| self.skill_on(indices))
+    }
+
+    /// The p-value of the claim that the model beats every baseline: the largest of the paired ones.
+    pub fn p_value(&self) -> Option<f64> {
+        let against = |baseline_errors: &Vec<f64>| {
+            let leads: Vec<_> = std::iter::zip(&self.model_errors, baseline_errors)
+                .map(|(&model, &baseline)| error_growth(model, baseline))
+                .collect();
+            stats::wilcoxon(&leads, Tail::Greater)
+        };
+        self.baseline_errors
+            .iter()
+            .filter_map(against)
+            .max_by(f64::total_cmp)
+    }
+
+    fn all_indices(&self) -> Vec<usize> {
+        (0..self.model_errors.len()).collect()
+    }
+
+    fn skill_on(&self, indices: &[usize]) -> Option<f64> {
+        // The number of queries cancels in the ratio, so a sum serves as well as a mean.
+        let loss = |errors: &Vec<f64>| {
+            let squares: f64 = indices
+                .iter()
+                .map(|&index| errors[index] * errors[index])
+                .sum();
             if self.is_regression {
                 squares.sqrt()
             } else {
                 squares
             }
         };
-        let best = (1..rows.first()?.len()).map(loss).min_by(f64::total_cmp)?;
-        (best > 0.0).then(|| 1.0 - loss(0) / best)
-    }
-
-    pub fn skill(&self) -> Option<f64> {
-        self.skill_on(&Vec::from_iter(&self.rows))
-    }
-
-    pub fn skill_interval(&self) -> Option<[f64; 2]> {
-        stats::interval(&Vec::from_iter(&self.rows), |rows| self.skill_on(rows))
-    }
-
-    /// That the model beats every baseline: the largest of the paired p-values.
-    pub fn p(&self) -> Option<f64> {
-        let against = |column: usize| {
-            stats::wilcoxon(
-                &Vec::from_iter(self.rows.iter().map(|row| worsening(row[0], row[column]))),
-                Tail::Greater,
-            )
-        };
-        (1..self.rows.first()?.len())
-            .filter_map(against)
-            .max_by(f64::total_cmp)
+        let best_baseline = self
+            .baseline_errors
+            .iter()
+            .map(loss)
+            .min_by(f64::total_cmp)?;
+        (best_baseline > 0.0).then(|| 1.0 - loss(&self.model_errors) / best_baseline)
     }
 }
 
-pub fn add(outcome: &Outcome, metrics: &mut Metrics) {
-    let rows: Vec<_> = outcome
-        .queries
-        .iter()
-        .map(|query| errors(outcome, query))
-        .collect();
-    for column in 0..rows.first().map_or(0, Vec::len) {
-        let errors: Vec<_> = rows.iter().map(|row| row[column]).collect();
-        if outcome.is_regression() {
-            metrics.put(RMSE_NAMES[column], root_mean_square(&errors));
-        } else {
-            metrics.put(ACCURACY_NAMES[column], share(errors, |error| error == 0.0));
-        }
+pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
+    let is_regression = answers.is_regression();
+    let score = if is_regression {
+        fit::rmse
+    } else {
+        fit::accuracy
+    };
+    let baselines = Guesses::all(answers);
+    for guesses in &baselines {
+        metrics.set(
+            guesses.baseline.metric(is_regression),
+            score(&guesses.predictions(answers)),
+        );
     }
-    let contest = Contest::against(outcome, rows);
-    metrics.put_estimate("skill", contest.skill(), contest.skill_interval());
+    let comparison = BaselineComparison::against(answers, &baselines);
+    metrics.set_estimate(
+        Metric::Skill,
+        comparison.skill(),
+        comparison.skill_interval(),
+    );
 }

@@ -1,119 +1,131 @@
-//! Answers that equal an example's value: how often, from which place, and how similar.
+//! The copy rate: answers that equal an example's value, and which examples those are.
 
-use super::{Metrics, Outcome, Query, Scored};
+use super::Metrics;
+use crate::cases::Metric;
 use crate::chemistry::value::Value;
+use crate::score::{Query, ScoredQuery, TestAnswers};
 use crate::support::stats::{self, mean_of, share};
 
-/// The indices of the examples that show this value.
-pub fn sources(query: &Query, value: &Value) -> Vec<usize> {
-    (0..query.examples.len())
-        .filter(|&at| query.examples[at].value == *value)
+pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
+    if !answers.can_copy() {
+        return;
+    }
+    let scored = answers.scored();
+    let (copies, others): (Vec<&ScoredQuery>, Vec<_>) =
+        scored.iter().partition(|scored| is_copy(scored));
+    let by_position: Credit = copies.iter().map(|copy| credit_by_position(copy)).sum();
+    let by_similarity: Credit = copies.iter().map(|copy| credit_by_similarity(copy)).sum();
+    let similarity_test = stats::chi_squared(&by_similarity.0);
+    // Equal counts leave rounding noise where the statistic should be zero.
+    let without_noise = |statistic: f64| (statistic * 1e9).round() / 1e9;
+
+    metrics.set(Metric::CopyRate, share(&scored, is_copy));
+    metrics.set(Metric::CopyChance, copy_rate_of_truth(&answers.queries));
+    metrics.set_list(Metric::CopyPositions, by_position.shares().as_deref());
+    metrics.set(Metric::CopyPosition, by_position.mean_place());
+    metrics.set_list(Metric::SimilarityRanks, by_similarity.shares().as_deref());
+    metrics.set(Metric::SimilarityRank, by_similarity.mean_place());
+    metrics.set(
+        Metric::SimilarityChi2,
+        similarity_test.map(|test| without_noise(test.statistic)),
+    );
+    metrics.set(Metric::SimilarityP, similarity_test.map(|test| test.p));
+    metrics.set(
+        Metric::CopiedError,
+        mean_of(copies, ScoredQuery::absolute_error),
+    );
+    metrics.set(
+        Metric::UncopiedError,
+        mean_of(others, ScoredQuery::absolute_error),
+    );
+}
+
+/// The indices of a query's examples that show this value.
+pub fn examples_with_value(query: &Query, value: &Value) -> impl Iterator<Item = usize> {
+    (0..query.examples.len()).filter(move |&index| query.examples[index].value == *value)
+}
+
+fn is_among_examples(value: &Value, query: &Query) -> bool {
+    examples_with_value(query, value).next().is_some()
+}
+
+pub fn is_copy(scored: &ScoredQuery) -> bool {
+    is_among_examples(scored.prediction.value, scored.query)
+}
+
+/// The copy rate that a model would have if it were always right.
+pub fn copy_rate_of_truth<'a>(queries: impl IntoIterator<Item = &'a Query>) -> Option<f64> {
+    share(queries, |query| is_among_examples(&query.truth, query))
+}
+
+/// For each scored answer, its chance of looking copied when it was not. Examples are drawn at
+/// random, so that is the share of all the test's queries whose examples hold its value.
+pub fn coincidence_chances(answers: &TestAnswers) -> Vec<f64> {
+    let chance = |value| share(&answers.queries, |query| is_among_examples(value, query));
+    answers
+        .predictions()
+        .iter()
+        .filter_map(|prediction| chance(prediction.value))
         .collect()
 }
 
-pub fn is_copy(one: &Scored) -> bool {
-    one.query
-        .examples
-        .iter()
-        .any(|example| example.value == *one.prediction)
-}
+/// How many copies came from each place: a position in the prompt, or a rank of similarity. One copy
+/// is split evenly among the places that it could have come from.
+#[derive(Clone)]
+pub struct Credit(pub Vec<f64>);
 
-/// One copy's credit, split evenly among the places that hold its value.
-pub fn position_credit(one: &Scored) -> Vec<f64> {
-    let (sources, mut credit) = (
-        sources(one.query, one.prediction),
-        vec![0.0; one.query.examples.len()],
-    );
-    sources
-        .iter()
-        .for_each(|&at| credit[at] = 1.0 / sources.len() as f64);
-    credit
-}
-
-/// One copy's credit by rank of similarity, nearest first. Equally near examples share their ranks.
-pub fn similarity_credit(one: &Scored) -> Vec<f64> {
-    let Query {
-        examples, smiles, ..
-    } = one.query;
-    let distances: Vec<_> = examples
-        .iter()
-        .map(|example| strsim::levenshtein(&example.smiles, smiles))
-        .collect();
-    let mut credit = vec![0.0; examples.len()];
-    for (distance, weight) in distances.iter().zip(position_credit(one)) {
-        let nearer = distances.iter().filter(|other| *other < distance).count();
-        let tied = distances.iter().filter(|other| *other == distance).count();
-        credit[nearer..nearer + tied]
-            .iter_mut()
-            .for_each(|rank| *rank += weight / tied as f64);
-    }
-    credit
-}
-
-/// The credits of some copies, summed for each place.
-pub struct Tally(pub Vec<f64>);
-
-impl Tally {
-    pub fn new(credits: &[Vec<f64>]) -> Self {
-        let places = credits.first().map_or(0, Vec::len);
-        Self(
-            (0..places)
-                .map(|place| credits.iter().map(|credit| credit[place]).sum())
-                .collect(),
-        )
-    }
-
+impl Credit {
     pub fn shares(&self) -> Option<Vec<f64>> {
         let total: f64 = self.0.iter().sum();
         (total > 0.0).then(|| self.0.iter().map(|count| count / total).collect())
     }
 
-    /// Counted from one.
+    /// Places are counted from one.
     pub fn mean_place(&self) -> Option<f64> {
-        Some(
-            self.shares()?
-                .iter()
-                .zip(1..)
-                .map(|(share, place)| share * f64::from(place))
-                .sum(),
-        )
+        let weighted = (1..)
+            .zip(self.shares()?)
+            .map(|(place, share)| share * f64::from(place));
+        Some(weighted.sum())
     }
 }
 
-/// For each scored answer, the share of the test's sets of examples that hold its value. Examples
-/// are drawn at random, so this is its chance of looking copied when it was not.
-pub fn coincidences(outcome: &Outcome) -> Vec<f64> {
-    let chance = |one: &Scored| share(&outcome.queries, |query| is_copy(&Scored { query, ..*one }));
-    outcome.scored().iter().filter_map(chance).collect()
-}
-
-pub fn chance_rate(queries: &[&Query]) -> Option<f64> {
-    share(queries, |query| !sources(query, &query.truth).is_empty())
-}
-
-pub fn add(outcome: &Outcome, metrics: &mut Metrics) {
-    if !outcome.has_examples() || outcome.in_ranges {
-        return;
+impl std::iter::Sum for Credit {
+    fn sum<I: Iterator<Item = Self>>(credits: I) -> Self {
+        let add = |mut total: Self, credit: Self| {
+            for (sum, count) in total.0.iter_mut().zip(credit.0) {
+                *sum += count;
+            }
+            total
+        };
+        credits.reduce(add).unwrap_or(Self(Vec::new()))
     }
-    let scored = outcome.scored();
-    let (copies, others): (Vec<Scored>, Vec<Scored>) = scored.iter().partition(|one| is_copy(one));
-    let positions = Tally::new(&Vec::from_iter(copies.iter().map(position_credit)));
-    let similarity = Tally::new(&Vec::from_iter(copies.iter().map(similarity_credit)));
-    let test = stats::chi_squared(&similarity.0);
-    metrics.put("copy_rate", share(&scored, is_copy));
-    metrics.put(
-        "copy_chance",
-        chance_rate(&Vec::from_iter(&outcome.queries)),
-    );
-    metrics.put_list("copy_positions", positions.shares().as_deref());
-    metrics.put("copy_position", positions.mean_place());
-    metrics.put_list("similarity_ranks", similarity.shares().as_deref());
-    metrics.put("similarity_rank", similarity.mean_place());
-    metrics.put(
-        "similarity_chi2",
-        test.map(|(statistic, _)| (statistic * 1e9).round() / 1e9),
-    );
-    metrics.put_p("similarity_p", test.map(|(_, p)| p));
-    metrics.put("copied_error", mean_of(copies, |one| one.error.abs()));
-    metrics.put("uncopied_error", mean_of(others, |one| one.error.abs()));
+}
+
+pub fn credit_by_position(copy: &ScoredQuery) -> Credit {
+    let sources: Vec<_> = examples_with_value(copy.query, copy.prediction.value).collect();
+    let mut credit = vec![0.0; copy.query.examples.len()];
+    for &index in &sources {
+        credit[index] = 1.0 / sources.len() as f64;
+    }
+    Credit(credit)
+}
+
+/// By rank of edit distance to the query, nearest first. Equally near examples share their ranks.
+pub fn credit_by_similarity(copy: &ScoredQuery) -> Credit {
+    let Query {
+        examples, smiles, ..
+    } = copy.query;
+    let distances: Vec<_> = examples
+        .iter()
+        .map(|example| strsim::levenshtein(&example.smiles, smiles))
+        .collect();
+    let mut credit = vec![0.0; examples.len()];
+    for (distance, weight) in distances.iter().zip(credit_by_position(copy).0) {
+        let nearer = distances.iter().filter(|&other| other < distance).count();
+        let tied = distances.iter().filter(|&other| other == distance).count();
+        for rank in &mut credit[nearer..nearer + tied] {
+            *rank += weight / tied as f64;
+        }
+    }
+    Credit(credit)
 }

@@ -1,89 +1,150 @@
-//! How close the answers are to the truth.
+//! How close the answers are to the truth. `molrecall diff` uses the same formulas.
 
-use super::{Metrics, Outcome};
-use crate::chemistry::value::{Value, by_frequency};
-use crate::support::stats::{self, mean_of, root_mean_square, share};
+use super::Metrics;
+use crate::cases::{AnswerForm, Form, Metric};
+use crate::chemistry::value::by_frequency;
+use crate::score::{Prediction, TestAnswers};
+use crate::support::stats::{self, Interval, mean_of, share};
 
-pub fn add(outcome: &Outcome, metrics: &mut Metrics) {
-    let scored = outcome.scored();
-    let errors: Vec<_> = scored.iter().map(|one| one.error).collect();
-    metrics.put_json("queries", outcome.queries.len());
-    metrics.put(
-        "answered",
-        share(&outcome.queries, |query| outcome.score(query).is_some()),
+/// A metric that needs nothing but predictions and their truths.
+pub struct Formula {
+    pub metric: Metric,
+    pub compute: fn(&[Prediction]) -> Option<f64>,
+}
+
+const fn formula(metric: Metric, compute: fn(&[Prediction]) -> Option<f64>) -> Formula {
+    Formula { metric, compute }
+}
+
+pub const REGRESSION: &[Formula] = &[
+    formula(Metric::Rmse, rmse),
+    formula(Metric::Mae, mae),
+    formula(Metric::R2, r2),
+    formula(Metric::Slope, slope),
+    formula(Metric::Bias, bias),
+];
+
+pub const CLASSIFICATION: &[Formula] = &[
+    formula(Metric::Accuracy, accuracy),
+    formula(Metric::MacroF1, macro_f1),
+];
+
+pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
+    let predictions = answers.predictions();
+    metrics.set_count(Metric::Queries, answers.queries.len());
+    metrics.set(
+        Metric::Answered,
+        share(&answers.queries, |query| answers.score(query).is_some()),
     );
-    if !outcome.is_regression() {
-        let accuracy = |errors: &[f64]| share(errors, |&error| error == 0.0);
-        metrics.put_estimate(
-            "accuracy",
-            accuracy(&errors),
-            stats::interval(&errors, accuracy),
-        );
-        metrics.put(
-            "macro_f1",
-            macro_f1(&Vec::from_iter(
-                scored.iter().map(|one| (&one.query.truth, one.prediction)),
-            )),
-        );
-        return;
-    }
-    let (truths, predictions) = outcome.points();
-    let mae = mean_of(&errors, |error| error.abs());
-    // Errors that cancel on paper leave rounding noise, which is not a bias.
-    let bias = stats::mean(&errors).map(|bias| {
-        if Some(bias.abs() * 1e10) < mae {
-            0.0
-        } else {
-            bias
+
+    let formulas = if answers.is_regression() {
+        REGRESSION
+    } else {
+        CLASSIFICATION
+    };
+    for &Formula { metric, compute } in formulas {
+        let value = compute(&predictions);
+        match metric.form() {
+            Form::Estimate => {
+                metrics.set_estimate(metric, value, stats::bootstrap(&predictions, compute))
+            }
+            _ => metrics.set(metric, value),
         }
-    });
-    metrics.put_estimate(
-        "rmse",
-        root_mean_square(&errors),
-        stats::interval(&errors, root_mean_square),
-    );
-    metrics.put("mae", mae);
-    metrics.put(
-        "r2",
-        stats::correlation(&truths, &predictions).map(|r| r * r),
-    );
-    metrics.put("slope", stats::slope(&truths, &predictions));
-    metrics.put("bias", bias);
-    metrics.put("spread", stats::standard_deviation(&predictions));
-    metrics.put("true_spread", stats::standard_deviation(&truths));
-    if outcome.in_ranges {
-        let ranges: Vec<_> = scored
-            .iter()
-            .filter_map(|one| {
-                let point = one.prediction.number()?;
-                Some((
-                    one.query.answer.as_ref()?.range.unwrap_or([point, point]),
-                    one.query.truth.number()?,
-                ))
-            })
-            .collect();
-        let scale = outcome.property.scale;
-        let widths = ranges
-            .iter()
-            .filter_map(|([low, high], _)| Some(scale.apply(*high)? - scale.apply(*low)?));
-        metrics.put(
-            "coverage",
-            share(&ranges, |([low, high], truth)| {
-                (low..=high).contains(&truth)
-            }),
+    }
+    if answers.is_regression() {
+        metrics.set(
+            Metric::Spread,
+            stats::standard_deviation(&scaled_values(&predictions)),
         );
-        metrics.put("range_width", mean_of(widths, |width| width));
+        metrics.set(
+            Metric::TrueSpread,
+            stats::standard_deviation(&scaled_truths(&predictions)),
+        );
+    }
+    if answers.answer_form == AnswerForm::Range {
+        add_ranges(answers, metrics);
     }
 }
 
-/// Over pairs of truth and prediction, and every class that either holds.
-pub fn macro_f1(pairs: &[(&Value, &Value)]) -> Option<f64> {
-    let classes = by_frequency(
-        pairs
-            .iter()
-            .flat_map(|&(truth, prediction)| [truth, prediction]),
-    );
-    mean_of(classes, |(class, mentions)| {
-        2.0 * pairs.iter().filter(|&&pair| pair == (class, class)).count() as f64 / mentions as f64
+/// A single number counts as a range with no width.
+fn add_ranges(answers: &TestAnswers, metrics: &mut Metrics) {
+    let mut covers_truth = Vec::new();
+    let mut widths = Vec::new();
+    for scored in answers.scored() {
+        let Prediction {
+            value,
+            truth,
+            scale,
+            ..
+        } = scored.prediction;
+        let Some((value, truth)) = value.number().zip(truth.number()) else {
+            continue;
+        };
+        let stated = scored.query.answer.as_ref().and_then(|answer| answer.range);
+        let range = stated.unwrap_or(Interval::between(value, value));
+        covers_truth.push(range.contains(truth));
+        if let Some((low, high)) = scale.apply(range.low).zip(scale.apply(range.high)) {
+            widths.push(high - low);
+        }
+    }
+    metrics.set(Metric::Coverage, share(covers_truth, |covers| covers));
+    metrics.set(Metric::RangeWidth, stats::mean(&widths));
+}
+
+pub fn scaled_values(predictions: &[Prediction]) -> Vec<f64> {
+    predictions
+        .iter()
+        .filter_map(Prediction::scaled_value)
+        .collect()
+}
+
+pub fn scaled_truths(predictions: &[Prediction]) -> Vec<f64> {
+    predictions
+        .iter()
+        .filter_map(Prediction::scaled_truth)
+        .collect()
+}
+
+pub fn rmse(predictions: &[Prediction]) -> Option<f64> {
+    let mean_square = mean_of(predictions, |prediction| {
+        prediction.error * prediction.error
+    });
+    mean_square.map(f64::sqrt)
+}
+
+fn mae(predictions: &[Prediction]) -> Option<f64> {
+    mean_of(predictions, |prediction| prediction.error.abs())
+}
+
+fn r2(predictions: &[Prediction]) -> Option<f64> {
+    stats::squared_correlation(&scaled_truths(predictions), &scaled_values(predictions))
+}
+
+fn slope(predictions: &[Prediction]) -> Option<f64> {
+    stats::slope(&scaled_truths(predictions), &scaled_values(predictions))
+}
+
+fn bias(predictions: &[Prediction]) -> Option<f64> {
+    let bias = mean_of(predictions, |prediction| prediction.error)?;
+    // Errors that cancel on paper leave rounding noise, which is not a bias.
+    let is_noise = bias.abs() * 1e10 < mae(predictions)?;
+    Some(if is_noise { 0.0 } else { bias })
+}
+
+pub fn accuracy(predictions: &[Prediction]) -> Option<f64> {
+    share(predictions, |prediction| prediction.error == 0.0)
+}
+
+/// The mean F1 over every class that is true or predicted.
+fn macro_f1(predictions: &[Prediction]) -> Option<f64> {
+    let mentioned = predictions
+        .iter()
+        .flat_map(|prediction| [prediction.truth, prediction.value]);
+    // A class is mentioned twice by each true positive, and once by each false positive or negative.
+    mean_of(by_frequency(mentioned), |(class, mentions)| {
+        let is_true_positive =
+            |prediction: &&Prediction| prediction.truth == class && prediction.value == class;
+        let true_positives = predictions.iter().filter(is_true_positive).count();
+        2.0 * true_positives as f64 / mentions as f64
     })
 }

@@ -1,38 +1,64 @@
 //! 95% percentile intervals from seeded resampling.
 
-use crate::support::random::Key;
+use super::quantile;
+use crate::support::random::Seed;
 
 const RESAMPLES: usize = 2000;
+/// With fewer defined values than this among the resamples, there is no interval.
+const MIN_DEFINED: usize = RESAMPLES * 19 / 20;
 const MIN_ITEMS: usize = 5;
 
-pub fn interval<T: Clone>(
-    items: &[T],
-    statistic: impl Fn(&[T]) -> Option<f64>,
-) -> Option<[f64; 2]> {
-    stratified_interval(&[items.to_vec()], |groups| statistic(&groups[0]))
+/// The numbers from `low` to `high`, both included.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
 }
 
-/// Resamples within each group. None if the statistic is often undefined.
-pub fn stratified_interval<T: Clone>(
+impl Interval {
+    /// The ends may come in either order.
+    pub fn between(first: f64, second: f64) -> Self {
+        Self {
+            low: first.min(second),
+            high: first.max(second),
+        }
+    }
+
+    pub fn contains(self, number: f64) -> bool {
+        (self.low..=self.high).contains(&number)
+    }
+}
+
+pub fn bootstrap<T: Clone>(
+    items: &[T],
+    statistic: impl Fn(&[T]) -> Option<f64>,
+) -> Option<Interval> {
+    stratified_bootstrap(&[items.to_vec()], |groups| statistic(&groups[0]))
+}
+
+/// Resamples within each group.
+pub fn stratified_bootstrap<T: Clone>(
     groups: &[Vec<T>],
     statistic: impl Fn(&[Vec<T>]) -> Option<f64>,
-) -> Option<[f64; 2]> {
-    if groups.iter().map(Vec::len).sum::<usize>() < MIN_ITEMS {
+) -> Option<Interval> {
+    let items: usize = groups.iter().map(Vec::len).sum();
+    if items < MIN_ITEMS {
         return None;
     }
-    let (mut random, mut resampled) = (Key(0).with("bootstrap").stream(), groups.to_vec());
+    let mut rng = Seed(0).with_text("bootstrap").rng();
+    let mut resampled = groups.to_vec();
     let mut values = Vec::new();
     for _ in 0..RESAMPLES {
         for (sample, group) in resampled.iter_mut().zip(groups) {
-            sample.fill_with(|| group[random.below(group.len())].clone());
+            sample.fill_with(|| group[rng.below(group.len())].clone());
         }
         values.extend(statistic(&resampled).filter(|value| value.is_finite()));
     }
-    if values.len() < RESAMPLES * 19 / 20 {
+    if values.len() < MIN_DEFINED {
         return None;
     }
-    Some([
-        super::quantile(&values, 0.025)?,
-        super::quantile(&values, 0.975)?,
-    ])
+    Some(Interval {
+        low: quantile(&values, 0.025)?,
+        high: quantile(&values, 0.975)?,
+    })
 }

@@ -1,131 +1,147 @@
 //! Significance tests. Each returns a p-value.
 
-use super::{correlation, deviations, dot, ranks};
+use super::{ascending_order, correlation, deviations, ranks, sum_of_squares};
 use statrs::distribution::{Binomial, ChiSquared, ContinuousCDF, DiscreteCDF, Normal, StudentsT};
 
 /// Up to this many non-zero differences, the signed-rank test is exact.
-const EXACT_PAIRS: usize = 150;
+const MAX_EXACT_PAIRS: usize = 150;
+/// Below this size of a group, the normal approximation of U does not hold.
+const MIN_MANN_WHITNEY_GROUP: usize = 8;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Tail {
     Greater,
     Both,
 }
 
-/// Of counts against equal counts: the statistic and its p-value. Under ten observations, or two
-/// a cell, the approximation does not hold.
-pub fn chi_squared(counts: &[f64]) -> Option<(f64, f64)> {
-    let (total, cells) = (counts.iter().sum::<f64>(), counts.len() as f64);
-    if total.round() < 10f64.max(2.0 * cells) {
-        return None;
-    }
-    let deviations = deviations(counts);
-    let statistic = dot(&deviations, &deviations) / (total / cells);
-    Some((statistic, ChiSquared::new(cells - 1.0).ok()?.sf(statistic)))
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TestResult {
+    pub statistic: f64,
+    pub p: f64,
 }
 
-/// Two-sided, by the normal approximation with corrections for ties and continuity: U and p.
-pub fn mann_whitney(first: &[f64], second: &[f64]) -> Option<(f64, f64)> {
-    if first.len().min(second.len()) < 8 {
+/// Tests counts against equal counts. With under ten observations, or under two a cell, the
+/// approximation does not hold.
+pub fn chi_squared(counts: &[f64]) -> Option<TestResult> {
+    let total: f64 = counts.iter().sum();
+    let cells = counts.len() as f64;
+    if total.round() < f64::max(10.0, 2.0 * cells) {
         return None;
     }
-    let (m, n) = (first.len() as f64, second.len() as f64);
+    let statistic = sum_of_squares(&deviations(counts)) / (total / cells);
+    let p = ChiSquared::new(cells - 1.0).ok()?.sf(statistic);
+    Some(TestResult { statistic, p })
+}
+
+/// The two-sided U test, by the normal approximation with corrections for ties and continuity.
+pub fn mann_whitney(first: &[f64], second: &[f64]) -> Option<TestResult> {
+    if first.len().min(second.len()) < MIN_MANN_WHITNEY_GROUP {
+        return None;
+    }
+    let m = first.len() as f64;
+    let n = second.len() as f64;
     let ranks = ranks(&[first, second].concat());
-    let u = ranks[..first.len()].iter().sum::<f64>() - m * (m + 1.0) / 2.0;
-    let spread = deviations(&ranks);
-    let variance = m * n / ((m + n) * (m + n - 1.0)) * dot(&spread, &spread);
-    let z = ((u - m * n / 2.0).abs() - 0.5) / variance.sqrt();
-    Some((
-        u,
-        if variance > 0.0 {
-            (2.0 * Normal::standard().sf(z)).min(1.0)
-        } else {
-            1.0
-        },
-    ))
+    let rank_sum: f64 = ranks[..first.len()].iter().sum();
+    let u = rank_sum - m * (m + 1.0) / 2.0;
+    let variance = m * n / ((m + n) * (m + n - 1.0)) * sum_of_squares(&deviations(&ranks));
+    let p = if variance > 0.0 {
+        let z = ((u - m * n / 2.0).abs() - 0.5) / variance.sqrt();
+        (2.0 * Normal::standard().sf(z)).min(1.0)
+    } else {
+        1.0
+    };
+    Some(TestResult { statistic: u, p })
 }
 
 /// The signed-rank test of paired differences. Zeros are left out.
 pub fn wilcoxon(differences: &[f64], tail: Tail) -> Option<f64> {
-    let signed: Vec<_> = differences
-        .iter()
-        .copied()
-        .filter(|&difference| difference != 0.0)
-        .collect();
-    let ranks = ranks(&Vec::from_iter(
-        signed.iter().map(|difference| difference.abs()),
-    ));
+    if differences.is_empty() {
+        return None;
+    }
+    let mut non_zero = differences.to_vec();
+    non_zero.retain(|&difference| difference != 0.0);
+    let sizes: Vec<_> = non_zero.iter().map(|difference| difference.abs()).collect();
+    let ranks = ranks(&sizes);
+
     let total: f64 = ranks.iter().sum();
-    let positive: f64 = ranks
-        .iter()
-        .zip(&signed)
-        .filter(|(_, sign)| **sign > 0.0)
+    let positive: f64 = std::iter::zip(&ranks, &non_zero)
+        .filter(|&(_, &difference)| difference > 0.0)
         .map(|(rank, _)| rank)
         .sum();
-    let observed = if tail == Tail::Both {
-        positive.max(total - positive)
-    } else {
-        positive
+    let (observed, tails) = match tail {
+        Tail::Greater => (positive, 1.0),
+        Tail::Both => (positive.max(total - positive), 2.0),
     };
-    let p = if signed.len() <= EXACT_PAIRS {
+    let p = if non_zero.len() <= MAX_EXACT_PAIRS {
         // Doubled, the ranks are whole numbers even with ties.
-        upper_tail(
-            ranks.iter().map(|rank| ((rank * 2.0) as usize, 0.5)),
-            (observed * 2.0) as usize,
-        )
+        let doubled = |rank: f64| (rank * 2.0) as usize;
+        let events = ranks.iter().map(|&rank| Event {
+            weight: doubled(rank),
+            chance: 0.5,
+        });
+        upper_tail(events, doubled(observed))
     } else {
-        Normal::standard().sf((observed - total / 2.0) / (dot(&ranks, &ranks) / 4.0).sqrt())
+        let z = (observed - total / 2.0) / (sum_of_squares(&ranks) / 4.0).sqrt();
+        Normal::standard().sf(z)
     };
-    (!differences.is_empty()).then_some((p * if tail == Tail::Both { 2.0 } else { 1.0 }).min(1.0))
+    Some((p * tails).min(1.0))
 }
 
-/// The chance that independent events, each with a weight and a chance, weigh `least` or more.
-fn upper_tail(events: impl Iterator<Item = (usize, f64)>, least: usize) -> f64 {
-    let mut chances = vec![1.0];
-    for (weight, chance) in events {
-        chances.resize(chances.len() + weight, 0.0);
-        for sum in (0..chances.len()).rev() {
-            let with = sum
-                .checked_sub(weight)
-                .map_or(0.0, |before| chances[before] * chance);
-            chances[sum] = chances[sum] * (1.0 - chance) + with;
+struct Event {
+    weight: usize,
+    chance: f64,
+}
+
+/// The chance that the weights of the independent events that happen add up to `least` or more.
+fn upper_tail(events: impl Iterator<Item = Event>, least: usize) -> f64 {
+    let mut chance_of_sum = vec![1.0];
+    for Event { weight, chance } in events {
+        chance_of_sum.resize(chance_of_sum.len() + weight, 0.0);
+        for sum in (0..chance_of_sum.len()).rev() {
+            let without_event = chance_of_sum[sum] * (1.0 - chance);
+            let with_event = match sum.checked_sub(weight) {
+                Some(before) => chance_of_sum[before] * chance,
+                None => 0.0,
+            };
+            chance_of_sum[sum] = without_event + with_event;
         }
     }
-    chances.iter().skip(least).sum::<f64>().min(1.0)
+    chance_of_sum.iter().skip(least).sum::<f64>().min(1.0)
 }
 
 /// The chance of `hits` or more among independent events with these chances.
-pub fn at_least(hits: usize, chances: &[f64]) -> f64 {
-    upper_tail(chances.iter().map(|&chance| (1, chance)), hits)
+pub fn poisson_binomial_tail(hits: usize, chances: &[f64]) -> f64 {
+    let events = chances.iter().map(|&chance| Event { weight: 1, chance });
+    upper_tail(events, hits)
 }
 
 /// The chance of so many wins or more, if wins and losses are equally likely.
 pub fn sign_test(wins: usize, losses: usize) -> f64 {
+    if wins == 0 {
+        return 1.0;
+    }
     let tosses = Binomial::new(0.5, (wins + losses) as u64).expect("a valid chance");
-    wins.checked_sub(1)
-        .map_or(1.0, |fewer| tosses.sf(fewer as u64))
+    tosses.sf(wins as u64 - 1)
 }
 
-/// Of a positive rank correlation.
+/// The one-sided test of a positive rank correlation.
 pub fn spearman_positive(xs: &[f64], ys: &[f64]) -> Option<f64> {
-    let (rho, freedom) = (correlation(&ranks(xs), &ranks(ys))?, xs.len() as f64 - 2.0);
-    Some(
-        StudentsT::new(0.0, 1.0, freedom)
-            .ok()?
-            .sf(rho * (freedom / (1.0 - rho * rho)).sqrt()),
-    )
+    let rho = correlation(&ranks(xs), &ranks(ys))?;
+    let degrees_of_freedom = xs.len() as f64 - 2.0;
+    let t = rho * (degrees_of_freedom / (1.0 - rho * rho)).sqrt();
+    Some(StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?.sf(t))
 }
 
-/// Holm's step-down correction, in the order given.
+/// Holm's step-down correction. The corrected p-values are in the order given.
 pub fn holm(p_values: &[f64]) -> Vec<f64> {
-    let mut order: Vec<_> = (0..p_values.len()).collect();
-    order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
-    let (mut corrected, mut floor) = (vec![1.0; p_values.len()], 0f64);
-    for (step, at) in order.into_iter().enumerate() {
-        floor = floor
-            .max(p_values[at] * (p_values.len() - step) as f64)
+    let mut corrected = vec![1.0; p_values.len()];
+    let mut largest_so_far = 0f64;
+    for (step, index) in ascending_order(p_values).into_iter().enumerate() {
+        let remaining_tests = (p_values.len() - step) as f64;
+        largest_so_far = largest_so_far
+            .max(p_values[index] * remaining_tests)
             .min(1.0);
-        corrected[at] = floor;
+        corrected[index] = largest_so_far;
     }
     corrected
 }

@@ -4,7 +4,7 @@ pub mod models;
 pub mod server;
 pub mod simulation;
 
-use molrecall::cases::Project;
+use molrecall::internals::Project;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -40,7 +40,16 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     }
 }
 
-pub const SUITE: &str = "data: own\nqueries: 12\nseed: 1\nmodels: [tiny]\nproperties: [boiling_point]\nprompts: [zero_shot, few_shot]\n";
+pub const SUITE: &str = "\
+data: own
+queries: 12
+seed: 1
+models: [tiny]
+properties: [boiling_point]
+prompts: [zero_shot, few_shot]
+";
+pub const SUITE_FILE: &str = "cases/suites/small.yaml";
+pub const MODEL_FILE: &str = "cases/models/tiny.yaml";
 pub const DATA: &str = "cases/data/own/boiling_point.csv";
 pub const FEW_SHOT: &str = "tiny::small::boiling_point::few_shot";
 pub const SNAPSHOT: &str = "snapshots/tiny/small/boiling_point/few_shot.snap";
@@ -108,10 +117,8 @@ impl Sandbox {
             copy_folder(&repository().join(folder), &sandbox.path(folder));
         }
         models::install("llama", &sandbox.path("model"));
-        sandbox.write("cases/models/tiny.yaml", "folder: model\n");
-        sandbox
-            .write("cases/suites/small.yaml", SUITE)
-            .write(DATA, alcohols(30));
+        sandbox.write(MODEL_FILE, "folder: model\n");
+        sandbox.write(SUITE_FILE, SUITE).write(DATA, alcohols(30));
         sandbox
     }
 
@@ -135,6 +142,12 @@ impl Sandbox {
         self.write(relative, self.read(relative).replace(old, new))
     }
 
+    /// Scores the boiling points on a log10 scale, which changes no prompt.
+    pub fn use_log_scale(&self) {
+        let path = "cases/properties/boiling_point.yaml";
+        self.write(path, self.read(path) + "scale: log10\n");
+    }
+
     /// The path and contents of every file under a folder.
     pub fn files(&self, folder: &str) -> Vec<(PathBuf, Vec<u8>)> {
         let entries = walkdir::WalkDir::new(self.path(folder))
@@ -154,18 +167,28 @@ impl Sandbox {
             .collect()
     }
 
+    /// molrecall, with these arguments.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_molrecall"));
+        let mut command = self.isolated(env!("CARGO_BIN_EXE_molrecall"));
+        command.args(arguments.split_whitespace());
         command
-            .args(arguments.split_whitespace())
-            .current_dir(self.path(""))
-            .env("MOLRECALL_CACHE", self.path("cache"));
-        for (name, _) in
-            std::env::vars().filter(|(name, _)| name == "CI" || name.starts_with("INSTA_"))
-        {
+    }
+
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = self.isolated("sh");
+        command.args(["-c", script]);
+        command
+    }
+
+    fn isolated(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("INSTA_")) {
             command.env_remove(name);
         }
         command
+            .current_dir(self.path(""))
+            .env("MOLRECALL_CACHE", self.path("cache"))
             .env("NO_PROXY", "127.0.0.1")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -177,40 +200,30 @@ impl Sandbox {
         finish(&mut self.command(arguments), "")
     }
 
-    pub fn git(&self, arguments: &str) {
-        let mut git = Command::new("git");
-        git.args([
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=test@example.org",
-            "-c",
-            "commit.gpgsign=false",
-        ]);
-        assert!(
-            git.args(arguments.split(' '))
-                .current_dir(self.path(""))
-                .output()
-                .unwrap()
-                .status
-                .success()
-        );
+    /// Makes this a git repository whose one commit holds the snapshots.
+    pub fn commit_snapshots(&self) {
+        for arguments in ["init -q", "add snapshots", "commit -q -m first"] {
+            let mut git = Command::new("git");
+            git.args(["-c", "user.name=test", "-c", "user.email=test@example.org"]);
+            git.args(["-c", "commit.gpgsign=false"]);
+            git.args(arguments.split(' ')).current_dir(self.path(""));
+            assert!(git.output().unwrap().status.success());
+        }
     }
 }
 
+/// Runs a command to its end, with `input` on its standard input.
 pub fn finish(command: &mut Command, input: &str) -> Run {
     let mut child = command.spawn().unwrap();
-    child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(input.as_bytes())
-        .unwrap();
+    // A command that refuses its input need not read all of it.
+    _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     let output = child.wait_with_output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Run {
-        code: output.status.code().unwrap(),
-        out,
-        err,
+        code: output
+            .status
+            .code()
+            .expect("the command was killed by a signal"),
+        out: String::from_utf8(output.stdout).unwrap(),
+        err: String::from_utf8(output.stderr).unwrap(),
     }
 }

@@ -2,11 +2,11 @@
 
 use super::{copy_folder, repository};
 use candle_core::{Device, Tensor};
-use molrecall::engine::checkpoint::Checkpoint;
-use molrecall::engine::decoder::{Backend, Config, Decoder};
-use molrecall::engine::files::ModelFiles;
-use molrecall::model::Request;
-use std::collections::HashMap;
+use molrecall::internals::engine::{
+    Backend, Checkpoint, Config, Decoder, Engine, ModelFiles, Options, Tokenizer,
+};
+use molrecall::internals::{Completion, Request};
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use tempfile::TempDir;
 
@@ -45,7 +45,7 @@ impl Fixture {
         Decoder::load(
             backend,
             &Config::read(&files).unwrap(),
-            &Checkpoint::open(files.weights()).unwrap(),
+            &Checkpoint::open(&files.weights).unwrap(),
         )
         .unwrap()
     }
@@ -98,4 +98,39 @@ pub fn request(prompt: &str, max_new_tokens: usize) -> Request {
         stop: Vec::new(),
         pattern: None,
     }
+}
+
+/// The outcome of each request, in order.
+pub fn try_complete(
+    files: &ModelFiles,
+    options: &Options,
+    requests: &[Request],
+) -> Vec<anyhow::Result<Completion>> {
+    let tokenizer = Tokenizer::load(files, None).unwrap();
+    let engine = Engine::load(files, options).unwrap();
+    let mut outcomes = BTreeMap::new();
+    let mut sink = |index, outcome| {
+        assert!(
+            outcomes.insert(index, outcome).is_none(),
+            "request {index} ended twice"
+        );
+        Ok(())
+    };
+    engine.complete(&tokenizer, requests, &mut sink).unwrap();
+    assert_eq!(outcomes.len(), requests.len());
+    outcomes.into_values().collect()
+}
+
+pub fn complete(files: &ModelFiles, options: &Options, requests: &[Request]) -> Vec<Completion> {
+    try_complete(files, options, requests)
+        .into_iter()
+        .map(Result::unwrap)
+        .collect()
+}
+
+/// The logits after every token, row after row.
+pub fn all_logits<B: Backend>(decoder: &Decoder<B>, tokens: &[u32]) -> Vec<B::Float> {
+    decoder
+        .last_logits(&decoder.backend, tokens, tokens.len())
+        .unwrap()
 }

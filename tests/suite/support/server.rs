@@ -1,6 +1,6 @@
 //! A mock HTTP server on the loopback interface.
 
-use super::Sandbox;
+use super::{MODEL_FILE, Sandbox};
 use serde_json::{Value, json};
 use std::io::Cursor;
 use std::sync::{Arc, Mutex};
@@ -8,10 +8,12 @@ use std::time::Instant;
 
 pub type Response = tiny_http::Response<Cursor<Vec<u8>>>;
 
+/// A request that the server got.
 #[derive(Clone)]
 pub struct Seen {
+    pub method: String,
     pub url: String,
-    pub authorization: Option<String>,
+    headers: Vec<tiny_http::Header>,
     pub body: Value,
     pub at: Instant,
     /// How many requests came before this one.
@@ -19,15 +21,28 @@ pub struct Seen {
 }
 
 impl Seen {
-    /// The carbons of the molecule that a prompt asks about.
+    pub fn header(&self, name: &'static str) -> Option<&str> {
+        let header = self
+            .headers
+            .iter()
+            .find(|header| header.field.equiv(name))?;
+        Some(header.value.as_str())
+    }
+
+    /// The molecule that a prompt asks about.
+    pub fn smiles(&self) -> &str {
+        let prompt = self.body["prompt"].as_str().unwrap();
+        let (_, last) = prompt.rsplit_once("[START_SMILES]").unwrap();
+        last.split_once("[END_SMILES]").unwrap().0
+    }
+
     pub fn carbons(&self) -> usize {
-        let asked = self.body["prompt"]
-            .as_str()
-            .unwrap()
-            .rsplit("[START_SMILES]")
-            .next()
-            .unwrap();
-        asked.split('[').next().unwrap().matches('C').count()
+        self.smiles().matches('C').count()
+    }
+
+    /// The value of that molecule in the sandbox's data.
+    pub fn truth(&self) -> f64 {
+        self.carbons() as f64 * 10.0 + 0.5
     }
 }
 
@@ -40,36 +55,33 @@ pub struct Server {
 impl Server {
     pub fn start(respond: impl Fn(&Seen) -> Response + Send + Sync + 'static) -> Self {
         let inner = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let (seen, respond) = (Arc::new(Mutex::new(Vec::new())), Arc::new(respond));
-        let (listener, log) = (inner.clone(), seen.clone());
+        let server = Self {
+            url: format!("http://{}", inner.server_addr()),
+            inner: inner.clone(),
+            seen: Arc::default(),
+        };
+        let log = server.seen.clone();
+        let respond = Arc::new(respond);
         std::thread::spawn(move || {
-            for mut request in listener.incoming_requests() {
-                let authorization = request
-                    .headers()
-                    .iter()
-                    .find(|header| header.field.equiv("authorization"));
-                let authorization = authorization.map(|header| header.value.to_string());
-                let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-                let (mut log, respond) = (log.lock().unwrap(), respond.clone());
-                let one = Seen {
+            for (index, mut request) in inner.incoming_requests().enumerate() {
+                let seen = Seen {
+                    method: request.method().to_string(),
                     url: request.url().into(),
-                    authorization,
-                    body,
+                    headers: request.headers().to_vec(),
+                    body: serde_json::from_reader(request.as_reader()).unwrap_or_default(),
                     at: Instant::now(),
-                    index: log.len(),
+                    index,
                 };
-                log.push(one.clone());
-                // tiny_http can starve a connection while its threads wait on idle ones.
+                log.lock().unwrap().push(seen.clone());
+                let respond = respond.clone();
                 std::thread::spawn(move || {
-                    request.respond(with_header(respond(&one), "Connection", "close"))
+                    // tiny_http can starve a connection while its threads wait on idle ones.
+                    let response = with_header(respond(&seen), "Connection", "close");
+                    request.respond(response.with_chunked_threshold(usize::MAX))
                 });
             }
         });
-        Self {
-            url: format!("http://{}", inner.server_addr()),
-            inner,
-            seen,
-        }
+        server
     }
 
     pub fn seen(&self) -> Vec<Seen> {
@@ -78,16 +90,16 @@ impl Server {
 
     /// Makes this the sandbox's model. `settings` are more keys of its `endpoint`.
     pub fn serve(&self, sandbox: &Sandbox, settings: &str) {
-        let file = format!(
-            "endpoint: {{ url: \"{}/v1\", model: mock, concurrency: 1, {settings} }}\n",
+        let in_order = if settings.contains("concurrency") {
+            ""
+        } else {
+            "concurrency: 1, "
+        };
+        let keys = format!(
+            "url: \"{}/v1\", model: mock, {in_order}{settings}",
             self.url
         );
-        let file = if settings.contains("concurrency") {
-            file.replacen("concurrency: 1, ", "", 1)
-        } else {
-            file
-        };
-        sandbox.write("cases/models/tiny.yaml", file);
+        sandbox.write(MODEL_FILE, format!("endpoint: {{ {keys} }}\n"));
     }
 }
 
@@ -106,18 +118,19 @@ pub fn with_header(response: Response, name: &str, value: &str) -> Response {
 }
 
 pub fn completion(text: impl ToString) -> Response {
-    reply(
-        200,
-        json!({ "choices": [{ "text": text.to_string(), "finish_reason": "stop" }] }),
-    )
+    let choice = json!({ "text": text.to_string(), "finish_reason": "stop" });
+    reply(200, json!({ "choices": [choice] }))
 }
 
 /// A model that knows the sandbox's data, but for a constant error.
 pub fn off_by(error: f64) -> Server {
+    Server::start(move |seen| completion(format!(" {} °C", seen.truth() + error)))
+}
+
+/// The same, but respelling adds an error that is so large that it has no skill left.
+pub fn lookup_table(error: f64) -> Server {
     Server::start(move |seen| {
-        completion(format!(
-            " {} °C",
-            seen.carbons() as f64 * 10.0 + 0.5 + error
-        ))
+        let is_original = seen.smiles() == format!("{}O", "C".repeat(seen.carbons()));
+        completion(seen.truth() + if is_original { error } else { 1000.0 })
     })
 }

@@ -1,128 +1,140 @@
-//! Models whose nature is known, answering about real molecules.
+//! Models whose behaviour is known, answering about real molecules.
 
 use super::BUNDLED;
-use molrecall::chemistry::value::{Value, by_frequency};
-use molrecall::data::{Row, Table};
-use molrecall::plan::Example;
-use molrecall::score::answer::Answer;
-use molrecall::score::metrics::{Outcome, Query};
-use molrecall::support::random::{Key, Random};
+use molrecall::internals::{
+    AnswerForm, Example, Property, Query, QueryLine, Rng, Row, Seed, StoredValue, Table,
+    TestAnswers, Value, most_frequent, stats,
+};
 
-pub fn normal(random: &mut Random) -> f64 {
-    (0..12).map(|_| random.fraction()).sum::<f64>() - 6.0
+const EXAMPLES_PER_QUERY: usize = 5;
+
+/// Close to a standard normal draw.
+pub fn normal(rng: &mut Rng) -> f64 {
+    (0..12).map(|_| rng.fraction()).sum::<f64>() - 6.0
 }
 
-pub fn answer(value: Value) -> Option<Answer> {
-    Some(Answer {
-        value,
-        range: None,
-        rest: String::new(),
-    })
+/// An unanswered line of a snapshot.
+pub fn query_line(smiles: &str, truth: StoredValue) -> QueryLine {
+    QueryLine {
+        cid: None,
+        smiles: smiles.into(),
+        truth,
+        prediction: None,
+        unanswered: None,
+        copied_from: Vec::new(),
+        answer: String::new(),
+        digits_lost: None,
+        respelled: None,
+        more_respelled: Vec::new(),
+        twin: None,
+    }
 }
 
-pub struct World {
-    property: &'static str,
+/// One property of the open data.
+pub struct Simulator {
+    property: &'static Property,
     rows: Vec<Row>,
-    pub typical: Value,
-    pub spread: f64,
+    pub pool_baseline: Value,
+    spread: f64,
 }
 
 /// What a simulated model may look at.
 pub struct Asked<'a> {
-    pub world: &'a World,
+    pub simulator: &'a Simulator,
     pub truth: &'a Value,
     pub examples: &'a [Example],
     pub is_respelled: bool,
-    pub random: &'a mut Random,
+    pub rng: &'a mut Rng,
 }
 
+pub type Behaviour = fn(&mut Asked) -> Value;
+
 impl Asked<'_> {
+    /// The value of a random molecule.
     pub fn guess(&mut self) -> Value {
-        self.world.rows[self.random.below(self.world.rows.len())]
-            .value
-            .clone()
+        let rows = &self.simulator.rows;
+        rows[self.rng.below(rows.len())].value.clone()
     }
 
     /// The truth, with noise of this share of the data's spread. A class is wrong half that often.
     pub fn calculate(&mut self, noise: f64) -> Value {
         match self.truth.number() {
             Some(truth) => {
-                let value = truth + normal(self.random) * noise * self.world.spread;
-                Value::Number(if BUNDLED.properties[self.world.property].count {
-                    value.round()
-                } else {
-                    value
-                })
+                let value = truth + normal(self.rng) * noise * self.simulator.spread;
+                let is_count = self.simulator.property.count;
+                Value::Number(if is_count { value.round() } else { value })
             }
-            None if self.random.fraction() < noise / 2.0 => self.guess(),
+            None if self.rng.fraction() < noise / 2.0 => self.guess(),
             None => self.truth.clone(),
         }
     }
 }
 
-pub type Nature = fn(&mut Asked) -> Value;
-
-impl World {
-    pub fn new(property: &'static str) -> Self {
-        let rows = Table::load(
-            &BUNDLED.root,
-            "open",
-            property,
-            &BUNDLED.properties[property],
-        )
-        .unwrap()
-        .rows;
+impl Simulator {
+    pub fn new(name: &str) -> Self {
+        let property = &BUNDLED.properties[name];
+        let rows = Table::load(&BUNDLED.root, "open", name, property)
+            .unwrap()
+            .rows;
         let numbers: Vec<_> = rows.iter().filter_map(|row| row.value.number()).collect();
-        let most_frequent = || by_frequency(rows.iter().map(|row| &row.value))[0].0.clone();
-        let typical =
-            molrecall::support::stats::mean(&numbers).map_or_else(most_frequent, Value::Number);
+        let pool_baseline = match stats::mean(&numbers) {
+            Some(mean) => Value::Number(mean),
+            None => most_frequent(rows.iter().map(|row| &row.value))
+                .unwrap()
+                .clone(),
+        };
+        let spread = stats::standard_deviation(&numbers).unwrap_or(0.0);
         Self {
             property,
-            typical,
-            spread: molrecall::support::stats::standard_deviation(&numbers).unwrap_or(0.0),
             rows,
+            pool_baseline,
+            spread,
         }
     }
 
-    pub fn outcome(&self, seed: u64, queries: usize, nature: Nature) -> Outcome<'static> {
-        let mut rows = Vec::from_iter(&self.rows);
-        rows.sort_by_cached_key(|row| Key(seed).with(&row.smiles));
-        let ((asked, pool), random) = (
-            rows.split_at(queries),
-            &mut Key(seed).with(self.property).stream(),
-        );
-        let query = |row: &&Row| {
-            let drawn = (0..5).map(|_| pool[random.below(pool.len())]);
-            let examples: Vec<_> = drawn
-                .map(|row| Example {
-                    smiles: row.smiles.clone(),
-                    value: row.value.clone(),
+    /// Each query is asked twice: as it is, and respelled.
+    pub fn answers(
+        &self,
+        seed: u64,
+        query_count: usize,
+        behaviour: Behaviour,
+    ) -> TestAnswers<'static> {
+        let mut rows: Vec<_> = self.rows.iter().collect();
+        rows.sort_by_cached_key(|row| Seed(seed).with_text(&row.smiles));
+        let (asked, pool) = rows.split_at(query_count);
+        let rng = &mut Seed(seed).with_text(&self.property.name).rng();
+
+        let mut queries = Vec::new();
+        for row in asked {
+            let examples: Vec<_> = (0..EXAMPLES_PER_QUERY)
+                .map(|_| pool[rng.below(pool.len())])
+                .map(|example| Example {
+                    smiles: example.smiles.clone(),
+                    value: example.value.clone(),
                 })
                 .collect();
-            let [original, respelled] = [false, true].map(|is_respelled| {
-                nature(&mut Asked {
-                    world: self,
+            let mut ask = |is_respelled| {
+                behaviour(&mut Asked {
+                    simulator: self,
                     truth: &row.value,
                     examples: &examples,
                     is_respelled,
-                    random,
+                    rng,
                 })
-            });
-            let (smiles, truth) = (row.smiles.clone(), row.value.clone());
-            Query {
-                smiles,
-                truth,
-                examples,
-                answer: answer(original),
-                respelled: vec![Some(respelled)],
+            };
+            queries.push(Query {
+                smiles: row.smiles.clone(),
+                truth: row.value.clone(),
+                answer: Some(ask(false).into()),
+                respelled: vec![Some(ask(true))],
                 twin: None,
-            }
-        };
-        let queries = asked.iter().map(query).collect();
-        Outcome {
-            property: &BUNDLED.properties[self.property],
-            typical: self.typical.clone(),
-            in_ranges: false,
+                examples,
+            });
+        }
+        TestAnswers {
+            property: self.property,
+            pool_baseline: self.pool_baseline.clone(),
+            answer_form: AnswerForm::Value,
             queries,
         }
     }

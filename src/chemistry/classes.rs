@@ -1,0 +1,169 @@
+//! Finds the names of classes in text, in any case, singular or plural, and never under a negation.
+
+use crate::support::static_regex;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+const NEGATIONS: [&str; 9] = [
+    "not", "no", "non", "never", "neither", "nor", "without", "hardly", "cannot",
+];
+/// How many words back a negation reaches, within its clause.
+const NEGATION_REACH: usize = 3;
+
+/// The classes of one property, and the phrases that name them.
+pub struct Vocabulary {
+    classes: Vec<String>,
+    /// Longest first, so that "slightly soluble" is found before "soluble".
+    phrases: Vec<Phrase>,
+}
+
+struct Phrase {
+    words: Vec<String>,
+    class_index: usize,
+}
+
+/// A class that a text asserts.
+#[derive(Clone, Copy)]
+pub struct Mention<'a> {
+    pub class: &'a str,
+    /// Where its name ends in the text.
+    pub end: usize,
+}
+
+impl Vocabulary {
+    pub fn new(classes: &[String], synonyms: &BTreeMap<String, Vec<String>>) -> Self {
+        let mut phrases = Vec::new();
+        for (class_index, class) in classes.iter().enumerate() {
+            let other_names = synonyms.get(class).into_iter().flatten();
+            for name in std::iter::once(class).chain(other_names) {
+                phrases.push(Phrase {
+                    words: word_stems(name),
+                    class_index,
+                });
+            }
+        }
+        phrases.retain(|phrase| !phrase.words.is_empty());
+        phrases.sort_by_key(|phrase| Reverse(phrase.words.len()));
+        Self {
+            classes: classes.to_vec(),
+            phrases,
+        }
+    }
+
+    /// The class that the whole text names.
+    pub fn class_named(&self, text: &str) -> Option<&str> {
+        if text.is_empty() {
+            return None;
+        }
+        let lower_case = text.to_lowercase();
+        if let Some(class) = self
+            .classes
+            .iter()
+            .find(|class| class.to_lowercase() == lower_case)
+        {
+            return Some(class);
+        }
+        let words = word_stems(text);
+        let phrase = self.phrases.iter().find(|phrase| phrase.words == words)?;
+        Some(&self.classes[phrase.class_index])
+    }
+
+    /// Each class that the text asserts, in order.
+    pub fn mentions(&self, text: &str) -> Vec<Mention<'_>> {
+        let words = split_words(text);
+        let mut mentions = Vec::new();
+        let mut index = 0;
+        while index < words.len() {
+            let (before, rest) = words.split_at(index);
+            let Some(phrase) = self.phrases.iter().find(|phrase| phrase.starts(rest)) else {
+                index += 1;
+                continue;
+            };
+            index += phrase.words.len();
+            if !ends_in_negation(before) {
+                let class = &self.classes[phrase.class_index];
+                mentions.push(Mention {
+                    class,
+                    end: words[index - 1].end,
+                });
+            }
+        }
+        mentions
+    }
+}
+
+impl Phrase {
+    fn starts(&self, words: &[Word]) -> bool {
+        let stems = words.iter().map(|word| &word.stem);
+        stems.take(self.words.len()).eq(&self.words)
+    }
+}
+
+fn ends_in_negation(words: &[Word]) -> bool {
+    let continues_clause = |stem: &&str| stem.starts_with(char::is_alphanumeric) && *stem != "but";
+    words
+        .iter()
+        .rev()
+        .take(NEGATION_REACH)
+        .map(|word| word.stem.as_str())
+        .take_while(continues_clause)
+        .any(|stem| NEGATIONS.contains(&stem))
+}
+
+/// A word or a punctuation mark.
+struct Word {
+    /// In lower case, and the same for the singular and the plural.
+    stem: String,
+    end: usize,
+}
+
+fn split_words(text: &str) -> Vec<Word> {
+    let word_pattern = static_regex!(
+        r"(?x)
+          \w+n['’]t                       # isn't
+        | \B-?[0-9]+(?:\.[0-9]+)?\b       # -1
+        | -{0,8}\w(?:[-\w]*\w)?[-+]*      # non-soluble, or CNS+
+        | [^\w\s]                         # punctuation
+        "
+    );
+    let mut words = Vec::new();
+    for found in word_pattern.find_iter(text) {
+        let mut push = |stem| {
+            words.push(Word {
+                stem,
+                end: found.end(),
+            })
+        };
+        let lower_case = found.as_str().to_lowercase();
+        if lower_case.ends_with("n't") || lower_case.ends_with("n’t") {
+            push("not".to_string());
+        } else if lower_case.starts_with('-') || lower_case.ends_with('-') {
+            // This is a sign, and part of a label. A hyphen inside a word joins two words.
+            push(lower_case);
+        } else {
+            lower_case.split(['-', '_']).map(stem).for_each(push);
+        }
+    }
+    words
+}
+
+fn word_stems(text: &str) -> Vec<String> {
+    split_words(text)
+        .into_iter()
+        .map(|word| word.stem)
+        .collect()
+}
+
+/// Not always a real word, but the same for a word and its plural: "gas" and "gases" give "ga".
+fn stem(word: &str) -> String {
+    let mut stem = word.to_string();
+    if word.len() < 3 {
+        return stem;
+    }
+    for (ending, replacement) in [("ies", "y"), ("ses", "s"), ("se", "s"), ("s", "")] {
+        if let Some(start) = stem.strip_suffix(ending) {
+            stem = format!("{start}{replacement}");
+        }
+    }
+    stem
+}

@@ -1,0 +1,84 @@
+//! A model's chat template, which wraps a prompt as one message from the user.
+
+use super::files::ModelFiles;
+use crate::completion::MAX_PROMPT_BYTES;
+use crate::support::template::Template;
+use anyhow::{Context, Result, ensure};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, Error, ErrorKind};
+use serde_json::{Value as Json, json};
+
+pub struct ChatTemplate {
+    template: Template,
+    bos_token: String,
+    eos_token: String,
+}
+
+/// A special token in `tokenizer_config.json`, which is a string or an object. Empty if absent.
+pub fn special_token<'a>(tokenizer_config: &'a Json, name: &str) -> &'a str {
+    let token = &tokenizer_config[name];
+    token
+        .as_str()
+        .or(token["content"].as_str())
+        .unwrap_or_default()
+}
+
+impl ChatTemplate {
+    /// None if the model has no chat template.
+    pub fn load(files: &ModelFiles, tokenizer_config: &Json) -> Result<Option<Self>> {
+        let in_own_file = files.text("chat_template.jinja")?;
+        let Some(source) = in_own_file.or_else(|| inline_source(tokenizer_config)) else {
+            return Ok(None);
+        };
+        let template = Template::compile(transformers_dialect()?, source)
+            .with_context(|| format!("{}: cannot read the chat template", files.origin))?;
+        Ok(Some(Self {
+            template,
+            bos_token: special_token(tokenizer_config, "bos_token").into(),
+            eos_token: special_token(tokenizer_config, "eos_token").into(),
+        }))
+    }
+
+    pub fn render(&self, prompt: &str) -> Result<String> {
+        let context = json!({
+            "messages": [{ "role": "user", "content": prompt }],
+            "add_generation_prompt": true,
+            "bos_token": self.bos_token,
+            "eos_token": self.eos_token,
+        });
+        let text = self
+            .template
+            .render(&context)
+            .context("the model's chat template failed")?;
+        ensure!(
+            text.len() <= prompt.len() + MAX_PROMPT_BYTES,
+            "the model's chat template adds more than the limit of 1 MiB"
+        );
+        Ok(text)
+    }
+}
+
+/// The config holds one template, or a list of named ones.
+fn inline_source(tokenizer_config: &Json) -> Option<String> {
+    let source = match &tokenizer_config["chat_template"] {
+        Json::Array(named) => &named.iter().find(|entry| entry["name"] == "default")?["template"],
+        single => single,
+    };
+    source.as_str().map(String::from)
+}
+
+/// It has no clock, since a prompt must not hold today's date.
+fn transformers_dialect() -> Result<Environment<'static>> {
+    let mut environment = Environment::new();
+    environment.set_syntax(
+        SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .build()?,
+    );
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    environment.add_function("raise_exception", |message: String| -> Result<(), Error> {
+        Err(Error::new(ErrorKind::InvalidOperation, message))
+    });
+    Ok(environment)
+}

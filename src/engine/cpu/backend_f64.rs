@@ -1,0 +1,249 @@
+//! The back end in f64, which breaks near-ties from the weights that the f32 kernels hold.
+//! It takes one whole sequence a step, and its sums have a fixed order too.
+
+use super::CpuBackend;
+use super::instructions::{Instructions, Kernel, Tiler};
+use super::packed::PackedMatrix;
+use super::rowwise::apply_rope;
+use super::tile::{LANES, Lanes};
+use crate::engine::decoder::{Activation, Backend, Config, KeysAndValues, Linear, Norm, Segment};
+use anyhow::{Result, bail};
+use candle_core::Tensor;
+use rayon::prelude::*;
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
+
+/// As many rows as keep their sums in AVX2's registers.
+const TILE_ROWS: usize = 3;
+
+pub struct F64Backend {
+    pub(super) instructions: Instructions,
+}
+
+type Rows = Vec<Vec<f64>>;
+
+fn map_rows(mut rows: Rows, work: impl Fn(usize, &mut [f64]) + Sync) -> Result<Rows> {
+    rows.par_iter_mut()
+        .enumerate()
+        .for_each(|(index, row)| work(index, row));
+    Ok(rows)
+}
+
+fn element_or(vector: &Option<Vec<f32>>, index: usize, default: f64) -> f64 {
+    vector
+        .as_ref()
+        .map_or(default, |vector| vector[index].into())
+}
+
+impl Backend for F64Backend {
+    type Activations = Rows;
+    type Matrix = PackedMatrix;
+    type Vector = Vec<f32>;
+    /// Of the current layer alone, since no later step follows.
+    type KvCache = KeysAndValues<Rows>;
+    type Float = f64;
+    type Floats = Vec<f64>;
+
+    fn load_matrix(&mut self, name: &str, tensor: Tensor) -> Result<PackedMatrix> {
+        CpuBackend::new(self.instructions).load_matrix(name, tensor)
+    }
+
+    fn load_vector(&mut self, name: &str, tensor: Tensor) -> Result<Vec<f32>> {
+        CpuBackend::new(self.instructions).load_vector(name, tensor)
+    }
+
+    fn new_kv_cache(&self, _config: &Config, _capacity: usize) -> Self::KvCache {
+        KeysAndValues::default()
+    }
+
+    fn upload(&self, values: Vec<f64>, width: usize) -> Result<Rows> {
+        Ok(values.chunks(width).map(Vec::from).collect())
+    }
+
+    fn download(&self, input: Rows) -> Result<Vec<f64>> {
+        Ok(input.concat())
+    }
+
+    fn embed(&self, table: &PackedMatrix, ids: &[u32], residual: Option<Rows>) -> Result<Rows> {
+        let output = residual.unwrap_or_else(|| vec![vec![0.0; table.inputs]; ids.len()]);
+        map_rows(output, |index, row| {
+            for (slot, value) in row.iter_mut().zip(table.row(ids[index] as usize)) {
+                *slot += f64::from(value);
+            }
+        })
+    }
+
+    fn select_rows(&self, input: &Rows, rows: &[u32]) -> Result<Rows> {
+        Ok(rows
+            .iter()
+            .map(|&row| input[row as usize].clone())
+            .collect())
+    }
+
+    fn norm(&self, input: &Rows, norm: &Norm<Vec<f32>>) -> Result<Rows> {
+        map_rows(input.clone(), |_, row| {
+            let width = row.len() as f64;
+            let mean = if norm.subtracts_mean {
+                row.iter().sum::<f64>() / width
+            } else {
+                0.0
+            };
+            let variance = row.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / width;
+            let scale = 1.0 / (variance + f64::from(norm.epsilon)).sqrt();
+            for (column, x) in row.iter_mut().enumerate() {
+                let weight = element_or(&norm.weight, column, 1.0);
+                let bias = element_or(&norm.bias, column, 0.0);
+                *x = (*x - mean) * scale * weight + bias;
+            }
+        })
+    }
+
+    fn linear(
+        &self,
+        input: &Rows,
+        linear: &Linear<PackedMatrix, Vec<f32>>,
+        residual: Option<Rows>,
+    ) -> Result<Rows> {
+        let matrix = &linear.weight;
+        let tiles = interleave_rows(input);
+        let sums_of_panel = |panel| {
+            let mut sums = Vec::new();
+            self.instructions.run(PanelKernel {
+                matrix,
+                panel,
+                tiles: &tiles,
+                sums: &mut sums,
+            });
+            sums
+        };
+        let sums: Vec<_> = (0..matrix.panel_count())
+            .into_par_iter()
+            .map(sums_of_panel)
+            .collect();
+
+        let output = residual.unwrap_or_else(|| vec![vec![0.0; matrix.outputs]; input.len()]);
+        map_rows(output, |row, slots| {
+            for (column, slot) in slots.iter_mut().enumerate() {
+                let sum = sums[column / LANES][row][column % LANES];
+                *slot += sum + element_or(&linear.bias, column, 0.0);
+            }
+        })
+    }
+
+    fn activate(&self, input: Rows, function: Activation, factor: Option<Rows>) -> Result<Rows> {
+        // Each function is x times a gate between 0 and 1.
+        let gate = |x: f64| match function {
+            Activation::Relu => f64::from(x > 0.0),
+            Activation::Gelu => 0.5 * libm::erfc(-x * FRAC_1_SQRT_2),
+            Activation::GeluTanh => {
+                0.5 + 0.5 * libm::tanh(FRAC_2_PI.sqrt() * (x + 0.044_715 * x * x * x))
+            }
+            Activation::Silu => 1.0 / (1.0 + libm::exp(-x)),
+        };
+        map_rows(input, |row, values| {
+            for (column, x) in values.iter_mut().enumerate() {
+                *x *= gate(*x) * factor.as_ref().map_or(1.0, |factor| factor[row][column]);
+            }
+        })
+    }
+
+    fn rope(&self, input: Rows, cos_sin: &Rows) -> Result<Rows> {
+        map_rows(input, |index, row| apply_rope(row, &cos_sin[index]))
+    }
+
+    fn append_kv(
+        &self,
+        _config: &Config,
+        _layer: usize,
+        new: KeysAndValues<Rows>,
+        segments: &mut [Segment<Self::KvCache>],
+    ) -> Result<()> {
+        let [segment @ Segment { start: 0, .. }] = segments else {
+            bail!("f64 takes one whole sequence a step");
+        };
+        *segment.kv_cache = new;
+        Ok(())
+    }
+
+    fn attention(
+        &self,
+        config: &Config,
+        _layer: usize,
+        queries: &Rows,
+        segments: &[Segment<Self::KvCache>],
+        _query_counts: &[usize],
+    ) -> Result<Rows> {
+        let KeysAndValues { keys, values } = &*segments[0].kv_cache;
+        let first_position = keys.len() - queries.len();
+        map_rows(queries.clone(), |index, row| {
+            let visible_keys = &keys[..=first_position + index];
+            for (head, query) in row.chunks_mut(config.head_dim).enumerate() {
+                let kv_column = head / config.heads_per_kv_head() * config.head_dim;
+                attend_in_place(query, visible_keys, values, kv_column);
+            }
+        })
+    }
+}
+
+/// Replaces one head's query with its output. Its keys and values start at `kv_column`.
+fn attend_in_place(head: &mut [f64], keys: &[Vec<f64>], values: &[Vec<f64>], kv_column: usize) {
+    let score = |key: &Vec<f64>| {
+        let dot: f64 = head.iter().zip(&key[kv_column..]).map(|(q, k)| q * k).sum();
+        dot / (head.len() as f64).sqrt()
+    };
+    let scores: Vec<_> = keys.iter().map(score).collect();
+    let maximum = scores.iter().copied().fold(f64::MIN, f64::max);
+    let numerators: Vec<_> = scores
+        .iter()
+        .map(|score| libm::exp(score - maximum))
+        .collect();
+    let total: f64 = numerators.iter().sum();
+
+    head.fill(0.0);
+    for (numerator, value) in numerators.iter().zip(values) {
+        let weight = numerator / total;
+        for (slot, element) in head.iter_mut().zip(&value[kv_column..]) {
+            *slot += weight * element;
+        }
+    }
+}
+
+/// Tile after tile, input after input within each. The last tile repeats the last row as padding.
+fn interleave_rows(rows: &Rows) -> Vec<[f64; TILE_ROWS]> {
+    let mut tiles = Vec::new();
+    for tile in rows.chunks(TILE_ROWS) {
+        let padded: [_; TILE_ROWS] = std::array::from_fn(|row| &tile[row.min(tile.len() - 1)]);
+        tiles.extend((0..tile[0].len()).map(|input| padded.map(|row| row[input])));
+    }
+    tiles
+}
+
+/// Every row times one panel of weights.
+struct PanelKernel<'a> {
+    matrix: &'a PackedMatrix,
+    panel: usize,
+    tiles: &'a [[f64; TILE_ROWS]],
+    /// Gets one entry a row.
+    sums: &'a mut Vec<[f64; LANES]>,
+}
+
+impl Kernel for PanelKernel<'_> {
+    #[inline(always)]
+    fn run(self, _: impl Tiler) {
+        let inputs = self.matrix.inputs;
+        let mut scratch = vec![Lanes::default(); inputs];
+        let view = self
+            .matrix
+            .view(self.panel..self.panel + 1, 0..inputs, &mut scratch);
+        for tile in self.tiles.chunks(inputs) {
+            let mut tile_sums = [[0.0; LANES]; TILE_ROWS];
+            for (input_of_rows, weights) in tile.iter().zip(view.weights) {
+                for (row_sums, input) in tile_sums.iter_mut().zip(input_of_rows) {
+                    for (sum, &weight) in row_sums.iter_mut().zip(&weights.0) {
+                        *sum = input.mul_add(weight.into(), *sum);
+                    }
+                }
+            }
+            self.sums.extend(tile_sums);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Rotary position embeddings. They use `libm`, since a platform's own sine can differ in its last bit.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value as Json;
+use std::f64::consts::TAU;
+
+const DEFAULT_THETA: f64 = 10_000.0;
+
+#[derive(Clone, Debug)]
+pub struct Rope {
+    /// The angle per position, for each pair of a head's dimensions.
+    inverse_frequencies: Vec<f64>,
+}
+
+impl Rope {
+    pub fn parse(config: &Json, head_dim: usize) -> Result<Self> {
+        ensure!(
+            head_dim.is_multiple_of(2),
+            "rotary positions need an even head size"
+        );
+        // transformers 5 moved both `rope_theta` and `rope_scaling` into `rope_parameters`.
+        let parameters = config
+            .get("rope_parameters")
+            .unwrap_or(&config["rope_scaling"]);
+        let theta = parameters["rope_theta"]
+            .as_f64()
+            .or(config["rope_theta"].as_f64())
+            .unwrap_or(DEFAULT_THETA);
+        let inverse_frequencies = (0..head_dim / 2)
+            .map(|pair| libm::pow(theta, -2.0 * pair as f64 / head_dim as f64))
+            .map(|unscaled| scale(unscaled, parameters))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            inverse_frequencies,
+        })
+    }
+
+    /// For each position, its cosines and then its sines.
+    pub fn cos_sin(&self, positions: &[u32]) -> Vec<f64> {
+        let mut table = Vec::with_capacity(positions.len() * self.inverse_frequencies.len() * 2);
+        for &position in positions {
+            let angles = self
+                .inverse_frequencies
+                .iter()
+                .map(|frequency| frequency * f64::from(position));
+            table.extend(angles.clone().map(libm::cos));
+            table.extend(angles.map(libm::sin));
+        }
+        table
+    }
+}
+
+fn scale(frequency: f64, parameters: &Json) -> Result<f64> {
+    let number = |name: &str| {
+        parameters[name]
+            .as_f64()
+            .with_context(|| format!("rope scaling lacks {name}"))
+    };
+    let rope_type = parameters["rope_type"]
+        .as_str()
+        .or(parameters["type"].as_str());
+    match rope_type.unwrap_or("default") {
+        "default" => Ok(frequency),
+        "linear" => Ok(frequency / number("factor")?),
+        // Fast waves are kept, slow ones are divided by the factor, and the rest lie between.
+        "llama3" => {
+            let turns = number("original_max_position_embeddings")? * frequency / TAU;
+            let low = number("low_freq_factor")?;
+            let high = number("high_freq_factor")?;
+            let kept = ((turns - low) / (high - low)).clamp(0.0, 1.0);
+            Ok(frequency * (kept + (1.0 - kept) / number("factor")?))
+        }
+        other => bail!("unsupported architecture: rope scaling of type {other:?}"),
+    }
+}

@@ -1,0 +1,160 @@
+//! Holds a test's result against its thresholds and its snapshot, and stores it.
+
+use super::Caller;
+use super::catalogue::{Body, Catalogue, Test};
+use super::error::TestError;
+use super::gate::{Decision, SignificanceGate};
+use super::libtest::TestOutcome;
+use super::update_mode::{Update, UpdateMode};
+use crate::cases::Gate;
+use crate::snapshot::Snapshot;
+use crate::snapshot::store::{self, Stage, Store};
+use anyhow::Result;
+
+const MAX_DIFF_LINES: usize = 120;
+
+pub struct Checker<'a> {
+    catalogue: &'a Catalogue<'a>,
+    store: &'a Store,
+    caller: Caller,
+    pub mode: UpdateMode,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(catalogue: &'a Catalogue, store: &'a Store, caller: Caller) -> Result<Self> {
+        let mut mode = UpdateMode::from_env()?;
+        if matches!(caller, Caller::Command { accept: true, .. }) {
+            mode.update = Update::Accept;
+        }
+        Ok(Self {
+            catalogue,
+            store,
+            caller,
+            mode,
+        })
+    }
+
+    pub fn check(&self, test: &Test, result: Result<Snapshot, TestError>) -> TestOutcome {
+        let complaints =
+            result.and_then(|new| self.complaints(test, &new).map_err(TestError::input));
+        match complaints {
+            Ok(complaints) if complaints.is_empty() => TestOutcome::Passed,
+            Ok(complaints) => TestOutcome::Failed(complaints.join("\n")),
+            Err(error) => TestOutcome::Stopped(error),
+        }
+    }
+
+    /// Accepting a snapshot silences only the complaint that it differs.
+    fn complaints(&self, test: &Test, new: &Snapshot) -> Result<Vec<String>> {
+        let mut complaints = Vec::new();
+        for threshold in &test.thresholds {
+            complaints.extend(threshold.violation(new.metrics().number(threshold.key)));
+        }
+        if let (Some(gate), Snapshot::Test(new)) = (self.significance_gate(test), new) {
+            complaints.extend(gate.check_size(new));
+        }
+        let is_accepted = self.store_result(test, new)?;
+        if !is_accepted && !self.mode.passes_any_snapshot {
+            complaints.extend(self.complaint_about_change(test, new)?);
+        }
+        Ok(complaints)
+    }
+
+    /// Returns whether the result is now the accepted snapshot. Any other is left for review, even
+    /// if its gate passes it, so that `molrecall diff` sees what the model really gave.
+    fn store_result(&self, test: &Test, new: &Snapshot) -> Result<bool> {
+        let name = &test.name;
+        let source = &test.suite.file.path;
+        let accepts = match self.mode.update {
+            Update::Accept => true,
+            Update::AcceptUnseen => !self.store.path(name, Stage::Accepted).exists(),
+            Update::LeaveForReview | Update::WriteNothing => false,
+        };
+        if !self.store.matches_accepted(name, new) {
+            if !accepts {
+                if self.mode.update != Update::WriteNothing {
+                    self.store.write(name, Stage::Pending, source, new)?;
+                }
+                return Ok(false);
+            }
+            self.store.write(name, Stage::Accepted, source, new)?;
+        }
+        // An earlier result that still waited for review is out of date now.
+        self.store.remove(name, Stage::Pending)?;
+        Ok(true)
+    }
+
+    /// None if the gate passes the change.
+    fn complaint_about_change(&self, test: &Test, new: &Snapshot) -> Result<Option<String>> {
+        let path = format!("{}/{}", store::FOLDER, test.name.path());
+        let command = self.accept_command(test);
+        if !self.store.path(&test.name, Stage::Accepted).exists() {
+            return Ok(Some(format!(
+                "there is no snapshot {path}\nTo write it: {command}"
+            )));
+        }
+        let old = self.store.read(&test.name, Stage::Accepted)?;
+        // A file that an editor saved in another way, with a byte-order mark say, is the same snapshot.
+        if old == *new {
+            self.store.remove(&test.name, Stage::Pending)?;
+            return Ok(None);
+        }
+        let reason = match self
+            .significance_gate(test)
+            .map(|gate| gate.decide(&old, new))
+        {
+            None => "the result differs from its snapshot".into(),
+            Some(Decision::Pass) => return Ok(None),
+            Some(Decision::Worse { evidence }) => evidence,
+            Some(Decision::NotComparable { reason }) => {
+                format!("the results cannot be compared, since {reason}")
+            }
+        };
+        let diff = line_diff(&old, new);
+        Ok(Some(format!(
+            "{reason}: {path}\n{diff}\nTo accept it: {command}"
+        )))
+    }
+
+    fn significance_gate(&self, test: &Test) -> Option<SignificanceGate> {
+        if test.model.gate != Gate::Significant {
+            return None;
+        }
+        let siblings = self.catalogue.siblings_of(&test.name);
+        let test_count = siblings
+            .filter(|sibling| matches!(sibling.body, Body::Task(_)))
+            .count();
+        Some(SignificanceGate { test_count })
+    }
+
+    fn accept_command(&self, test: &Test) -> String {
+        let flag = if test.is_default() {
+            ""
+        } else {
+            " --include-ignored"
+        };
+        let filter = format!("--exact {}{flag}", test.name);
+        match self.caller {
+            Caller::Cargo => {
+                format!("`cargo insta review`, or `INSTA_UPDATE=always cargo test -- {filter}`")
+            }
+            Caller::Command { .. } => format!("`molrecall run --accept {filter}`"),
+        }
+    }
+}
+
+fn line_diff(old: &Snapshot, new: &Snapshot) -> String {
+    let old = old.to_string();
+    let new = new.to_string();
+    let diff = similar::TextDiff::from_lines(&old, &new)
+        .unified_diff()
+        .context_radius(1)
+        .to_string();
+    let lines: Vec<_> = diff.lines().collect();
+    match lines.split_at_checked(MAX_DIFF_LINES) {
+        Some((shown, more @ [_, ..])) => {
+            format!("{}\n… and {} more lines", shown.join("\n"), more.len())
+        }
+        _ => lines.join("\n"),
+    }
+}

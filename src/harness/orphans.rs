@@ -1,0 +1,107 @@
+//! Snapshots that no test makes any more.
+//!
+//! A suite that still runs on a model can lose tests unnoticed, as when a renamed prompt loses its
+//! role and with it the verdicts. So each such snapshot is a failing test. The snapshots of a model
+//! or a suite that has been taken out may be kept on purpose, and get only a note.
+
+use super::Catalogue;
+use super::libtest::{Entry, Selection, TestOutcome};
+use super::update_mode::UpdateMode;
+use crate::snapshot::TestName;
+use crate::snapshot::store::{self, Stage, Store};
+use crate::support::terminal;
+use crate::support::text::counted;
+use anyhow::Result;
+
+pub struct Orphan {
+    name: TestName,
+    /// Its model still has other tests in its suite.
+    has_siblings: bool,
+    /// Whether those run without `--include-ignored`.
+    is_default: bool,
+}
+
+pub fn find(catalogue: &Catalogue, store: &Store) -> Result<Vec<Orphan>> {
+    let mut orphans = Vec::new();
+    for name in store.names(Stage::Accepted)? {
+        if !catalogue.contains(&name) {
+            let sibling_is_default = catalogue
+                .siblings_of(&name)
+                .next()
+                .map(|test| test.is_default());
+            orphans.push(Orphan {
+                name,
+                has_siblings: sibling_is_default.is_some(),
+                is_default: sibling_is_default.unwrap_or(true),
+            });
+        }
+    }
+    Ok(orphans)
+}
+
+/// Prints the notes, and returns the failing tests.
+pub fn report(orphans: &[Orphan], selection: Selection, mode: UpdateMode) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    let mut noted = Vec::new();
+    for Orphan {
+        name,
+        has_siblings,
+        is_default,
+    } in orphans
+    {
+        let is_selected = selection.runs(name, *is_default);
+        if *has_siblings {
+            let outcome = if !is_selected {
+                TestOutcome::NotRun
+            } else if mode.passes_any_snapshot {
+                TestOutcome::Passed
+            } else {
+                TestOutcome::Failed(complaint(name, *is_default))
+            };
+            entries.push(Entry::new(name, *is_default, outcome));
+        } else if is_selected {
+            noted.push(name);
+        }
+    }
+    for of_suite in noted.chunk_by(|a, b| a.has_same_model_and_suite(b)) {
+        let TestName { model, suite, .. } = of_suite[0];
+        terminal::note(&format!(
+            "no test makes the {} in {}/{model}/{suite} any more; `molrecall run --prune` deletes such files",
+            counted(of_suite.len(), "snapshot"),
+            store::FOLDER
+        ));
+    }
+    entries
+}
+
+fn complaint(name: &TestName, is_default: bool) -> String {
+    let flag = if is_default { "" } else { " --include-ignored" };
+    format!(
+        "no test makes {}/{} any more.\n\
+         If you renamed a prompt, give it its `role`, which the probes, verdicts and analyses follow.\n\
+         If the test is meant to go, delete the file, or all such files with `molrecall run --prune{flag}`",
+        store::FOLDER,
+        name.path()
+    )
+}
+
+pub fn prune(orphans: &[Orphan], store: &Store, selection: Selection) -> Result<()> {
+    let mut deleted = 0;
+    for Orphan {
+        name, is_default, ..
+    } in orphans
+    {
+        if selection.runs(name, *is_default) {
+            // A file that does not read as a snapshot is not one that we wrote.
+            store.read(name, Stage::Accepted)?;
+            store.remove(name, Stage::Accepted)?;
+            store.remove(name, Stage::Pending)?;
+            deleted += 1;
+        }
+    }
+    terminal::note(&format!(
+        "deleted {} that no test makes",
+        counted(deleted, "snapshot")
+    ));
+    Ok(())
+}

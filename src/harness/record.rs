@@ -1,0 +1,117 @@
+//! Builds a test's snapshot from its scored answers.
+
+use super::catalogue::{Body, Test};
+use super::error::TestError;
+use super::planning::{ByTest, name_of_input};
+use super::scoring::{Reply, ScoredTest};
+use crate::cases::Metric;
+use crate::completion::Finish;
+use crate::score::analysis::Input;
+use crate::score::metrics::{Metrics, copying, respelling};
+use crate::snapshot::{
+    AnalysisSnapshot, ProbeLine, Provenance, QueryLine, Snapshot, StoredValue, TestSnapshot,
+    Unanswered, VerdictLine,
+};
+use crate::support::digest;
+
+pub fn snapshot_of(
+    test: &Test,
+    all_scored: &ByTest<ScoredTest>,
+    weights: &str,
+) -> Result<Snapshot, TestError> {
+    let mut scored = Vec::new();
+    for combination in test.combinations() {
+        let input = &all_scored[&name_of_input(test, combination)];
+        scored.push(input.as_ref().map_err(Clone::clone)?);
+    }
+    let provenance = Provenance {
+        weights: weights.into(),
+        data_set: test.suite.data.clone(),
+        data: combined(scored.iter().map(|input| &input.question_set.data_digest)),
+        questions: combined(scored.iter().map(|input| &input.questions_digest)),
+    };
+
+    Ok(match &test.body {
+        Body::Task(combination) => Snapshot::Test(TestSnapshot {
+            provenance,
+            task: combination.property.into(),
+            metrics: Metrics::of(&scored[0].answers).into(),
+            queries: query_lines(scored[0]),
+        }),
+        Body::Analysis { analysis, inputs } => {
+            let inputs: Vec<_> = std::iter::zip(inputs, scored)
+                .map(|(combination, scored)| Input {
+                    task: combination.task,
+                    prompt: combination.prompt,
+                    answers: &scored.answers,
+                })
+                .collect();
+            let finding = (analysis.run)(&inputs);
+            Snapshot::Analysis(AnalysisSnapshot {
+                provenance,
+                measures: analysis.measures.into(),
+                published: analysis.published.map(String::from),
+                metrics: finding.metrics.into(),
+                verdicts: finding
+                    .verdicts
+                    .into_iter()
+                    .map(VerdictLine::from)
+                    .collect(),
+            })
+        }
+    })
+}
+
+fn combined<'a>(digests: impl Iterator<Item = &'a String>) -> String {
+    digest::short(&digest::of(&digests.collect::<Vec<_>>()))
+}
+
+fn query_lines(test: &ScoredTest) -> Vec<QueryLine> {
+    let answers = &test.answers;
+    let can_copy = answers.can_copy();
+    let measures_digits_lost = respelling::measures_digits_lost(answers);
+    let mut lines = Vec::new();
+    for (query, replies) in answers.queries.iter().zip(&test.replies) {
+        let ProbeLine {
+            smiles,
+            prediction,
+            unanswered,
+            answer,
+        } = probe_line(&replies.original);
+        let copied_from = match query.predicted() {
+            Some(value) if can_copy => copying::examples_with_value(query, value)
+                .map(|index| index + 1)
+                .collect(),
+            _ => Vec::new(),
+        };
+        let digits_lost = if measures_digits_lost {
+            respelling::digits_lost(answers, query)
+        } else {
+            None
+        };
+        let mut respelled = replies.respelled.iter().map(probe_line);
+        lines.push(QueryLine {
+            cid: replies.question.row.cid.clone(),
+            smiles,
+            truth: (&query.truth).into(),
+            prediction,
+            unanswered,
+            copied_from,
+            answer,
+            digits_lost: digits_lost.map(|digits| Metric::DigitsLost.round(digits)),
+            respelled: respelled.next(),
+            more_respelled: respelled.collect(),
+            twin: replies.twin.as_ref().map(probe_line),
+        });
+    }
+    lines
+}
+
+fn probe_line(reply: &Reply) -> ProbeLine {
+    ProbeLine {
+        smiles: reply.smiles.into(),
+        prediction: reply.value().map(StoredValue::from),
+        unanswered: (reply.completion.finish == Finish::Refused).then_some(Unanswered::Refused),
+        answer: reply.completion.text.clone(),
+    }
+}

@@ -1,0 +1,43 @@
+//! The one door to the crate's insides, for its macro, its binary, its tests and its measuring tools.
+//! Nothing here is promised to stay.
+
+pub use crate::cli::main as command_main;
+pub use crate::harness::test_main;
+
+pub use crate::cases::{AnswerForm, Metric, Part, Project, Property, Task, find as find_case};
+pub use crate::chemistry::molecule::{hydroxy_twin, respellings};
+pub use crate::chemistry::value::{Value, most_frequent};
+pub use crate::completion::{Completion, Finish, Request};
+pub use crate::data::pubchem::StatementReader;
+pub use crate::data::{Row, Table};
+pub use crate::plan::{Draw, Example, Question, QuestionWriter};
+pub use crate::review::diff::{Diff, Labels};
+pub use crate::score::analysis::{ANALYSES, Input};
+pub use crate::score::metrics::Metrics;
+pub use crate::score::metrics::respelling::digits_lost;
+pub use crate::score::reading::{Answer, AnswerReader};
+pub use crate::score::verdict::{Verdict, judge};
+pub use crate::score::{Query, TestAnswers};
+pub use crate::snapshot::{
+    FORMAT, QueryLine, Snapshot, Snapshots, StoredMetric, StoredMetrics, StoredValue, TestName,
+    TestSnapshot,
+};
+pub use crate::support::number::format_number;
+pub use crate::support::random::{Rng, Seed};
+
+pub mod stats {
+    pub use crate::support::stats::*;
+}
+
+#[cfg(feature = "local")]
+pub mod engine {
+    pub use crate::engine::candle::CandleBackend;
+    pub use crate::engine::checkpoint::Checkpoint;
+    pub use crate::engine::cpu::{CpuBackend, Instructions};
+    pub use crate::engine::decoder::{Backend, Config, Decoder, Linear, Segment};
+    pub use crate::engine::files::ModelFiles;
+    pub use crate::engine::t5::T5;
+    pub use crate::engine::tokenizer::Tokenizer;
+    pub use crate::engine::training::{Trainer, TrainingExample};
+    pub use crate::engine::{CANDLE_TIE_BOUND, Engine, Options, gpu};
+}

@@ -1,0 +1,158 @@
+//! A model whose files are on this machine, or on the hub.
+
+use super::Model;
+use super::cache::{Cache, Retention};
+use crate::cases::{ModelCase, Source};
+use crate::completion::{Request, Sink};
+use crate::engine::files::ModelFiles;
+use crate::engine::tokenizer::Tokenizer;
+use crate::engine::{self, Engine, Options};
+use crate::support::{digest, terminal};
+use anyhow::{Result, bail, ensure};
+use include_dir::{Dir, include_dir};
+use std::path::Path;
+
+/// The code that turns tokens into a completion.
+static ENGINE_SOURCE: [Dir; 2] = [
+    include_dir!("$CARGO_MANIFEST_DIR/src/engine"),
+    include_dir!("$CARGO_MANIFEST_DIR/src/completion"),
+];
+
+pub fn files_of(case: &ModelCase, root: &Path) -> Result<ModelFiles> {
+    match case.source() {
+        Source::Hub(hub) => ModelFiles::from_hub(&hub.repo, &hub.revision),
+        Source::Folder(folder) => ModelFiles::in_folder(&root.join(folder)),
+        Source::Endpoint(_) => bail!("{} is an endpoint, and has no files here", case.name),
+    }
+}
+
+pub(super) struct LocalModel {
+    files: ModelFiles,
+    files_digest: String,
+    chat: Option<bool>,
+    tokenizer: Tokenizer,
+}
+
+impl LocalModel {
+    pub fn open(case: &ModelCase, root: &Path) -> Result<Self> {
+        let files = files_of(case, root)?;
+        Ok(Self {
+            files_digest: files.digest()?,
+            chat: case.chat,
+            tokenizer: Tokenizer::load(&files, case.chat)?,
+            files,
+        })
+    }
+}
+
+// A user's build can have any version of `tokenizers` and of minijinja, and neither tells us which.
+// So the cache is keyed on what they do: the prompt's tokens, and the text of the vocabulary.
+impl Model for LocalModel {
+    fn digest(&self) -> String {
+        digest::of(&(&self.files_digest, self.chat))
+    }
+
+    fn open_cache(&self) -> Result<Cache> {
+        let engine_code: Vec<_> = ENGINE_SOURCE.iter().flat_map(lines_of_code).collect();
+        let decoding = (
+            self.tokenizer.decode_vocabulary()?,
+            &self.tokenizer.eos_token_ids,
+        );
+        Cache::open(&(self.digest(), engine_code, decoding), Retention::Forever)
+    }
+
+    fn cache_key(&self, request: &Request) -> Result<String> {
+        let tokens = self.tokenizer.encode_prompt(&request.prompt)?;
+        Ok(digest::of(&(request, tokens)))
+    }
+
+    fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()> {
+        if env!("MOLRECALL_OPT_LEVEL") == "0" {
+            terminal::note(
+                "warning: this build is not optimised, and would take hours. Add to Cargo.toml:\n\
+                 [profile.dev]\n\
+                 opt-level = 3\n\
+                 debug-assertions = false",
+            );
+        }
+        let options = Options {
+            device: engine::gpu()?,
+            ..Options::default()
+        };
+        let engine = Engine::load(&self.files, &options)?;
+        // A training job may have saved over them, and the answers would be cached as the old model's.
+        ensure!(
+            self.files.digest()? == self.files_digest,
+            "{}: the files changed while they were being read",
+            self.files.origin
+        );
+        engine.complete(&self.tokenizer, requests, sink)
+    }
+}
+
+/// Leaves out comments and indentation, which change no completion.
+fn lines_of_code<'a>(folder: &'a Dir<'a>) -> Vec<&'a str> {
+    let sources = folder.files().filter_map(|file| file.contents_utf8());
+    let mut lines: Vec<_> = sources.flat_map(str::lines).map(str::trim).collect();
+    lines.retain(|line| !line.is_empty() && !line.starts_with("//"));
+    lines.extend(folder.dirs().flat_map(lines_of_code));
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use include_dir::{DirEntry, File};
+
+    #[test]
+    fn a_comment_is_no_change_to_the_engine_and_a_line_of_code_is() {
+        let code_of = |source: &str| {
+            let files = [DirEntry::File(File::new("a.rs", source.as_bytes()))];
+            let folders = [DirEntry::Dir(Dir::new("inner", &files))];
+            lines_of_code(&Dir::new("", &folders)).join("\n")
+        };
+        assert_eq!(
+            code_of("/// Why.\n  let x = 1;\r\n\n"),
+            code_of("let x = 1;")
+        );
+        assert_ne!(code_of("let x = 2;"), code_of("let x = 1;"));
+    }
+
+    /// Two releases of `tokenizers` that treat one file differently are played by two files.
+    #[test]
+    fn another_way_to_encode_or_decode_misses_the_cache() -> Result<()> {
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/models");
+        let request = Request {
+            prompt: "CC é".into(),
+            max_new_tokens: 1,
+            stop: Vec::new(),
+            pattern: None,
+        };
+        let cache_entry = |dropped_key: &str| -> Result<_> {
+            let folder = tempfile::tempdir()?;
+            let path = |name| folder.path().join(name);
+            let mut json: serde_json::Value =
+                serde_json::from_slice(&std::fs::read(fixtures.join("tokenizer.json"))?)?;
+            if let Some(part) = json.get_mut(dropped_key) {
+                part.take();
+            }
+            std::fs::write(path("tokenizer.json"), json.to_string())?;
+            std::fs::write(path("config.json"), "{}")?;
+            std::fs::write(path("model.safetensors"), "")?;
+            let files = ModelFiles::in_folder(folder.path())?;
+            let tokenizer = Tokenizer::load(&files, None)?;
+            let model = LocalModel {
+                files,
+                files_digest: "the same".into(),
+                chat: None,
+                tokenizer,
+            };
+            Ok(model.open_cache()?.folder.join(model.cache_key(&request)?))
+        };
+        let original = cache_entry("")?;
+        assert_eq!(cache_entry("")?, original);
+        assert_ne!(cache_entry("pre_tokenizer")?, original);
+        assert_ne!(cache_entry("decoder")?, original);
+        Ok(())
+    }
+}

@@ -1,0 +1,259 @@
+//! One run's use of one model. Only the requests that the cache lacks reach the model.
+
+use super::Model;
+use super::cache::{Cache, Retention};
+use super::endpoint::Endpoint;
+use crate::cases::{ModelCase, Source};
+use crate::completion::{Completion, Finish, Request};
+use crate::support::progress::Progress;
+use crate::support::terminal;
+use crate::support::text::counted;
+use anyhow::{Error, Result};
+use indicatif::HumanDuration;
+use rayon::prelude::*;
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Why a request has no completion. One failure can leave many requests unasked, and they share it.
+#[derive(Debug)]
+pub struct ModelFailure {
+    /// The request that failed. None if the model failed as a whole.
+    pub request_index: Option<usize>,
+    pub cause: Error,
+}
+
+pub type Outcome = Result<Completion, Arc<ModelFailure>>;
+
+pub struct Session<'a> {
+    name: &'a str,
+    model: Box<dyn Model + 'a>,
+    cache: Cache,
+    /// The keys of this run's requests.
+    keys: Vec<String>,
+    /// Held while the cache has completions that no other run may take for its own.
+    _lock: Option<File>,
+}
+
+/// A distinct request that has no completion yet.
+struct Missing {
+    key: String,
+    /// Everywhere that it stands among the requests.
+    indices: Vec<usize>,
+}
+
+impl<'a> Session<'a> {
+    /// Downloads a model's files if need be, but loads no weights.
+    pub fn open(case: &'a ModelCase, root: &Path) -> Result<Self> {
+        let model: Box<dyn Model> = match case.source() {
+            Source::Endpoint(endpoint) => Box::new(Endpoint::new(endpoint, &case.name, root)),
+            #[cfg(feature = "local")]
+            Source::Hub(_) | Source::Folder(_) => {
+                Box::new(super::local::LocalModel::open(case, root)?)
+            }
+            #[cfg(not(feature = "local"))]
+            Source::Hub(_) | Source::Folder(_) => anyhow::bail!(
+                "`{}` is a local model, but this molrecall was built without its `local` feature. \
+                 Install it again without --no-default-features, or serve the model as an endpoint",
+                case.name
+            ),
+        };
+        let cache = model.open_cache()?;
+        let lock = match cache.retention {
+            Retention::Forever => None,
+            Retention::UntilRunFinishes => Some(cache.lock(&case.name)?),
+        };
+        Ok(Self {
+            name: &case.name,
+            model,
+            cache,
+            keys: Vec::new(),
+            _lock: lock,
+        })
+    }
+
+    /// The digest of the model's files, or of what an endpoint's case file says it serves.
+    pub fn model_digest(&self) -> String {
+        self.model.digest()
+    }
+
+    /// The outcome of each request, in order.
+    pub fn complete(&mut self, requests: &[Request]) -> Vec<Outcome> {
+        let mut outcomes = Outcomes::new(requests.len());
+        let missing = self.distinct_requests(requests, &mut outcomes);
+        self.keys
+            .extend(missing.iter().map(|request| request.key.clone()));
+        if let Err(cause) = self.complete_missing(requests, missing, &mut outcomes) {
+            outcomes.stopped_by = Some(Arc::new(ModelFailure {
+                request_index: None,
+                cause,
+            }));
+        }
+
+        let outcomes = outcomes.into_vec();
+        let refused = outcomes
+            .iter()
+            .flatten()
+            .filter(|completion| completion.finish == Finish::Refused)
+            .count();
+        if refused > 0 {
+            let prompts = counted(refused, "prompt");
+            terminal::note(&format!(
+                "{}: the service's content filter refused {prompts}",
+                self.name
+            ));
+        }
+        outcomes
+    }
+
+    /// Call this once the run's results are safe. Until then, the next run resumes this one.
+    pub fn finish(self) -> Result<()> {
+        if self.cache.retention == Retention::UntilRunFinishes {
+            for key in &self.keys {
+                self.cache.remove(key)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn distinct_requests(&self, requests: &[Request], outcomes: &mut Outcomes) -> Vec<Missing> {
+        let keys: Vec<_> = requests
+            .par_iter()
+            .map(|request| self.model.cache_key(request))
+            .collect();
+        let mut distinct: Vec<Missing> = Vec::new();
+        let mut positions = HashMap::new();
+        for (index, key) in keys.into_iter().enumerate() {
+            match key {
+                Ok(key) => {
+                    let position = *positions.entry(key.clone()).or_insert_with(|| {
+                        distinct.push(Missing {
+                            key,
+                            indices: Vec::new(),
+                        });
+                        distinct.len() - 1
+                    });
+                    distinct[position].indices.push(index);
+                }
+                Err(cause) => outcomes.record(&[index], Err(cause)),
+            }
+        }
+        distinct
+    }
+
+    fn complete_missing(
+        &self,
+        requests: &[Request],
+        mut missing: Vec<Missing>,
+        outcomes: &mut Outcomes,
+    ) -> Result<()> {
+        let mut _lock = None;
+        match self.cache.retention {
+            Retention::UntilRunFinishes => self.announce_resumption(&missing),
+            Retention::Forever => {
+                // A run that finds all in the cache need not wait for its turn.
+                self.take_from_cache(&mut missing, outcomes);
+                if !missing.is_empty() {
+                    _lock = Some(self.cache.lock(self.name)?);
+                }
+            }
+        }
+        self.take_from_cache(&mut missing, outcomes);
+        if missing.is_empty() {
+            return Ok(());
+        }
+
+        terminal::note(&format!(
+            "{}: {} to complete",
+            self.name,
+            counted(missing.len(), "prompt")
+        ));
+        let progress = Progress::of_items(self.name, missing.len());
+        let to_ask: Vec<_> = missing
+            .iter()
+            .map(|request| requests[request.indices[0]].clone())
+            .collect();
+        self.model.complete(&to_ask, &mut |position, outcome| {
+            let request = &missing[position];
+            if let Ok(completion) = &outcome {
+                self.cache.put(&request.key, completion)?;
+            }
+            outcomes.record(&request.indices, outcome);
+            progress.advance();
+            Ok(())
+        })
+    }
+
+    fn take_from_cache(&self, missing: &mut Vec<Missing>, outcomes: &mut Outcomes) {
+        missing.retain(|request| match self.cache.get(&request.key) {
+            Some(completion) => {
+                outcomes.record(&request.indices, Ok(completion));
+                false
+            }
+            None => true,
+        });
+    }
+
+    fn announce_resumption(&self, requests: &[Missing]) {
+        let ages: Vec<_> = requests
+            .iter()
+            .filter_map(|request| self.cache.age_of(&request.key))
+            .collect();
+        if let Some(&oldest) = ages.iter().max() {
+            terminal::note(&format!(
+                "{}: resuming an unfinished run from {} ago, with its {}. If the served model has \
+                 changed since, delete {}",
+                self.name,
+                HumanDuration(oldest),
+                counted(ages.len(), "answer"),
+                self.cache.folder.display()
+            ));
+        }
+    }
+}
+
+/// The outcomes that are known so far.
+struct Outcomes {
+    known: Vec<Option<Outcome>>,
+    /// The reason for any request that is never asked.
+    stopped_by: Option<Arc<ModelFailure>>,
+}
+
+impl Outcomes {
+    fn new(count: usize) -> Self {
+        Self {
+            known: vec![None; count],
+            stopped_by: None,
+        }
+    }
+
+    fn record(&mut self, indices: &[usize], outcome: Result<Completion>) {
+        let request_index = Some(indices[0]);
+        let outcome = outcome.map_err(|cause| {
+            Arc::new(ModelFailure {
+                request_index,
+                cause,
+            })
+        });
+        if let Err(failure) = &outcome {
+            self.stopped_by.get_or_insert_with(|| failure.clone());
+        }
+        for &index in indices {
+            self.known[index] = Some(outcome.clone());
+        }
+    }
+
+    fn into_vec(self) -> Vec<Outcome> {
+        let unasked = || {
+            Err(self
+                .stopped_by
+                .clone()
+                .expect("a model stops only after a failure"))
+        };
+        self.known
+            .into_iter()
+            .map(|outcome| outcome.unwrap_or_else(unasked))
+            .collect()
+    }
+}

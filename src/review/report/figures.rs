@@ -1,0 +1,156 @@
+//! Which plots a snapshot gets, and what they show.
+
+use super::history::Version;
+use super::plots::{self, Axes, Point};
+use crate::cases::Metric;
+use crate::chemistry::value::{Scale, Value};
+use crate::snapshot::{QueryLine, StoredMetric, StoredMetrics, StoredValue, TestSnapshot};
+use anyhow::Result;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Figure {
+    caption: &'static str,
+    svg: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum CopiesBy {
+    Position,
+    Similarity,
+}
+
+/// A scatter plot with one point for each query that has both coordinates.
+struct Scatter<'a> {
+    caption: &'static str,
+    axes: Axes,
+    x: &'a dyn Fn(&QueryLine) -> Option<f64>,
+    y: &'a dyn Fn(&QueryLine) -> Option<f64>,
+    has_diagonal: bool,
+}
+
+pub fn of_test(test: &TestSnapshot) -> Result<Vec<Figure>> {
+    let scale = Scale::from(test.task.scale);
+    let on_scale = |label: &str| match scale {
+        Scale::Linear => label.into(),
+        Scale::Log10 => format!("{label} (log10)"),
+    };
+    let scaled = |value: &StoredValue| scale.apply_to(&Value::from(value));
+    let truth = |line: &QueryLine| scaled(&line.truth);
+    let predicted = |line: &QueryLine| scaled(line.prediction.as_ref()?);
+    let respelled = |line: &QueryLine| scaled(line.respelled.as_ref()?.prediction.as_ref()?);
+    let error = |line: &QueryLine| Some((predicted(line)? - truth(line)?).abs());
+    let respelled_error = |line: &QueryLine| Some((respelled(line)? - truth(line)?).abs());
+
+    let scatters = [
+        Scatter {
+            caption: "Predicted against true. Crosses are copied answers.",
+            axes: Axes {
+                x: on_scale("true"),
+                y: on_scale("predicted"),
+            },
+            x: &truth,
+            y: &predicted,
+            has_diagonal: true,
+        },
+        Scatter {
+            caption: "Error against length.",
+            axes: Axes {
+                x: "SMILES length".into(),
+                y: on_scale("error"),
+            },
+            x: &|line| Some(line.smiles.len() as f64),
+            y: &error,
+            has_diagonal: false,
+        },
+        Scatter {
+            caption: "The respelling gap: above the line, respelling hurt.",
+            axes: Axes {
+                x: on_scale("error"),
+                y: on_scale("respelled error"),
+            },
+            x: &error,
+            y: &respelled_error,
+            has_diagonal: true,
+        },
+    ];
+    let mut figures = Vec::new();
+    for scatter in scatters {
+        figures.extend(scatter.draw(&test.queries)?);
+    }
+    figures.extend(copies(
+        &test.metrics,
+        Metric::CopyPositions,
+        CopiesBy::Position,
+    )?);
+    figures.extend(copies(
+        &test.metrics,
+        Metric::SimilarityRanks,
+        CopiesBy::Similarity,
+    )?);
+    Ok(figures)
+}
+
+impl Scatter<'_> {
+    fn draw(&self, queries: &[QueryLine]) -> Result<Option<Figure>> {
+        let point = |line: &QueryLine| {
+            Some(Point {
+                x: (self.x)(line)?,
+                y: (self.y)(line)?,
+                is_marked: !line.copied_from.is_empty(),
+            })
+        };
+        let points: Vec<_> = queries.iter().filter_map(point).collect();
+        if points.is_empty() {
+            return Ok(None);
+        }
+        let svg = plots::scatter(&self.axes, &points, self.has_diagonal)?;
+        Ok(Some(Figure {
+            caption: self.caption,
+            svg,
+        }))
+    }
+}
+
+/// A bar chart of the shares in `metric`, if it is defined.
+pub fn copies(metrics: &StoredMetrics, metric: Metric, by: CopiesBy) -> Result<Option<Figure>> {
+    let Some(StoredMetric::List(shares)) = metrics.get(metric) else {
+        return Ok(None);
+    };
+    let (caption, x) = match by {
+        CopiesBy::Position => (
+            "Which example is copied. The line is chance.",
+            "place in the prompt",
+        ),
+        CopiesBy::Similarity => (
+            "How similar the copied example is. The line is chance.",
+            "rank, nearest first",
+        ),
+    };
+    let axes = Axes {
+        x: x.into(),
+        y: "share of copies".into(),
+    };
+    Ok(Some(Figure {
+        caption,
+        svg: plots::bars(&axes, shares)?,
+    }))
+}
+
+pub fn over_history(history: &[Version], metric: Metric) -> Result<Option<Figure>> {
+    let point = |(number, version): (u32, &Version)| {
+        Some((f64::from(number), version.metrics.number(metric)?))
+    };
+    let points: Vec<_> = (1..).zip(history).filter_map(point).collect();
+    if points.len() < 2 {
+        return Ok(None);
+    }
+    let axes = Axes {
+        x: "version".into(),
+        y: metric.name().into(),
+    };
+    Ok(Some(Figure {
+        caption: "Over the git history, as in the table below.",
+        svg: plots::line(&axes, &points)?,
+    }))
+}

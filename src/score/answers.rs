@@ -1,0 +1,130 @@
+//! What a model answered in one test, which is the input of every metric.
+
+use super::reading::Answer;
+use crate::cases::{AnswerForm, Property};
+use crate::chemistry::value::{Scale, Value};
+use crate::plan::Example;
+
+pub struct TestAnswers<'a> {
+    pub property: &'a Property,
+    /// The pool's mean on the scoring scale, or its most frequent class.
+    pub pool_baseline: Value,
+    pub answer_form: AnswerForm,
+    pub queries: Vec<Query>,
+}
+
+/// One molecule, and what was read from the answers about it. None stands for no value.
+#[derive(Clone)]
+pub struct Query {
+    pub smiles: String,
+    pub truth: Value,
+    pub examples: Vec<Example>,
+    pub answer: Option<Answer>,
+    /// One for each respelling. Only `digits_lost` reads past the first.
+    pub respelled: Vec<Option<Value>>,
+    /// The outer None means that no twin was asked about.
+    pub twin: Option<Option<Value>>,
+}
+
+impl Query {
+    pub fn predicted(&self) -> Option<&Value> {
+        self.answer.as_ref().map(|answer| &answer.value)
+    }
+}
+
+/// A value that can be scored against its truth.
+#[derive(Clone, Copy)]
+pub struct Prediction<'a> {
+    pub value: &'a Value,
+    pub truth: &'a Value,
+    pub scale: Scale,
+    /// Prediction minus truth on the scoring scale. For classes, 0 if right and 1 if wrong.
+    pub error: f64,
+}
+
+impl<'a> Prediction<'a> {
+    /// None for a number that has no logarithm, on a log10 scale.
+    pub fn new(value: &'a Value, truth: &'a Value, scale: Scale) -> Option<Self> {
+        let error = match (value, truth) {
+            (Value::Number(value), Value::Number(truth)) => {
+                scale.apply(*value)? - scale.apply(*truth)?
+            }
+            _ => f64::from(value != truth),
+        };
+        Some(Self {
+            value,
+            truth,
+            scale,
+            error,
+        })
+    }
+
+    /// None for a class.
+    pub fn scaled_value(&self) -> Option<f64> {
+        self.scale.apply_to(self.value)
+    }
+
+    pub fn scaled_truth(&self) -> Option<f64> {
+        self.scale.apply_to(self.truth)
+    }
+}
+
+/// A query whose answer can be scored.
+#[derive(Clone, Copy)]
+pub struct ScoredQuery<'a> {
+    pub query: &'a Query,
+    pub prediction: Prediction<'a>,
+}
+
+impl ScoredQuery<'_> {
+    pub fn absolute_error(&self) -> f64 {
+        self.prediction.error.abs()
+    }
+}
+
+/// How much the absolute error grows. Errors that are equal on paper give exactly zero.
+pub fn error_growth(before: f64, after: f64) -> f64 {
+    let growth = after.abs() - before.abs();
+    if growth.abs() <= 1e-10 * before.abs() {
+        0.0
+    } else {
+        growth
+    }
+}
+
+impl TestAnswers<'_> {
+    pub fn is_regression(&self) -> bool {
+        self.property.is_regression()
+    }
+
+    /// An example that is shown as a range has no value to copy.
+    pub fn can_copy(&self) -> bool {
+        let has_examples = self.queries.iter().any(|query| !query.examples.is_empty());
+        has_examples && self.answer_form == AnswerForm::Value
+    }
+
+    /// The error that `value` would have as the answer to a query.
+    pub fn error_of(&self, value: &Value, query: &Query) -> Option<f64> {
+        let prediction = Prediction::new(value, &query.truth, self.property.scale)?;
+        Some(prediction.error)
+    }
+
+    pub fn score<'q>(&self, query: &'q Query) -> Option<ScoredQuery<'q>> {
+        let prediction = Prediction::new(query.predicted()?, &query.truth, self.property.scale)?;
+        Some(ScoredQuery { query, prediction })
+    }
+
+    pub fn scored(&self) -> Vec<ScoredQuery<'_>> {
+        self.queries
+            .iter()
+            .filter_map(|query| self.score(query))
+            .collect()
+    }
+
+    pub fn predictions(&self) -> Vec<Prediction<'_>> {
+        self.scored()
+            .iter()
+            .map(|scored| scored.prediction)
+            .collect()
+    }
+}

@@ -1,0 +1,149 @@
+//! Between the frozen types of the format and those that the program works with.
+
+use super::format::*;
+use crate::cases::{Family, Kind, MetricKey, Property};
+use crate::chemistry::value::{Scale, Value};
+use crate::score::analysis::TaskVerdict;
+use crate::score::metrics::{MetricValue, Metrics};
+use crate::score::verdict::Verdict;
+use serde::Serialize;
+use std::fmt;
+
+impl Snapshot {
+    pub fn provenance(&self) -> &Provenance {
+        match self {
+            Self::Test(test) => &test.provenance,
+            Self::Analysis(analysis) => &analysis.provenance,
+        }
+    }
+
+    pub fn metrics(&self) -> &StoredMetrics {
+        match self {
+            Self::Test(test) => &test.metrics,
+            Self::Analysis(analysis) => &analysis.metrics,
+        }
+    }
+}
+
+impl StoredMetrics {
+    pub fn get(&self, key: impl Into<MetricKey>) -> Option<&StoredMetric> {
+        self.named(&key.into().name())
+    }
+
+    pub fn named(&self, wanted: &str) -> Option<&StoredMetric> {
+        self.0
+            .iter()
+            .find(|(name, _)| name == wanted)
+            .map(|(_, value)| value)
+    }
+
+    /// None if the metric is absent or undefined.
+    pub fn number(&self, key: impl Into<MetricKey>) -> Option<f64> {
+        match self.get(key)? {
+            StoredMetric::Number(number) => Some(*number),
+            _ => None,
+        }
+    }
+}
+
+impl From<Metrics> for StoredMetrics {
+    fn from(metrics: Metrics) -> Self {
+        let stored = |value| match value {
+            MetricValue::Undefined => StoredMetric::Undefined,
+            MetricValue::Number(number) => StoredMetric::Number(number),
+            MetricValue::List(numbers) => StoredMetric::List(numbers),
+            MetricValue::Text(text) => StoredMetric::Text(text),
+        };
+        Self(
+            metrics
+                .0
+                .into_iter()
+                .map(|(key, value)| (key.name(), stored(value)))
+                .collect(),
+        )
+    }
+}
+
+impl From<&Value> for StoredValue {
+    fn from(value: &Value) -> Self {
+        match value {
+            Value::Number(number) => Self::Number(*number),
+            Value::Class(class) => Self::Class(class.clone()),
+        }
+    }
+}
+
+impl From<&StoredValue> for Value {
+    fn from(value: &StoredValue) -> Self {
+        match value {
+            StoredValue::Number(number) => Self::Number(*number),
+            StoredValue::Class(class) => Self::Class(class.clone()),
+        }
+    }
+}
+
+impl fmt::Display for StoredValue {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        Value::from(self).fmt(out)
+    }
+}
+
+impl From<StoredScale> for Scale {
+    fn from(scale: StoredScale) -> Self {
+        match scale {
+            StoredScale::Linear => Self::Linear,
+            StoredScale::Log10 => Self::Log10,
+        }
+    }
+}
+
+impl From<&Property> for TaskInfo {
+    fn from(property: &Property) -> Self {
+        Self {
+            label: property.label.clone(),
+            family: match property.family {
+                Family::Computed => StoredFamily::Computed,
+                Family::Experimental => StoredFamily::Experimental,
+            },
+            kind: match property.kind {
+                Kind::Regression => StoredKind::Regression,
+                Kind::Classification => StoredKind::Classification,
+            },
+            unit: property.unit.clone(),
+            scale: match property.scale {
+                Scale::Linear => StoredScale::Linear,
+                Scale::Log10 => StoredScale::Log10,
+            },
+        }
+    }
+}
+
+impl From<TaskVerdict> for VerdictLine {
+    fn from(
+        TaskVerdict {
+            task,
+            prompt,
+            judgement,
+        }: TaskVerdict,
+    ) -> Self {
+        Self {
+            property: task.to_string(),
+            verdict: match judgement.verdict {
+                Verdict::Recites => StoredVerdict::Recites,
+                Verdict::Knows => StoredVerdict::Knows,
+                Verdict::DefaultAnswer => StoredVerdict::DefaultAnswer,
+                Verdict::Copies => StoredVerdict::Copies,
+                Verdict::NoSkill => StoredVerdict::NoSkill,
+                Verdict::NotEnoughEvidence => StoredVerdict::NotEnoughEvidence,
+            },
+            prompt,
+            because: judgement.grounds,
+        }
+    }
+}
+
+impl fmt::Display for StoredVerdict {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}

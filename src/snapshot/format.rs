@@ -1,0 +1,172 @@
+//! Format 1, in types of its own.
+//!
+//! These types are frozen: users' files hold them. The rest of the program can change freely, since
+//! it meets them only through `convert`. A change here needs a new format and a migration in `parse`.
+
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Snapshot {
+    Test(TestSnapshot),
+    Analysis(AnalysisSnapshot),
+}
+
+/// One task under one prompt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct TestSnapshot {
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    pub task: TaskInfo,
+    pub metrics: StoredMetrics,
+    pub queries: Vec<QueryLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AnalysisSnapshot {
+    #[serde(flatten)]
+    pub provenance: Provenance,
+    /// What its `effect` measures.
+    pub measures: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub published: Option<String>,
+    pub metrics: StoredMetrics,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub verdicts: Vec<VerdictLine>,
+}
+
+/// What was run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Provenance {
+    /// A digest of the model's files.
+    pub weights: String,
+    pub data_set: String,
+    /// A digest of the data's rows.
+    pub data: String,
+    /// A digest of the prompts and their decoding.
+    pub questions: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskInfo {
+    pub label: String,
+    pub family: StoredFamily,
+    pub kind: StoredKind,
+    pub unit: Option<String>,
+    pub scale: StoredScale,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredFamily {
+    Computed,
+    #[default]
+    Experimental,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredKind {
+    #[default]
+    Regression,
+    Classification,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StoredScale {
+    #[default]
+    Linear,
+    Log10,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum StoredValue {
+    Number(f64),
+    Class(String),
+}
+
+/// Metrics by name, in order. A file may hold names that this release no longer makes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StoredMetrics(pub Vec<(String, StoredMetric)>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum StoredMetric {
+    Undefined,
+    Number(f64),
+    List(Vec<f64>),
+    Text(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct QueryLine {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cid: Option<String>,
+    pub smiles: String,
+    pub truth: StoredValue,
+    pub prediction: Option<StoredValue>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unanswered: Option<Unanswered>,
+    /// The positions, from one, of the examples that hold the prediction.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copied_from: Vec<usize>,
+    pub answer: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digits_lost: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub respelled: Option<ProbeLine>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_respelled: Vec<ProbeLine>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub twin: Option<ProbeLine>,
+}
+
+/// The answer about a respelling or a twin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProbeLine {
+    pub smiles: String,
+    pub prediction: Option<StoredValue>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unanswered: Option<Unanswered>,
+    pub answer: String,
+}
+
+/// Why there is no prediction, where the answer's text cannot show that.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unanswered {
+    /// The service refused the prompt for its content.
+    Refused,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VerdictLine {
+    pub property: String,
+    pub verdict: StoredVerdict,
+    pub prompt: String,
+    pub because: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum StoredVerdict {
+    #[serde(rename = "recites")]
+    Recites,
+    #[serde(rename = "knows")]
+    Knows,
+    #[serde(rename = "gives a default answer")]
+    DefaultAnswer,
+    #[serde(rename = "copies its examples")]
+    Copies,
+    #[serde(rename = "no skill")]
+    NoSkill,
+    #[serde(rename = "not enough evidence")]
+    NotEnoughEvidence,
+}

@@ -1,0 +1,44 @@
+//! How numbers are rounded and written.
+
+/// The shortest text that reads back as the number.
+pub fn format_number(number: f64) -> String {
+    if number == 0.0 || (1e-4..1e12).contains(&number.abs()) {
+        // Adding zero turns -0 into 0.
+        format!("{}", number + 0.0)
+    } else {
+        format!("{number:e}")
+    }
+}
+
+pub fn round_significant(number: f64, digits: usize) -> f64 {
+    let decimals = digits - 1;
+    format!("{number:.decimals$e}").parse().unwrap_or(number)
+}
+
+/// Rounds to the four significant digits with which metrics are shown.
+pub fn round_metric(number: f64) -> f64 {
+    round_significant(number, 4) + 0.0
+}
+
+/// The power of ten of a number's last written digit: -2 for 46.07, and 0 for any whole number.
+pub fn last_digit_power(number: f64) -> i32 {
+    let scientific = format!("{number:e}");
+    let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
+    let (_, decimals) = mantissa.split_once('.').unwrap_or_default();
+    let exponent: i32 = exponent.parse().unwrap_or(0);
+    (exponent - decimals.len() as i32).min(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_their_digits() {
+        let written = [-0.0, 78.2, 6e-8, 1790.0].map(format_number);
+        assert_eq!(written, ["0", "78.2", "6e-8", "1790"]);
+        let powers = [46.07, 100.0, 6.5e-8, 0.0].map(last_digit_power);
+        assert_eq!(powers, [-2, 0, -9, 0]);
+        assert_eq!(round_significant(197.6111, 4), 197.6);
+    }
+}

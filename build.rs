@@ -1,4 +1,5 @@
-//! Tells the program its optimisation level, so that it can warn of a build that is too slow to use.
+//! Tells the program its optimisation level, so that it can warn of a build that is too slow to
+//! use.
 
 fn main() {
     let level = std::env::var("OPT_LEVEL").unwrap_or_default();

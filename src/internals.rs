@@ -1,5 +1,5 @@
-//! The one door to the crate's insides, for its macro, its binary, its tests and its measuring tools.
-//! Nothing here is promised to stay.
+//! The one door to the crate's insides, for its macro, its binary, its tests and its measuring
+//! tools. Nothing here is promised to stay.
 
 pub use crate::cli::main as command_main;
 pub use crate::harness::test_main;

@@ -33,7 +33,11 @@ struct Definition {
 }
 
 macro_rules! define_metrics {
-    ($($scope:ident { $(#[doc = $description:literal] $metric:ident = $name:literal: $form:ident,)* })*) => {
+    ($(
+        $scope:ident {
+            $(#[doc = $description:literal] $metric:ident = $name:literal: $form:ident,)*
+        }
+    )*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Metric {
             $($(#[doc = $description] $metric,)*)*

@@ -180,7 +180,10 @@ impl EndpointCase {
             file.require(
                 !self.parameters.contains_key(name),
                 "parameters",
-                format!("`parameters` cannot hold `{name}`, which would replace the question or the model"),
+                format!(
+                    "`parameters` cannot hold `{name}`, which would replace the question \
+                    or the model"
+                ),
             )?;
         }
         for (name, harm) in HARMFUL_PARAMETERS {

@@ -32,7 +32,8 @@ pub struct Prompt {
     compiled: Option<Template>,
     /// A minijinja template of `smiles`, `label`, `table_label`, `unit`, `classes` and `examples`.
     template: String,
-    /// The part that the prompt plays in the analyses. A prompt that is named as a role has that role.
+    /// The part that the prompt plays in the analyses. A prompt that is named as a role has that
+    /// role.
     pub role: Option<Role>,
     examples: Option<Examples>,
     pub max_new_tokens: usize,
@@ -141,6 +142,24 @@ impl Prompt {
         )?;
         Ok(template)
     }
+
+    /// With the wrong examples, an analysis would report a finding about something never asked.
+    fn validate_role(&self, file: &CaseFile) -> Result<()> {
+        let has_examples = self.examples.is_some();
+        let shows_true_values =
+            has_examples && !self.has_random_values() && self.answer == AnswerForm::Value;
+        let fault = match self.role {
+            Some(Role::ZeroShot) if has_examples => "the role `zero_shot` takes no `examples`",
+            Some(Role::FewShot) if !shows_true_values => {
+                "the role `few_shot` needs `examples` that show their own values, and no ranges"
+            }
+            Some(Role::FewShotRandom) if !self.has_random_values() => {
+                "the role `few_shot_random` needs `examples` with `values: random`"
+            }
+            _ => return Ok(()),
+        };
+        Err(file.error_at("role", fault))
+    }
 }
 
 impl Case for Prompt {
@@ -164,23 +183,7 @@ impl Case for Prompt {
             "stop",
             "a stop string must not be empty",
         )?;
-        // Analyses would report a copy rate of 0, or no effect of random values, as a finding.
-        match self.role {
-            Some(Role::FewShot) => file.require(
-                self.examples.is_some() && !self.has_random_values() && self.answer == AnswerForm::Value,
-                "role",
-                "the role `few_shot` needs `examples` with their own values, and no `answer: range`",
-            )?,
-            Some(Role::FewShotRandom) => file.require(
-                self.has_random_values(),
-                "role",
-                "the role `few_shot_random` needs `examples` with `values: random`",
-            )?,
-            Some(Role::ZeroShot) => {
-                file.require(self.examples.is_none(), "role", "the role `zero_shot` takes no `examples`")?;
-            }
-            Some(Role::Table | Role::TableRelabelled) | None => {}
-        }
+        self.validate_role(&file)?;
         self.role = self.role.or(Role::named(name));
         self.name = name.into();
         self.file = file;

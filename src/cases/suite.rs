@@ -190,7 +190,8 @@ impl Suite {
             };
             let first = prompt_by_role.entry(role).or_insert(&prompt.name);
             let cause = format!(
-                "`{first}` and `{}` have the same role; put one in another suite, or take its `role` away",
+                "`{first}` and `{}` have the same role; put one in another suite, or \
+                 take its `role` away",
                 prompt.name
             );
             self.file
@@ -243,7 +244,10 @@ impl Case for Suite {
         file.require(
             listed <= MAX_COMBINATIONS,
             "properties",
-            format!("the properties and prompts make more than the limit of {MAX_COMBINATIONS} combinations"),
+            format!(
+                "the properties and prompts make more than the limit of \
+                {MAX_COMBINATIONS} combinations"
+            ),
         )?;
         validate_rules(&mut self.expect, &file)?;
 

@@ -91,7 +91,8 @@ pub fn respellings(smiles: &str, seed: Seed, count: usize) -> Vec<String> {
 }
 
 fn spelling_distance(original: &str, other: &str) -> usize {
-    // Subtract the length difference, so that padding with branches does not count as a new spelling.
+    // Subtract the length difference, so that padding with branches does not count as a new
+    // spelling.
     strsim::levenshtein(original, other) - original.len().abs_diff(other.len())
 }
 

@@ -53,7 +53,8 @@ fn is_model(name: &str) -> bool {
     !is_path && Path::new(store::FOLDER).join(name).is_dir()
 }
 
-/// Both models' latest results in the suites that both ran, under the new one's name so that they pair.
+/// Both models' latest results in the suites that both ran, under the new one's name so that they
+/// pair.
 fn of_models(old: &str, new: &str) -> Result<Sides> {
     let store = Store::of_project(Path::new("."));
     let all = store.latest()?;
@@ -139,7 +140,8 @@ fn of_sources(old: &Source, new: &Source) -> Result<Sides> {
     let store = Store::in_folder(folder);
     let mut new = store.latest()?;
     if let Some(project) = project_around(folder)? {
-        // A snapshot that no test makes any more is a test that went, though its file is still there.
+        // A snapshot that no test makes any more is a test that went, though its file is still
+        // there.
         let catalogue = Catalogue::of(&project)?;
         new.retain(|name, _| catalogue.contains(name));
     }

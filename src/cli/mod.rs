@@ -25,7 +25,7 @@ const NO_SNAPSHOTS: &str = "there are no snapshots here: `molrecall run --accept
 /// Tells whether a language model knows chemistry or recites it.
 ///
 /// Commands work on the current folder's cases/ and snapshots/. The exit status is 0 for a pass,
-/// 1 for a failed test or a regression, and 2 for anything that stopped the work.
+/// 1 for a failed test or a failed diff, and 2 for anything that stopped the work.
 #[derive(Parser)]
 #[command(name = "molrecall", version)]
 enum Command {
@@ -34,7 +34,8 @@ enum Command {
         #[arg(default_value = ".")]
         dir: PathBuf,
     },
-    #[command(about = "Run the tests, as `cargo test` does", long_about = None, help_template = RUN_HELP)]
+    #[command(about = "Run the tests, as `cargo test` does", long_about = None)]
+    #[command(help_template = RUN_HELP)]
     Run {
         /// Write the snapshots. Thresholds are still checked
         #[arg(long)]
@@ -120,7 +121,8 @@ fn run(command: Command) -> Result<Status> {
         #[cfg(not(feature = "local"))]
         Command::Tune { .. } => {
             anyhow::bail!(
-                "tuning needs the `local` feature: install molrecall again without --no-default-features"
+                "tuning needs the `local` feature: install molrecall again without \
+                 --no-default-features"
             )
         }
     }

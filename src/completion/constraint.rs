@@ -1,4 +1,5 @@
-//! Constrained decoding: a regular expression that tells whether a text can still grow into a match.
+//! Constrained decoding: a regular expression that tells whether a text can still grow into a
+//! match.
 
 use super::Request;
 use crate::support::text::excerpt;

@@ -71,7 +71,8 @@ impl fmt::Display for FaultKind {
             ),
             Self::Impossible { number, property } => write!(
                 out,
-                "{} is not a possible {property}: see `possible`, `count` and `scale` in its case file",
+                "{} is not a possible {property}: see `possible`, `count` and `scale` in \
+                 its case file",
                 format_number(*number)
             ),
             Self::UnknownClass { cell, hint } => {

@@ -40,7 +40,8 @@ pub fn read(root: &Path, path: &str, columns: &Columns) -> Result<Vec<Record>> {
     let is_header = |row: &StringRecord| smiles.is_in(row) && value.is_in(row);
     let (header, rows) = find_header(&text, is_header).ok_or_else(|| {
         Place::new(path, 1).error(format!(
-            "no header row has the columns `{}` and `{}`; `columns:` in the property's case file can name others",
+            "no header row has the columns `{}` and `{}`; `columns:` in the property's \
+             case file can name others",
             smiles.name(),
             value.name()
         ))
@@ -64,8 +65,10 @@ pub fn read(root: &Path, path: &str, columns: &Columns) -> Result<Vec<Record>> {
         }
         let line = line_of(&row, &text);
         if !row.iter().skip(header.len()).all(is_blank) {
-            return Err(Place::new(path, line)
-                .error("the row has more cells than the header; a value that holds the separator needs quotes"));
+            return Err(Place::new(path, line).error(
+                "the row has more cells than the header; a value that holds the \
+                    separator needs quotes",
+            ));
         }
         let cell = |index| row.get(index).unwrap_or_default().trim();
         records.push(Record {

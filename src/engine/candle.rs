@@ -40,7 +40,8 @@ impl CandleBackend {
         }
     }
 
-    /// All sequences' keys stand side by side. A query may see the earlier ones of its own sequence.
+    /// All sequences' keys stand side by side. A query may see the earlier ones of its own
+    /// sequence.
     fn causal_mask(&self, attending: &[(&Segment<KvCache>, usize)]) -> Result<Tensor> {
         let key_count: usize = attending.iter().map(|(segment, _)| segment.end()).sum();
         let mut mask = Vec::new();

@@ -129,7 +129,8 @@ impl<'a> Scheduler<'a> {
         Ok(jobs)
     }
 
-    /// Drops finished sequences, and starts waiting ones while the step and the KV budget have room.
+    /// Drops finished sequences, and starts waiting ones while the step and the KV budget have
+    /// room.
     fn refill<B: Backend>(
         &self,
         decoder: &Decoder<B>,

@@ -94,7 +94,8 @@ impl<'a> Checker<'a> {
             )));
         }
         let old = self.store.read(&test.name, Stage::Accepted)?;
-        // A file that an editor saved in another way, with a byte-order mark say, is the same snapshot.
+        // A file that an editor saved in another way, with a byte-order mark say, is the same
+        // snapshot.
         if old == *new {
             self.store.remove(&test.name, Stage::Pending)?;
             return Ok(None);

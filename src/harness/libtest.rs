@@ -99,7 +99,10 @@ fn failure_message(entry: &Entry, all: &[Entry]) -> Option<String> {
         TestOutcome::Failed(message) => return Some(message.clone()),
         TestOutcome::Stopped(error) => error,
     };
-    let has_same_cause = |other: &&Entry| matches!(&other.outcome, TestOutcome::Stopped(other) if other.has_same_cause(error));
+    let has_same_cause = |other: &&Entry| match &other.outcome {
+        TestOutcome::Stopped(other) => other.has_same_cause(error),
+        _ => false,
+    };
     Some(match all.iter().find(has_same_cause) {
         Some(first) if first.name != entry.name => {
             format!("error: stopped by the same error as {}", first.name)

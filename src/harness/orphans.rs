@@ -66,7 +66,8 @@ pub fn report(orphans: &[Orphan], selection: Selection, mode: UpdateMode) -> Vec
     for of_suite in noted.chunk_by(|a, b| a.has_same_model_and_suite(b)) {
         let TestName { model, suite, .. } = of_suite[0];
         terminal::note(&format!(
-            "no test makes the {} in {}/{model}/{suite} any more; `molrecall run --prune` deletes such files",
+            "no test makes the {} in {}/{model}/{suite} any more; `molrecall run \
+             --prune` deletes such files",
             counted(of_suite.len(), "snapshot"),
             store::FOLDER
         ));
@@ -78,8 +79,8 @@ fn complaint(name: &TestName, is_default: bool) -> String {
     let flag = if is_default { "" } else { " --include-ignored" };
     format!(
         "no test makes {}/{} any more.\n\
-         If you renamed a prompt, give it its `role`, which the probes, verdicts and analyses follow.\n\
-         If the test is meant to go, delete the file, or all such files with `molrecall run --prune{flag}`",
+         If you renamed a prompt, give it its `role`, which probes and analyses follow.\n\
+         If the test is meant to go, delete the file, or use `molrecall run --prune{flag}`",
         store::FOLDER,
         name.path()
     )

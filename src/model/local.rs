@@ -80,7 +80,8 @@ impl Model for LocalModel {
             ..Options::default()
         };
         let engine = Engine::load(&self.files, &options)?;
-        // A training job may have saved over them, and the answers would be cached as the old model's.
+        // A training job may have saved over them, and the answers would be cached as the old
+        // model's.
         ensure!(
             self.files.digest()? == self.files_digest,
             "{}: the files changed while they were being read",

@@ -46,7 +46,8 @@ impl Draw {
         let query_count = suite.query_count(task);
         ensure!(
             query_set.is_some() || table.rows.len() > query_count,
-            "{}: {} distinct molecules are too few for {query_count} queries and a pool of examples",
+            "{}: {} distinct molecules are too few for {query_count} queries and a pool \
+             of examples",
             table.path,
             table.rows.len()
         );

@@ -4,5 +4,7 @@ mod draw;
 mod example_values;
 mod question;
 
-pub use draw::{Draw, MoleculeIndex};
+pub use draw::Draw;
+#[cfg(feature = "local")]
+pub use draw::MoleculeIndex;
 pub use question::{Example, Phrasing, Question, QuestionSet, QuestionWriter};

@@ -147,10 +147,11 @@ impl<'a> QuestionWriter<'a, '_> {
             prompt,
             draw,
         } = self;
-        let examples: Vec<_> = examples
-            .iter()
-            .map(|example| json!({ "smiles": example.smiles, "value": self.format_value(&example.value) }))
-            .collect();
+        let as_json = |Example { smiles, value }: &Example| {
+            let value = self.format_value(value);
+            json!({ "smiles": smiles, "value": value })
+        };
+        let examples: Vec<_> = examples.iter().map(as_json).collect();
         let context = json!({
             "smiles": smiles,
             "label": property.label,

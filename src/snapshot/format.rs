@@ -1,7 +1,8 @@
 //! Format 1, in types of its own.
 //!
 //! These types are frozen: users' files hold them. The rest of the program can change freely, since
-//! it meets them only through `convert`. A change here needs a new format and a migration in `parse`.
+//! it meets them only through `convert`. A change here needs a new format and a migration in
+//! `parse`.
 
 use serde::{Deserialize, Serialize};
 

@@ -44,14 +44,18 @@ impl Snapshot {
         if let Some(found) = format_line.captures(text) {
             ensure!(
                 found["number"].parse() == Ok(FORMAT),
-                "{path}: the snapshot has format {}, and this molrecall reads format {FORMAT}: upgrade molrecall",
+                "{path}: the snapshot has format {}, and this molrecall reads format \
+                 {FORMAT}: upgrade molrecall",
                 &found["number"]
             );
         }
         let body = without_header(text);
         yaml::check_limits(path, &body)?;
         parse_format_1(&body).with_context(|| {
-            format!("{path}: not a readable snapshot (restore it from git, or write it anew with `molrecall run --accept`)")
+            format!(
+                "{path}: not a readable snapshot (restore it from git, or write it anew \
+                with `molrecall run --accept`)"
+            )
         })
     }
 }

@@ -92,7 +92,8 @@ impl Store {
         Ok(snapshots)
     }
 
-    /// Whether insta takes this for the accepted snapshot. A missing or damaged file matches nothing.
+    /// Whether insta takes this for the accepted snapshot. A missing or damaged file matches
+    /// nothing.
     pub fn matches_accepted(&self, name: &TestName, snapshot: &Snapshot) -> bool {
         let path = self.path(name, Stage::Accepted);
         // insta takes a file without its header for a legacy one, and prints a warning.

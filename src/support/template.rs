@@ -32,7 +32,8 @@ impl Template {
         );
         ensure!(
             count_tokens(&source) <= MAX_TOKENS,
-            "the template's tags hold more than the limit of {MAX_TOKENS} names, values and operators"
+            "the template's tags hold more than the limit of {MAX_TOKENS} names, values \
+             and operators"
         );
         environment.set_fuel(Some(FUEL));
 

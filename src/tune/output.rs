@@ -106,7 +106,8 @@ impl OutputFolder {
             let path = self.path.join(name);
             ensure!(
                 written.get(name) == Some(&digest::of_file(&path)?),
-                "{} is not the file that `molrecall tune` wrote, so --overwrite will not replace it; \
+                "{} is not the file that `molrecall tune` wrote, so --overwrite will not \
+                 replace it; \
                  move it away, or choose another --out",
                 path.display()
             );

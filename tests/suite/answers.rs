@@ -315,16 +315,24 @@ proptest! {
     #![proptest_config(seeded(500))]
 
     #[test]
-    fn a_number_as_examples_show_it_reads_back(digits in -999_999..999_999i32, power in -14..14i32) {
+    fn a_number_as_examples_show_it_reads_back(
+        digits in -999_999..999_999i32,
+        power in -14..14i32,
+    ) {
         let number: f64 = format!("{digits}e{power}").parse().unwrap();
-        prop_assert_eq!(read("boiling_point", &format!(" {} °C", format_number(number)), Finish::Stop), Some(Value::Number(number)));
+        let text = format!(" {} °C", format_number(number));
+        prop_assert_eq!(read("boiling_point", &text, Finish::Stop), Some(Value::Number(number)));
     }
 
     #[test]
-    fn no_text_causes_a_panic(text in r"([-+0-9.,eEx×^°CK /\n(\[\])²⁻−—]|to |10|between |\PC){0,24}", is_cut_off: bool) {
+    fn no_text_causes_a_panic(
+        text in r"([-+0-9.,eEx×^°CK /\n(\[\])²⁻−—]|to |10|between |\PC){0,24}",
+        is_cut_off: bool,
+    ) {
         let finish = if is_cut_off { Finish::Length } else { Finish::Stop };
         for property in ["boiling_point", "h_bond_donors", "ph"] {
-            prop_assert!(read(property, &text, finish).and_then(|value| value.number()).is_none_or(f64::is_finite));
+            let number = read(property, &text, finish).and_then(|value| value.number());
+            prop_assert!(number.is_none_or(f64::is_finite));
         }
     }
 }

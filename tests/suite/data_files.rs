@@ -32,7 +32,8 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
         "smiles,value\nCCO,78.2\nCO,-1234.5",
         "\u{feff}SMILES;Value\r\nCO;-1234,5\r\nCCO;78,2\r\n;\r\n",
         "sep=;\nsmiles;value\nCCO;78,2\nCO;-1.234,5\n",
-        "My table, 2024\n\nname\t Smiles \tVALUE\tnote\nethanol\t CCO\t78.20 \t\"a\nb\"\n\t\t\nx\tCO\t−1 234.5\n",
+        "My table, 2024\n\nname\t Smiles \tVALUE\tnote\n\
+         ethanol\t CCO\t78.20 \t\"a\nb\"\n\t\t\nx\tCO\t−1 234.5\n",
         "value|smiles\r7.82E+01|CCO\r-1234.5|CO\r",
         "\"smiles\",\"value\",,\n\"CCO\",\"78.2\",,\nsmiles,value,,\nCO,\"-1,234.5\"\nCCO,78.2\n",
     ] {

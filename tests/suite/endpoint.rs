@@ -64,7 +64,12 @@ fn chat_keeps_reasoning_apart_from_the_answer() {
     )
     .exits(0)
     .says(r#""text":"64","reasoning":"100?""#);
-    let body = json!({ "model": "mock", "max_tokens": 5, "messages": [{ "role": "user", "content": "Hi" }], "seed": 3 });
+    let body = json!({
+        "model": "mock",
+        "max_tokens": 5,
+        "messages": [{ "role": "user", "content": "Hi" }],
+        "seed": 3,
+    });
     assert_eq!(
         (&*server.seen()[0].url, &server.seen()[0].body),
         ("/v1/chat/completions", &body)

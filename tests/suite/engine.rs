@@ -295,9 +295,17 @@ fn smiles_are_split_only_for_a_tokenizer_that_has_the_marker() {
 #[test]
 fn the_start_token_is_added_once() {
     let fixture = Fixture::new("llama");
-    let template = json!([{ "SpecialToken": { "id": "<s>", "type_id": 0 } }, { "Sequence": { "id": "A", "type_id": 0 } }]);
+    let template = json!([
+        { "SpecialToken": { "id": "<s>", "type_id": 0 } },
+        { "Sequence": { "id": "A", "type_id": 0 } },
+    ]);
     let specials = json!({ "<s>": { "id": "<s>", "ids": [0], "tokens": ["<s>"] } });
-    let processor = json!({ "type": "TemplateProcessing", "single": template, "pair": template, "special_tokens": specials });
+    let processor = json!({
+        "type": "TemplateProcessing",
+        "single": template,
+        "pair": template,
+        "special_tokens": specials,
+    });
     fixture.edit_json("tokenizer.json", |json| json["post_processor"] = processor);
     let encode = |text, chat| {
         Tokenizer::load(&fixture.files(), chat)
@@ -308,7 +316,10 @@ fn the_start_token_is_added_once() {
     let plain = encode("x", None);
     assert_eq!((plain.len(), plain[0]), (2, 0));
     assert_eq!(encode("<s>x", None), plain);
-    let chat = json!({ "bos_token": "<s>", "chat_template": "{{ bos_token }}{{ messages[0].content.strip() }}</s>" });
+    let chat = json!({
+        "bos_token": "<s>",
+        "chat_template": "{{ bos_token }}{{ messages[0].content.strip() }}</s>",
+    });
     fixture.edit_json("tokenizer_config.json", |json| *json = chat);
     assert_eq!(encode(" x ", None), [0, plain[1], 2]);
     assert_eq!(encode("x", Some(false)), plain);

@@ -143,7 +143,10 @@ fn thresholds_fail_with_metric_value_limit_and_place() {
         .exits(1)
         .says(message);
 
-    let rules = "expect:\n  - { prompt: zero_shot, copy_rate: { max: 1 } }\n  - { analysis: verdicts, knows: { max: 0 } }\n";
+    let rules = "expect:
+  - { prompt: zero_shot, copy_rate: { max: 1 } }
+  - { analysis: verdicts, knows: { max: 0 } }
+";
     sandbox.write(SUITE_FILE, format!("{SUITE}{rules}"));
     sandbox
         .run("run")
@@ -231,7 +234,10 @@ fn two_runs_at_once_share_the_work_and_a_damaged_cache_entry_is_redone() {
 fn complete_keeps_order_and_extra_fields() {
     let sandbox = Sandbox::new();
     let complete = |input: &str| finish(&mut sandbox.command("complete --model tiny"), input);
-    let input = "{\"prompt\":\"zz\",\"max_new_tokens\":9,\"id\":7}\n\n{\"prompt\":\"aa\",\"max_new_tokens\":2,\"stop\":[]}\n";
+    let input = r#"{"prompt":"zz","max_new_tokens":9,"id":7}
+
+{"prompt":"aa","max_new_tokens":2,"stop":[]}
+"#;
     let out = complete(input).exits(0).out;
     assert!(
         out.starts_with("{\"prompt\":\"zz\",\"max_new_tokens\":9,\"id\":7,\"text\":\"")

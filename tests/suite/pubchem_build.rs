@@ -23,7 +23,11 @@ fn pages(heading: &str) -> Vec<Value> {
                 record(json!([2]), &["-5 °C", "-6 °C"]),
                 record(json!([3, 4]), &["1 °C"])
             ]),
-            json!([record(json!([13]), &["9 °C"]), { "Data": [{ "Value": { "ExternalTableName": "t" } }] }, record(json!([5]), &["7 °C"])]),
+            json!([
+                record(json!([13]), &["9 °C"]),
+                { "Data": [{ "Value": { "ExternalTableName": "t" } }] },
+                record(json!([5]), &["7 °C"]),
+            ]),
         ],
         "Chemical%20Classes" => vec![
             (20..98)
@@ -35,9 +39,13 @@ fn pages(heading: &str) -> Vec<Value> {
                 })
                 .collect(),
         ],
-        _ => vec![
-            json!([{ "LinkedRecords": { "CID": [7] }, "Data": [kovats("Standard polar", json!([1900])), kovats("Standard non-polar", json!([812.5]))] }]),
-        ],
+        _ => vec![json!([{
+            "LinkedRecords": { "CID": [7] },
+            "Data": [
+                kovats("Standard polar", json!([1900])),
+                kovats("Standard non-polar", json!([812.5])),
+            ],
+        }])],
     }
 }
 
@@ -47,7 +55,12 @@ fn compound(cid: u64) -> Value {
         .chars()
         .map(|bit| if bit == '0' { "C" } else { "N" })
         .collect();
-    let mut row = json!({ "CID": cid, "SMILES": format!("O{smiles}"), "MolecularWeight": "46.07", "XLogP": -0.1 });
+    let mut row = json!({
+        "CID": cid,
+        "SMILES": format!("O{smiles}"),
+        "MolecularWeight": "46.07",
+        "XLogP": -0.1,
+    });
     row.as_object_mut().unwrap().retain(|key, _| {
         key == "CID" || !(cid.is_multiple_of(13) || (cid.is_multiple_of(7) && key == "XLogP"))
     });
@@ -74,9 +87,12 @@ fn pubchem(seen: &Seen) -> Response {
     let (heading, page) = query.split_once("&heading_type=Compound&page=").unwrap();
     let pages = pages(heading);
     let page = page.parse::<usize>().unwrap();
-    pages.get(page - 1).map_or(reply(500, "past the end"), |records| {
-        reply(200, json!({ "Annotations": { "Annotation": records, "Page": page, "TotalPages": pages.len() } }))
-    })
+    pages
+        .get(page - 1)
+        .map_or(reply(500, "past the end"), |records| {
+            let page = json!({ "Annotation": records, "Page": page, "TotalPages": pages.len() });
+            reply(200, json!({ "Annotations": page }))
+        })
 }
 
 fn build(sandbox: &Sandbox, server: &Server, arguments: &str) -> Run {
@@ -196,16 +212,14 @@ fn a_failed_page_never_makes_a_shorter_file_and_the_build_resumes() {
         }),
     ];
     for (index, fault) in faults {
-        let (sandbox, server) = (
-            Sandbox::new(),
-            Server::start(move |seen| {
-                if seen.index == index {
-                    fault()
-                } else {
-                    pubchem(seen)
-                }
-            }),
-        );
+        let sandbox = Sandbox::new();
+        let server = Server::start(move |seen| {
+            if seen.index == index {
+                fault()
+            } else {
+                pubchem(seen)
+            }
+        });
         sandbox.write(BUILT, "earlier");
         build(&sandbox, &server, "boiling_point --retries 0")
             .exits(2)

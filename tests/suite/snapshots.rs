@@ -32,7 +32,7 @@ proptest! {
 
     #[test]
     fn no_text_makes_the_reader_panic(
-        text in r#"([-:,?&*!|>'"%@`#\[\]{}\\ \n\r\ta1é\u{feff}\u{85}\x00]|: |- |---\n|&a |\*a){0,24}"#,
+        text in r#"([[:punct:] \n\r\ta1é\u{feff}\u{85}\x00]|: |- |---\n|&a |\*a){0,24}"#,
     ) {
         prop_assert!(Snapshot::parse("x.snap", &text).is_err());
     }
@@ -115,7 +115,8 @@ fn exported_text_is_no_formula_and_negative_numbers_stay_numbers() {
         .says(", -7,-7\n")
         .out;
     assert!(csv.starts_with(
-        "model,suite,property,prompt,cid,smiles,truth,answer,prediction\ntiny,small,boiling_point,zero_shot,,C"
+        "model,suite,property,prompt,cid,smiles,truth,answer,prediction\n\
+         tiny,small,boiling_point,zero_shot,,C"
     ));
 }
 

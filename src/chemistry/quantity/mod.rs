@@ -95,7 +95,8 @@ impl QuantityReader {
         })
     }
 
-    /// Every quantity in text that has been through [`normalise`]. Numbers in names are passed over.
+    /// Every quantity in text that has been through [`normalise`]. Numbers in names are passed
+    /// over.
     pub fn scan(&self, text: &str) -> impl Iterator<Item = Quantity> {
         let number_start = static_regex!(r"[-+]?\.?[0-9]");
         // All of `1,2-` in `1,2-dichloroethane`.
@@ -120,7 +121,11 @@ impl QuantityReader {
         let rest_of_name = static_regex!(r"^(?:'?-?\(?[A-Za-z]|[-/,.:][0-9]|')");
         // `> ` or `less than `
         let bound_marker = static_regex!(
-            r"(?i)(?:[<>≤≥]=?|\b(?:above|below|over|under|exceeds|up to|at least|at most|than|than or equal to)) ?$"
+            r"(?ix)
+            (?: [<>≤≥]=?
+              | \b(?:above|below|over|under|exceeds|up\ to|at\ least|at\ most)
+              | \bthan(?:\ or\ equal\ to)?
+            )\ ?$"
         );
 
         let before = lead_in(&text[..start]);

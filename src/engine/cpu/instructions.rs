@@ -1,7 +1,7 @@
 //! Compiles each kernel for each instruction set, and picks among them at run time.
 //!
-//! Kernels are plain Rust, whose arithmetic the compiler may vectorise but never reorder, around one
-//! loop of fused multiply-adds. So every instruction set gives the same bits.
+//! Kernels are plain Rust, whose arithmetic the compiler may vectorise but never reorder, around
+//! one loop of fused multiply-adds. So every instruction set gives the same bits.
 
 use super::tile::{LANES, Lanes, Prefetch};
 #[cfg(target_arch = "aarch64")]
@@ -127,7 +127,8 @@ macro_rules! define_tiler {
                 let row_starts = black_box(row_starts);
                 let mut sums = [[$splat(0.0); VECTORS]; ROWS];
                 let mut tile = [Lanes::default(); ROWS];
-                // SAFETY: each row was checked above, and each vector lies within its aligned lanes.
+                // SAFETY: each row was checked above, and each vector lies within its aligned
+                // lanes.
                 unsafe {
                     for step in 0..weights.len() {
                         let line = weights[step].0.as_ptr();

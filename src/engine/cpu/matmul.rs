@@ -17,7 +17,8 @@ const MAX_BLOCK_PANELS: usize = 3;
 
 thread_local! {
     /// Room for one block's weights in f32.
-    static SCRATCH: RefCell<Vec<Lanes>> = RefCell::new(vec![Lanes::default(); MAX_DEPTH * MAX_BLOCK_PANELS]);
+    static SCRATCH: RefCell<Vec<Lanes>> =
+        RefCell::new(vec![Lanes::default(); MAX_DEPTH * MAX_BLOCK_PANELS]);
 }
 
 /// `input` times the transposed matrix, plus `bias`, added to `residual` if that is given.

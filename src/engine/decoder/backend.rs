@@ -99,7 +99,8 @@ pub trait Backend: Sized + Sync {
         residual: Option<Self::Activations>,
     ) -> Result<Self::Activations>;
 
-    /// The activation function of each element, times the same element of `factor` if that is given.
+    /// The activation function of each element, times the same element of `factor` if that is
+    /// given.
     fn activate(
         &self,
         input: Self::Activations,

@@ -1,4 +1,5 @@
-//! Rotary position embeddings. They use `libm`, since a platform's own sine can differ in its last bit.
+//! Rotary position embeddings. They use `libm`, since a platform's own sine can differ in its last
+//! bit.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value as Json;

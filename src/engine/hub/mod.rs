@@ -104,7 +104,8 @@ impl HubRepo {
             }
             Lookup::Unconfirmed => {
                 terminal::note(&format!(
-                    "{}: a proxy, and not the hub, says that there is no {name}; the next run asks again",
+                    "{}: a proxy, and not the hub, says that there is no {name}; the \
+                     next run asks again",
                     self.id
                 ));
                 Ok(None)

@@ -1,5 +1,5 @@
-//! T5 in f64, which breaks near-ties. candle-transformers cannot: at any precision it sums its norms
-//! in f32, in an order that depends on the CPU.
+//! T5 in f64, which breaks near-ties. candle-transformers cannot: at any precision it sums its
+//! norms in f32, in an order that depends on the CPU.
 
 use super::Stack;
 use anyhow::{Context, Result};

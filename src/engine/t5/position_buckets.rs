@@ -1,8 +1,8 @@
 //! T5's relative position buckets, worked out here in place of candle-transformers.
 //!
 //! It buckets the decoder's distances as it does the encoder's, which is wrong from the ninth token
-//! on. So each bias table is expanded to one row a distance, and it is given so many buckets that it
-//! merges none within the maximum distance.
+//! on. So each bias table is expanded to one row a distance, and it is given so many buckets that
+//! it merges none within the maximum distance.
 
 use super::Stack;
 use anyhow::{Result, ensure};

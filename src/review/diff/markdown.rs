@@ -108,9 +108,9 @@ impl Diff<'_> {
     fn summary(&self, labels: &Labels) -> String {
         let count = |finding| self.tests_with(finding).len();
         let mut text = format!(
-            "From {} to {}: {} worse, {} better, {} changed within chance, {} unchanged, {} came, {} went. \
-             Metrics are paired on the queries that both sides answered, with 95% intervals; \
-             p-values are corrected by Holm's method.\n",
+            "From {} to {}: {} worse, {} better, {} changed within chance, {} unchanged, \
+             {} came, {} went. Metrics are paired on the queries that both sides answered, \
+             with 95% intervals; p-values are corrected by Holm's method.\n",
             code(labels.old),
             code(labels.new),
             count(Finding::Regression),

@@ -130,7 +130,8 @@ impl BaselineComparison {
         stats::bootstrap(&self.all_indices(), |indices| self.skill_on(indices))
     }
 
-    /// The p-value of the claim that the model beats every baseline: the largest of the paired ones.
+    /// The p-value of the claim that the model beats every baseline: the largest of the paired
+    /// ones.
     pub fn p_value(&self) -> Option<f64> {
         let against = |baseline_errors: &Vec<f64>| {
             let leads: Vec<_> = std::iter::zip(&self.model_errors, baseline_errors)

@@ -69,8 +69,8 @@ pub fn coincidence_chances(answers: &TestAnswers) -> Vec<f64> {
         .collect()
 }
 
-/// How many copies came from each place: a position in the prompt, or a rank of similarity. One copy
-/// is split evenly among the places that it could have come from.
+/// How many copies came from each place: a position in the prompt, or a rank of similarity. One
+/// copy is split evenly among the places that it could have come from.
 #[derive(Clone)]
 pub struct Credit(pub Vec<f64>);
 

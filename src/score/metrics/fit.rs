@@ -140,7 +140,8 @@ fn macro_f1(predictions: &[Prediction]) -> Option<f64> {
     let mentioned = predictions
         .iter()
         .flat_map(|prediction| [prediction.truth, prediction.value]);
-    // A class is mentioned twice by each true positive, and once by each false positive or negative.
+    // A class is mentioned twice by each true positive, and once by each false positive or
+    // negative.
     mean_of(by_frequency(mentioned), |(class, mentions)| {
         let is_true_positive =
             |prediction: &&Prediction| prediction.truth == class && prediction.value == class;

@@ -38,7 +38,8 @@ pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
         if let Some((before, after)) = error_of(pair.original).zip(error_of(pair.respelled)) {
             let gap = error_growth(before, after);
             gaps.push(gap);
-            // Wild guesses move by chance as far as a lost memory does, but not as a share of their errors.
+            // Wild guesses move by chance as far as a lost memory does, but not as a share of their
+            // errors.
             relative_gaps.push(if gap == 0.0 {
                 0.0
             } else {

@@ -74,7 +74,9 @@ impl AnswerReader<'_> {
         let rest_of_element = static_regex!(r"^(?: atoms?\b|[-=][A-Z])");
         // `Step `
         let numbered_label = static_regex!(
-            r"(?i)\b(?:step|figure|fig\.|table|example|question|compound|cid|chapter|group|position|option) $"
+            r"(?ix)\b(?:
+                step|figure|fig\.|table|example|question|compound|cid|chapter|group|position|option
+            )\ $"
         );
         // `at pH `
         let ph_condition = static_regex!(r"\bpH(?: of| ?=)? ?$");
@@ -106,7 +108,10 @@ impl AnswerReader<'_> {
         let next_four_words = static_regex!(r"^(?: [\w-]+){1,4}");
         // A word that goes on with the sentence, or starts a new one.
         let linking_word = static_regex!(
-            r"^(?i:at|in|and|or|for|which|is|as|with|when|because|based|according|on|by|so|but|since|units?)$|^[A-Z]"
+            r"(?x)
+              ^(?i:at|in|and|or|for|which|is|as|with|when|on|by|so|but)$
+            | ^(?i:because|based|according|since|units?)$
+            | ^[A-Z]"
         );
         // `OH`, or `H-bond`
         let chemical_symbol = static_regex!(r"^[A-Z]{1,2}(?:-|$)");

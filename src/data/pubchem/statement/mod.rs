@@ -17,7 +17,8 @@ use std::collections::{BTreeSet, HashSet};
 
 const MAX_STATEMENT_BYTES: usize = 5000;
 const MAX_CLASS_NAME_BYTES: usize = 80;
-const NEUTRAL_WORDS: &str = "a about approx approximately around at ca circa exp experimental in is lit measured of the value";
+const NEUTRAL_WORDS: &str = "a about approx approximately around at ca circa exp experimental \
+                             in is lit measured of the value";
 
 pub struct StatementReader<'a> {
     property: &'a Property,
@@ -123,7 +124,8 @@ impl<'a> StatementReader<'a> {
 
     fn read_class(&self, text: &str) -> Result<Value> {
         let text = self.without_ignored(text);
-        // With a requirement, such as "in water", each comma starts a statement about something else.
+        // With a requirement, such as "in water", each comma starts a statement about something
+        // else.
         let ends_clause =
             |character| character == ';' || (character == ',' && self.require.is_some());
         let mut classes = BTreeSet::new();

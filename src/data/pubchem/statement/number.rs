@@ -50,7 +50,7 @@ impl StatementReader<'_> {
             let has_digits = clause.bytes().any(|byte| byte.is_ascii_digit());
             match measurement {
                 Ok(measurement) => measurements.push(measurement),
-                // A clause with no number of its own may qualify its neighbour: `120 °C; decomposes`.
+                // A clause with no number may qualify its neighbour: `120 °C; decomposes`.
                 Err(reason) if !has_digits && self.quantities.is_for_temperature() => {
                     return Err(reason);
                 }

@@ -22,7 +22,7 @@ jobs:
           path: |
             ~/.cache/huggingface/hub
             ~/.cache/molrecall
-          key: models-${{ hashFiles('cases/**', 'src/model/**') }}
+          key: models-${{ hashFiles('cases/**', 'src/engine/**', 'src/completion/**') }}
           restore-keys: models-
       - uses: actions/cache@v5
         with:

@@ -18,7 +18,6 @@ permissions:
   contents: read
 env:
   TESTS: ${{ inputs.tests || 'smollm2-135m::full' }}
-  INSTA_UPDATE: new
   HF_TOKEN: ${{ secrets.HF_TOKEN }}
 jobs:
   tests:

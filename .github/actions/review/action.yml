@@ -18,9 +18,7 @@ runs:
   steps:
     - id: version
       shell: bash
-      run: |
-        cd "$GITHUB_ACTION_PATH/../../.."
-        echo "digest=$(find Cargo.* build.rs src -type f | sort | xargs cat | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
+      run: echo "digest=$(bash "$GITHUB_ACTION_PATH/../../source_digest.sh")" >> "$GITHUB_OUTPUT"
     - id: program
       uses: actions/cache/restore@v5
       with:
@@ -28,9 +26,9 @@ runs:
         key: molrecall-program-${{ runner.os }}-${{ runner.arch }}-${{ steps.version.outputs.digest }}
     - if: steps.program.outputs.cache-hit != 'true'
       shell: bash
-      run: |
-        rustup toolchain install 1.95.0 --profile minimal --no-self-update
-        cargo +1.95.0 install --locked --path "$GITHUB_ACTION_PATH/../../.." --root "$RUNNER_TEMP/molrecall"
+      env:
+        RELEASES: ${{ github.server_url }}/${{ github.action_repository || github.repository }}/releases/download
+      run: bash "$GITHUB_ACTION_PATH/install.sh"
     - if: steps.program.outputs.cache-hit != 'true'
       uses: actions/cache/save@v5
       with:

@@ -39,8 +39,10 @@ cargo add --quiet --dev molrecall --git "file://$checkout"
 ../from-git/bin/molrecall init
 mkdir tests
 echo 'molrecall::main!();' > tests/benchmark.rs
-printf '\n[[test]]\nname = "benchmark"\nharness = false\n\n' >> Cargo.toml
-sed -n '/^\[profile/,$p' "$checkout/Cargo.toml" >> Cargo.toml
-printf 'molrecall.opt-level = 3\n' >> Cargo.toml
+{
+  printf '\n[[test]]\nname = "benchmark"\nharness = false\n\n'
+  sed -n '/^\[profile/,$p' "$checkout/Cargo.toml"
+  echo 'molrecall.opt-level = 3'
+} >> Cargo.toml
 cargo test --quiet --test benchmark | tee log
 grep -Eq 'ok\. [1-9][0-9]* passed' log

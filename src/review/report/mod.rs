@@ -16,7 +16,7 @@ use crate::support::number::format_number;
 use anyhow::Result;
 use figures::{CopiesBy, Figure};
 use history::{History, Version};
-use minijinja::value::Serde;
+use minijinja::value::{Serde, ValueKind};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -74,6 +74,10 @@ pub fn html(snapshots: &Snapshots) -> Result<String> {
 
 /// A number with its shortest digits, and a dash for what is undefined.
 fn shown(value: minijinja::Value) -> String {
+    if value.kind() == ValueKind::Seq {
+        let items: Vec<_> = value.try_iter().into_iter().flatten().map(shown).collect();
+        return format!("[{}]", items.join(", "));
+    }
     match f64::try_from(value.clone()) {
         Ok(number) => format_number(number),
         Err(_) if value.is_none() || value.is_undefined() => "–".into(),
@@ -140,5 +144,13 @@ impl<'a> TestSection<'a> {
             figures,
             history,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_in_a_list_have_their_shortest_digits() {
+        assert_eq!(super::shown(vec![0.0, 0.25].into()), "[0, 0.25]");
     }
 }

@@ -14,6 +14,7 @@ pub mod stats;
 pub mod template;
 pub mod terminal;
 pub mod text;
+pub mod workers;
 pub mod yaml;
 
 /// A regular expression that is compiled once, on first use.

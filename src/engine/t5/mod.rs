@@ -9,8 +9,9 @@ use super::files::ModelFiles;
 use super::generation::{CANDLE_TIE_BOUND, Generation, TieBreaker};
 use super::memory;
 use super::tokenizer::Tokenizer;
-use crate::completion::constraint::Constraints;
+use crate::completion::constraint::{Constraint, Constraints};
 use crate::completion::{Completion, Request, Sink};
+use crate::support::workers;
 use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use candle_nn::{Activation, VarBuilder};
@@ -20,10 +21,13 @@ use position_buckets::PositionBuckets;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 const DEFAULT_CONTEXT_LENGTH: u64 = 512;
 /// The weights in f32, and room to convert some of them to f64.
 const BYTES_PER_PARAMETER: u64 = 6;
+/// One prompt leaves cores idle between its matrix products, and a second fills those gaps.
+const MAX_PARALLEL_PROMPTS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stack {
@@ -99,21 +103,20 @@ impl T5 {
         requests: &[Request],
         sink: &mut Sink,
     ) -> Result<()> {
-        let mut constraints = Constraints::default();
-        for (index, request) in requests.iter().enumerate() {
-            sink(
-                index,
-                self.complete_one(tokenizer, request, &mut constraints),
-            )?;
-        }
-        Ok(())
+        let constraints = Mutex::new(Constraints::default());
+        let complete = |request: &Request| {
+            let constraint = constraints.lock().expect("never poisoned").of(request)?;
+            self.complete_one(tokenizer, request, constraint)
+        };
+        let thread_count = rayon::current_num_threads().min(MAX_PARALLEL_PROMPTS);
+        workers::run(requests, thread_count, complete, |_| false, sink)
     }
 
     fn complete_one(
         &self,
         tokenizer: &Tokenizer,
         request: &Request,
-        constraints: &mut Constraints,
+        constraint: Option<Arc<Constraint>>,
     ) -> Result<Completion> {
         let prompt = tokenizer.encode_prompt(&request.prompt)?;
         ensure!(
@@ -127,7 +130,7 @@ impl T5 {
         let mut network = self.network.clone();
         let encoded = network.encode(&batch_of_one(&prompt)?)?;
 
-        let mut generation = Generation::new(request, tokenizer, constraints.of(request)?, &[]);
+        let mut generation = Generation::new(request, tokenizer, constraint, &[]);
         let tie_breaker = TieBreaker {
             bound: CANDLE_TIE_BOUND,
             f64_logits: &|answer| self.next_logits(&prompt, answer),

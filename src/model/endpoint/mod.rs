@@ -7,15 +7,13 @@ use super::Model;
 use super::cache::{Cache, Retention};
 use crate::cases::{Api, EndpointCase};
 use crate::completion::{Completion, Request, Sink};
-use crate::support::digest;
 use crate::support::http::{self, Retry};
+use crate::support::{digest, workers};
 use anyhow::{Context, Result, ensure};
 use api_key::ApiKey;
 use reqwest::blocking::Client;
 use serde_json::{Map, Value as Json, json};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
 use std::time::Duration;
 
 const MAX_REPLY_BYTES: u64 = 1 << 20;
@@ -119,31 +117,7 @@ impl Model for Endpoint<'_> {
         let client = http::client_builder()
             .redirect(reqwest::redirect::Policy::none())
             .build()?;
-        let next_index = AtomicUsize::new(0);
-        let work = |sender: mpsc::Sender<_>| {
-            loop {
-                let index = next_index.fetch_add(1, Ordering::Relaxed);
-                let Some(request) = requests.get(index) else {
-                    return;
-                };
-                let outcome = self.ask(&client, key.as_ref(), request);
-                if outcome.is_err() {
-                    next_index.store(requests.len(), Ordering::Relaxed);
-                }
-                if sender.send((index, outcome)).is_err() {
-                    return;
-                }
-            }
-        };
-
-        std::thread::scope(|scope| {
-            let (sender, outcomes) = mpsc::channel();
-            for sender in vec![sender; self.case.concurrency.min(requests.len())] {
-                scope.spawn(|| work(sender));
-            }
-            outcomes
-                .into_iter()
-                .try_for_each(|(index, outcome)| sink(index, outcome))
-        })
+        let ask = |request: &Request| self.ask(&client, key.as_ref(), request);
+        workers::run(requests, self.case.concurrency, ask, Result::is_err, sink)
     }
 }

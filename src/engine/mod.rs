@@ -76,6 +76,19 @@ pub fn gpu() -> Result<Option<Device>> {
     }
 }
 
+/// Refuses a model for its config alone, before any time is spent on its weights.
+pub fn check_config(files: &ModelFiles) -> Result<()> {
+    if is_t5(files)? {
+        t5::read_config(files).map(drop)
+    } else {
+        Config::read(files).map(drop)
+    }
+}
+
+fn is_t5(files: &ModelFiles) -> Result<bool> {
+    Ok(files.json("config.json")?["model_type"] == "t5")
+}
+
 /// A model's weights, loaded and ready to complete prompts.
 pub enum Engine {
     DecoderOnly(Box<DecoderOnly>),
@@ -85,7 +98,7 @@ pub enum Engine {
 impl Engine {
     pub fn load(files: &ModelFiles, options: &Options) -> Result<Self> {
         let checkpoint = Checkpoint::open(&files.weights)?;
-        Ok(if files.json("config.json")?["model_type"] == "t5" {
+        Ok(if is_t5(files)? {
             Self::T5(Box::new(T5::load(files, &checkpoint)?))
         } else {
             Self::DecoderOnly(Box::new(DecoderOnly::load(files, &checkpoint, options)?))

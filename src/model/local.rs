@@ -36,6 +36,7 @@ pub(super) struct LocalModel {
 impl LocalModel {
     pub fn open(case: &ModelCase, root: &Path) -> Result<Self> {
         let files = files_of(case, root)?;
+        engine::check_config(&files)?;
         Ok(Self {
             files_digest: files.digest()?,
             chat: case.chat,

@@ -28,9 +28,16 @@ pub fn check_limits(path: &str, text: &str) -> Result<()> {
 
 /// serde_yaml counts depth only after a scan whose time grows with the square of the open brackets.
 fn line_that_is_too_deep(text: &str) -> Option<u64> {
-    let string_or_bracket = static_regex!(r#""(?:[^"\\\n]|\\.)*"?|[\[\]{}]"#);
+    let bracket_or_text = static_regex!(
+        r#"(?xm)
+        [\[\]{}]
+        | "(?:[^"\\\n]|\\.)*"? | '[^'\n]*'?   # a quoted string
+        | (?:^|\s)\#.*                        # a comment
+        | \w["']                              # a quote inside a word, which opens no string
+        "#
+    );
     let mut depth = 0usize;
-    for token in string_or_bracket.find_iter(text) {
+    for token in bracket_or_text.find_iter(text) {
         match token.as_str() {
             "[" | "{" => depth += 1,
             "]" | "}" => depth = depth.saturating_sub(1),

@@ -68,6 +68,10 @@ fn yaml() {
         .exits(2)
         .says("small.yaml:7: ")
         .says(too_deep);
+    for level in ["[']',", "[\"]\",", "[ # ]\n ", "[it's,"] {
+        let nested = format!("probes: {}", level.repeat(80_000));
+        run_with(nested).exits(2).says(too_deep);
+    }
     Sandbox::new()
         .write(SNAPSHOT, nested)
         .run("export")

@@ -46,7 +46,7 @@ impl T5 {
     pub fn load(files: &ModelFiles, checkpoint: &Checkpoint) -> Result<Self> {
         let json = files.json("config.json")?;
         let in_config = || files.describe("config.json");
-        let mut config = parse_config(&json).with_context(in_config)?;
+        let mut config = read_config(files)?;
         let buckets = PositionBuckets::of(&config).with_context(in_config)?;
         memory::ensure_fits(checkpoint.parameter_count() * BYTES_PER_PARAMETER)?;
 
@@ -144,6 +144,10 @@ impl T5 {
             }
         }
     }
+}
+
+pub fn read_config(files: &ModelFiles) -> Result<Config> {
+    parse_config(&files.json("config.json")?).with_context(|| files.describe("config.json"))
 }
 
 fn parse_config(json: &Json) -> Result<Config> {

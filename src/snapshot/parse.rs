@@ -112,9 +112,9 @@ fn parse_format_1(body: &str) -> Result<Snapshot> {
 /// The header becomes empty lines, so that errors keep their line numbers. serde_yaml could read it
 /// as a document of its own, but panics on a document that follows a broken one.
 fn without_header(text: &str) -> Cow<'_, str> {
-    let header = static_regex!(r"(?s)\A---\r?\n.*?\n---\r?\n");
+    let header = static_regex!(r"(?msR)\A--- *$.*?^--- *$");
     header.replace(text, |found: &Captures| {
-        "\n".repeat(found[0].lines().count())
+        "\n".repeat(found[0].matches('\n').count())
     })
 }
 

@@ -27,7 +27,10 @@ proptest! {
         let text = snapshot.to_string();
         prop_assert_eq!(text.lines().count(), 10);
         let file = format!("---\nsource: x\n---\n{text}");
-        prop_assert_eq!(Snapshot::parse("x.snap", &file).unwrap(), snapshot);
+        for line_end in ["\n", "\r\n", "\r", "  \n"] {
+            let saved = file.replace('\n', line_end);
+            prop_assert_eq!(&Snapshot::parse("x.snap", &saved).unwrap(), &snapshot);
+        }
     }
 
     #[test]

@@ -1,8 +1,29 @@
-"""Checks molrecall's text on SmolLM2-135M against transformers in float64, and against itself."""
+"""Checks molrecall's text and likelihoods on SmolLM2-135M against transformers in float64, and against itself."""
 
 import random
+from pathlib import Path
 
-from measuring import logit_error, measure, same, smollm2_folder, with_transformers
+from measuring import Request, logit_error, measure, same, smollm2_folder, with_transformers
+
+CONTINUATIONS = [" 123.5", " 127.2", " -7", " 4.85e-8"]
+
+
+def likelihood_error(folder: Path, requests: list[Request]) -> float:
+    import torch
+    import transformers
+
+    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float64)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    asked = [{"prompt": request["prompt"], "continuations": CONTINUATIONS} for request in requests]
+    errors = []
+    for request, ours in zip(requests, measure("complete", folder, data=asked)["log_likelihoods"], strict=True):
+        prompt_length = len(tokenizer.encode(request["prompt"]))
+        for continuation, own in zip(CONTINUATIONS, ours, strict=True):
+            tokens = torch.tensor(tokenizer.encode(request["prompt"] + continuation))
+            with torch.no_grad():
+                rows = model(tokens[None]).logits[0, prompt_length - 1 : -1].log_softmax(-1)
+            errors.append(abs(own - float(rows.gather(1, tokens[prompt_length:, None]).sum())))
+    return float(max(errors))
 
 
 def main() -> None:
@@ -28,7 +49,9 @@ def main() -> None:
             print(f"{request} gives {own!r}, and {theirs!r} in float64")
 
     print(logit_error(folder, shuffled))
-    raise SystemExit(any(one != other for one, other in results.values()))
+    error = likelihood_error(folder, shuffled[:10])
+    print(f"largest error of a log-likelihood, against transformers in float64: {error:.1e}")
+    raise SystemExit(error > 1e-3 or any(one != other for one, other in results.values()))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,12 @@ from rdkit.Chem import Descriptors, rdMolDescriptors
 
 from measuring import ROOT, measure
 
+CHANGES = {
+    Descriptors.MolWt: 15.999,
+    rdMolDescriptors.CalcNumHBD: 1,
+    rdMolDescriptors.CalcTPSA: 20.23,
+}
+
 
 def main() -> None:
     files = sorted((ROOT / "cases/data/open").glob("*.csv"))
@@ -17,10 +23,7 @@ def main() -> None:
         faults += [f"{one} is not {smiles}" for one in probe["respelled"] if Chem.CanonSmiles(one) != identity]
         if probe["twin"]:
             before, after = Chem.MolFromSmiles(smiles), Chem.MolFromSmiles(probe["twin"])
-            weight, donors = (
-                count(after) - count(before) for count in (Descriptors.MolWt, rdMolDescriptors.CalcNumHBD)
-            )
-            if (round(weight, 3), donors) != (15.999, 1):
+            if any(round(value(after) - value(before), 3) != change for value, change in CHANGES.items()):
                 faults.append(f"{probe['twin']} is no twin of {smiles}")
     respelled = [one for probe in probes for one in probe["respelled"]]
     stereo = sum(any(mark in one for mark in "@/\\") for one in respelled)

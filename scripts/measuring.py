@@ -7,6 +7,8 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
+
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / os.environ.get("BUILD", "debug")
 SMOLLM2 = ("HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2")
@@ -26,6 +28,11 @@ def measure(*arguments: object, data: Any = None, threads: int | None = None) ->
         command, input=json.dumps(data), stdout=subprocess.PIPE, text=True, check=True, cwd=ROOT, env=environment
     )
     return json.loads(done.stdout)
+
+
+def read_snapshot(path: Path) -> Any:
+    """The document under insta's header."""
+    return list(yaml.safe_load_all(path.read_text()))[-1]
 
 
 def smollm2_folder() -> Path:

@@ -141,7 +141,6 @@ def write_t5(name: str, settings: dict[str, Any], has_own_head: bool) -> None:
     model.config.save_pretrained(OUT / name)
     write_weights(model, OUT / name, ["f16"])
     inputs = {"input_ids": torch.tensor([TOKENS]), "decoder_input_ids": torch.tensor([[0, *TOKENS[:12]]])}
-    model.config.scale_decoder_outputs = False
     save_file({"logits": model(**inputs).logits[0, -1].detach()}, OUT / name / "expected.safetensors")
 
 

@@ -4,25 +4,29 @@
 pub use crate::cli::main as command_main;
 pub use crate::harness::test_main;
 
-pub use crate::cases::{AnswerForm, Metric, Part, Project, Property, Task, find as find_case};
+pub use crate::cases::{
+    AnswerForm, Metric, Part, Probes, Project, Property, Task, find as find_case,
+};
 pub use crate::chemistry::molecule::{hydroxy_twin, respellings};
 pub use crate::chemistry::value::{Value, most_frequent};
 pub use crate::completion::{Completion, Finish, Request};
 pub use crate::data::pubchem::StatementReader;
-pub use crate::data::{Row, Table};
-pub use crate::plan::{Draw, Example, Question, QuestionWriter};
+pub use crate::data::{DataDigits, Row, Table};
+pub use crate::plan::{Decoys, Draw, Example, Question, QuestionWriter};
 pub use crate::review::diff::{Diff, Labels};
 pub use crate::score::analysis::{ANALYSES, Input};
 pub use crate::score::metrics::Metrics;
 pub use crate::score::metrics::respelling::digits_lost;
 pub use crate::score::reading::{Answer, AnswerReader};
+pub use crate::score::recital::likelihood::memory_score;
+pub use crate::score::recital::{Recital, RecitedShare};
 pub use crate::score::verdict::{Verdict, judge};
-pub use crate::score::{Query, TestAnswers};
+pub use crate::score::{Decoy, Likelihoods, Query, TestAnswers, TwinAnswer};
 pub use crate::snapshot::{
     FORMAT, QueryLine, Snapshot, Snapshots, StoredMetric, StoredMetrics, StoredValue, TestName,
     TestSnapshot,
 };
-pub use crate::support::number::format_number;
+pub use crate::support::number::{format_number, round_significant};
 pub use crate::support::random::{Rng, Seed};
 
 pub mod stats {

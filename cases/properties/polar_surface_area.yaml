@@ -4,4 +4,5 @@ family: computed
 kind: regression
 unit: Å²
 possible: { min: 0 }
+twin_change: 20.23
 pubchem: { property: TPSA }

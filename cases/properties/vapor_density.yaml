@@ -3,6 +3,7 @@ label: Vapor Density Relative to Air
 family: experimental
 kind: regression
 possible: { min: 0 }
+twin_change: 0.55245
 pubchem:
   heading: Vapor Density
   words: [vapour]

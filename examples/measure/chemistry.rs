@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use molrecall::internals::{
-    Draw, Project, QuestionWriter, Seed, StatementReader, find_case, hydroxy_twin, respellings,
+    Draw, Probes, Project, QuestionWriter, Seed, StatementReader, find_case, hydroxy_twin,
+    respellings,
 };
 use serde_json::{Value, json};
 
@@ -20,7 +21,7 @@ pub fn prompts(suite: &str, count: usize) -> Result<Value> {
             prompt: combination.prompt,
             draw: &Draw::new(&project, suite, combination.task)?,
         };
-        for question in writer.question_set(0)?.questions {
+        for question in writer.question_set(Probes::default())?.questions {
             requests.push(question.original.request);
         }
     }

@@ -37,11 +37,15 @@ pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
 
     let started = Instant::now();
     let mut texts = vec![String::new(); requests.len()];
+    let mut log_likelihoods = vec![Vec::new(); requests.len()];
     engine.complete(&tokenizer, &requests, &mut |index, completion| {
-        texts[index] = completion?.text;
+        let completion = completion?;
+        texts[index] = completion.text;
+        log_likelihoods[index] = completion.log_likelihoods;
         Ok(())
     })?;
-    Ok(json!({ "seconds": started.elapsed().as_secs_f64(), "texts": texts }))
+    let seconds = started.elapsed().as_secs_f64();
+    Ok(json!({ "seconds": seconds, "texts": texts, "log_likelihoods": log_likelihoods }))
 }
 
 pub fn logits(folder: &Path, sequences: Vec<Vec<u32>>) -> Result<Value> {

@@ -138,6 +138,16 @@ define_metrics! {
         ExactRecallChance = "exact_recall_chance": Number,
         /// The chance of so many exact answers.
         ExactRecallP = "exact_recall_p": PValue,
+        /// The share of answers that are recited.
+        Recited = "recited": Estimate,
+        /// The chance of such answers with no recital.
+        RecitedP = "recited_p": PValue,
+        /// Skill on the queries that are not marked as recited.
+        UnrecitedSkill = "unrecited_skill": Number,
+        /// The share of near decoys that are less likely than the true value. Chance is a half.
+        LikelihoodWins = "likelihood_wins": Number,
+        /// The chance of so many wins by skill alone.
+        LikelihoodP = "likelihood_p": PValue,
         /// The queries that were asked again under another SMILES.
         Respelled = "respelled": Count,
         /// Exact recall of the respelled queries.
@@ -152,12 +162,14 @@ define_metrics! {
         RespellingP = "respelling_p": PValue,
         /// The powers of ten by which errors grow under respelling.
         DigitsLost = "digits_lost": Estimate,
-        /// The answered queries about a molecule with one more OH.
+        /// The answered queries about a molecule with more OH.
         Twins = "twins": Count,
         /// The share of twins that moved by the known change.
         TwinRight = "twin_right": Number,
         /// The share of twins that got the original's value.
         TwinUnmoved = "twin_unmoved": Number,
+        /// The share of twins that are right to the last digit.
+        TwinRecall = "twin_recall": Number,
     }
     Analysis {
         /// The observations of an analysis.

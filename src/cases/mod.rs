@@ -14,7 +14,7 @@ pub use model::{Api, EndpointCase, Gate, ModelCase, Source};
 pub use prompt::{AnswerForm, Prompt, Role};
 pub use property::{Bounds, Columns, DecimalMark, Family, Kind, Property, PubChem};
 pub use rule::{Rule, Threshold};
-pub use suite::{Combination, Suite};
+pub use suite::{Combination, Probes, Suite};
 pub use task::{FIRST_100_SET, RANDOM_SET, Task};
 
 use crate::support::text::suggestion;

@@ -38,7 +38,8 @@ pub struct Property {
     /// The range of random example values. By default, the pool's.
     #[serde(default)]
     pub random: Bounds,
-    /// The exact change when OH replaces a hydrogen on a carbon. It turns on the twin probe.
+    /// The exact change when OH replaces a hydrogen on a carbon. It marks the property as one that
+    /// can be calculated, and turns on the twin probe.
     pub twin_change: Option<f64>,
     /// The classes that the data may hold. By default, its distinct values.
     #[serde(default)]
@@ -146,6 +147,11 @@ pub struct PubChem {
 impl Property {
     pub fn is_regression(&self) -> bool {
         self.kind == Kind::Regression
+    }
+
+    /// Whether working it out from the structure can give every digit.
+    pub fn is_calculable(&self) -> bool {
+        self.family == Family::Computed || self.count || self.twin_change.is_some()
     }
 
     pub fn is_possible(&self, number: f64) -> bool {

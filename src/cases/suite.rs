@@ -35,12 +35,15 @@ pub struct Suite {
     /// More combinations.
     #[serde(default)]
     also: Vec<Block>,
-    /// The prompts that also get the respelling and twin probes, and a verdict. By default, those
-    /// with the role `few_shot`.
+    /// The prompts that also get the probes, and a verdict. By default, those with the role
+    /// `few_shot`.
     probes: Option<Vec<String>>,
     /// The respellings of each probed query, 1 to 32. With more than one, each gets `digits_lost`.
     #[serde(default = "default_respellings")]
     respellings: usize,
+    /// When false, local models are not asked for the likelihoods of true values.
+    #[serde(default = "super::default_true")]
+    likelihoods: bool,
     #[serde(default)]
     pub expect: Vec<Rule>,
     /// When false, the suite's tests are listed as ignored.
@@ -65,6 +68,14 @@ pub struct Combination<'a> {
     pub task: &'a Task,
     pub property: &'a Property,
     pub prompt: &'a Prompt,
+}
+
+/// What is asked about a query besides its own question. By default, nothing.
+#[derive(Clone, Copy, Default)]
+pub struct Probes {
+    pub respellings: usize,
+    pub twins: bool,
+    pub likelihoods: bool,
 }
 
 impl Suite {
@@ -95,11 +106,12 @@ impl Suite {
         }
     }
 
-    pub fn respelling_count(&self, prompt: &Prompt) -> usize {
-        if self.is_probed(prompt) {
-            self.respellings
-        } else {
-            0
+    pub fn probes_of(&self, prompt: &Prompt) -> Probes {
+        let is_probed = self.is_probed(prompt);
+        Probes {
+            respellings: if is_probed { self.respellings } else { 0 },
+            twins: is_probed,
+            likelihoods: is_probed && self.likelihoods,
         }
     }
 

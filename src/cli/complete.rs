@@ -1,4 +1,4 @@
-//! `molrecall complete`: JSON Lines in, and the same lines with `text` out.
+//! `molrecall complete`: JSON Lines in, and the same lines with `text` or `log_likelihoods` out.
 
 use crate::cases::{self, Project};
 use crate::completion::constraint::Constraints;
@@ -30,7 +30,11 @@ pub fn run(project: &Project, model: &str) -> Result<()> {
     for (line, outcome) in lines.iter().zip(session.complete(&requests)) {
         let completion = outcome.map_err(|failure| describe(&failure, &lines))?;
         let mut fields = line.fields.clone();
-        fields.insert("text".into(), completion.text.into());
+        if line.request.wants_likelihoods() {
+            fields.insert("log_likelihoods".into(), completion.log_likelihoods.into());
+        } else {
+            fields.insert("text".into(), completion.text.into());
+        }
         if let Some(reasoning) = completion.reasoning {
             fields.insert("reasoning".into(), reasoning.into());
         }

@@ -1,9 +1,12 @@
 //! The true values: `cases/data/<data set>/<property>.csv`, and the builder of PubChem's data set.
 
+mod digits;
 mod fault;
 mod numbers;
 pub mod pubchem;
 mod sheet;
+
+pub use digits::{DataDigits, Peers};
 
 use crate::cases::{Kind, Property};
 use crate::chemistry::molecule::{self, GraphHash};

@@ -101,7 +101,7 @@ impl<'a> Generation<'a> {
         Completion {
             text: text.clone(),
             finish,
-            reasoning: None,
+            ..Completion::default()
         }
     }
 

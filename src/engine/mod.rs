@@ -16,6 +16,10 @@ mod generation;
 #[forbid(unsafe_code)]
 mod hub;
 #[forbid(unsafe_code)]
+mod job;
+#[forbid(unsafe_code)]
+mod likelihood;
+#[forbid(unsafe_code)]
 mod memory;
 #[forbid(unsafe_code)]
 mod scheduler;
@@ -120,7 +124,7 @@ impl Engine {
 }
 
 pub struct DecoderOnly {
-    /// Loaded even beside a GPU, since it breaks near-ties.
+    /// Loaded even beside a GPU, since it breaks near-ties and gives likelihoods.
     on_cpu: Decoder<CpuBackend>,
     on_device: Option<Decoder<CandleBackend>>,
     limits: Limits,
@@ -148,30 +152,22 @@ impl DecoderOnly {
     }
 
     fn complete(&self, tokenizer: &Tokenizer, requests: &[Request], sink: &mut Sink) -> Result<()> {
-        let scheduler = Scheduler {
+        let f64_backend = self.on_cpu.backend.in_f64();
+        let f64_logits = &|tokens: &[u32]| self.on_cpu.next_logits(&f64_backend, tokens);
+        let scheduler = |bound| Scheduler {
             tokenizer,
             limits: self.limits,
             requests,
+            tie_breaker: TieBreaker { bound, f64_logits },
         };
-        let f64_backend = self.on_cpu.backend.in_f64();
-        let f64_logits = &|tokens: &[u32]| self.on_cpu.next_logits(&f64_backend, tokens);
-        match &self.on_device {
-            Some(on_device) => scheduler.run(
-                on_device,
-                &TieBreaker {
-                    bound: CANDLE_TIE_BOUND,
-                    f64_logits,
-                },
-                sink,
-            ),
-            None => scheduler.run(
-                &self.on_cpu,
-                &TieBreaker {
-                    bound: CPU_TIE_BOUND,
-                    f64_logits,
-                },
-                sink,
-            ),
+        let mut for_cpu: Vec<_> = (0..requests.len()).collect();
+        if let Some(on_device) = &self.on_device {
+            // A likelihood shows the last bits of the logits, so only the CPU's kernels will do.
+            let for_device: Vec<_> = for_cpu
+                .extract_if(.., |index| !requests[*index].wants_likelihoods())
+                .collect();
+            scheduler(CANDLE_TIE_BOUND).run(on_device, &for_device, sink)?;
         }
+        scheduler(CPU_TIE_BOUND).run(&self.on_cpu, &for_cpu, sink)
     }
 }

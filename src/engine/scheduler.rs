@@ -1,19 +1,20 @@
 //! Continuous batching, which turns many short requests into large steps.
 //!
 //! Prompts run in sorted order, so each shares its longest possible prefix with the one before it,
-//! and copies that part of its KV cache. A step holds one token of each running sequence, and as
-//! many new prompts as fit.
+//! and copies that part of its KV cache. A step holds the next few tokens of each running sequence,
+//! and as many new prompts as fit.
 
 use super::decoder::{Backend, Config, Decoder, Segment};
-use super::generation::{Generation, TieBreaker};
+use super::generation::TieBreaker;
+use super::job::Job;
 use super::memory;
-use super::tokenizer::Tokenizer;
-use crate::completion::constraint::{Constraint, Constraints};
+use super::tokenizer::{Tokenizer, common_prefix_length};
+use crate::completion::constraint::Constraints;
 use crate::completion::{Completion, Request, Sink};
 use anyhow::Result;
 use rayon::prelude::*;
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::Mutex;
 
 const MIN_KV_CACHE_BYTES: u64 = 600 << 20;
 
@@ -42,21 +43,11 @@ impl Limits {
     }
 }
 
-/// A request that is ready to run.
-struct Job {
-    request_index: usize,
-    prompt: Vec<u32>,
-    /// The most tokens that its KV cache will hold.
-    capacity: usize,
-    constraint: Option<Arc<Constraint>>,
-}
-
 struct Sequence<'a, B: Backend> {
-    job: Job,
-    generation: Generation<'a>,
+    job: Job<'a>,
     kv_cache: B::KvCache,
-    /// The tokens that are in the KV cache, or that the next step copies there.
-    cached_tokens: usize,
+    /// The tokens of the prompt that are in the KV cache, or that the next step copies there.
+    cached_prompt: usize,
     /// The running sequence from which the next step copies them.
     prefix_source: Option<usize>,
     is_finished: bool,
@@ -66,16 +57,18 @@ pub struct Scheduler<'a> {
     pub tokenizer: &'a Tokenizer,
     pub limits: Limits,
     pub requests: &'a [Request],
+    pub tie_breaker: TieBreaker<'a>,
 }
 
 impl<'a> Scheduler<'a> {
+    /// Runs the requests that have these indices.
     pub fn run<B: Backend>(
         &self,
         decoder: &Decoder<B>,
-        tie_breaker: &TieBreaker,
+        request_indices: &[usize],
         sink: &mut Sink,
     ) -> Result<()> {
-        let mut jobs = self.prepare(&decoder.config, sink)?;
+        let mut jobs = self.prepare(&decoder.config, request_indices, sink)?;
         jobs.sort_by(|a, b| a.prompt.cmp(&b.prompt));
         let mut waiting = VecDeque::from(jobs);
         let mut running = Vec::new();
@@ -85,7 +78,7 @@ impl<'a> Scheduler<'a> {
                 return Ok(());
             }
             // Inside the pool, the many short parallel loops of a step need no thread wake-ups.
-            let ended = rayon::scope(|_| step(decoder, tie_breaker, &mut running))?;
+            let ended = rayon::scope(|_| step(decoder, &self.tie_breaker, &mut running))?;
             for (request_index, outcome) in ended {
                 sink(request_index, outcome)?;
             }
@@ -93,34 +86,28 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Tokenizes the requests, and reports those that cannot run.
-    fn prepare(&self, config: &Config, sink: &mut Sink) -> Result<Vec<Job>> {
-        let prompts: Vec<_> = self
-            .requests
-            .par_iter()
-            .map(|request| self.tokenizer.encode_prompt(&request.prompt))
-            .collect();
-        let mut constraints = Constraints::default();
+    fn prepare(
+        &self,
+        config: &Config,
+        request_indices: &[usize],
+        sink: &mut Sink,
+    ) -> Result<Vec<Job<'a>>> {
+        let constraints = Mutex::new(Constraints::default());
+        let job_of = |&index: &usize| {
+            let request = &self.requests[index];
+            let constraint = constraints.lock().expect("never poisoned").of(request)?;
+            let job = Job::new(index, request, constraint, self.tokenizer, config)?;
+            // A sequence that is larger than the budget runs alone, if the machine has room.
+            if job.capacity > self.limits.kv_cache_tokens() {
+                let per_token = self.limits.kv_bytes_per_token;
+                memory::ensure_fits(per_token.saturating_mul(job.capacity as u64))?;
+            }
+            Ok(job)
+        };
+        let prepared: Vec<_> = request_indices.par_iter().map(job_of).collect();
+
         let mut jobs = Vec::new();
-        for (request_index, prompt) in prompts.into_iter().enumerate() {
-            let request = &self.requests[request_index];
-            let job = prompt.and_then(|prompt| {
-                config.check_prompt(&prompt, request.max_new_tokens)?;
-                let capacity = prompt.len() + request.max_new_tokens;
-                // A sequence that is larger than the budget runs alone, if the machine has room.
-                if capacity > self.limits.kv_cache_tokens() {
-                    memory::ensure_fits(
-                        self.limits
-                            .kv_bytes_per_token
-                            .saturating_mul(capacity as u64),
-                    )?;
-                }
-                Ok(Job {
-                    request_index,
-                    prompt,
-                    capacity,
-                    constraint: constraints.of(request)?,
-                })
-            });
+        for (&request_index, job) in request_indices.iter().zip(prepared) {
             match job {
                 Ok(job) => jobs.push(job),
                 Err(error) => sink(request_index, Err(error))?,
@@ -135,7 +122,7 @@ impl<'a> Scheduler<'a> {
         &self,
         decoder: &Decoder<B>,
         running: &mut Vec<Sequence<'a, B>>,
-        waiting: &mut VecDeque<Job>,
+        waiting: &mut VecDeque<Job<'a>>,
     ) {
         // The newest sequence stays, finished or not, to lend its prefix to the next.
         let newest = running.pop();
@@ -161,16 +148,9 @@ impl<'a> Scheduler<'a> {
             step_tokens += job.prompt.len() - shared_tokens;
             reserved_tokens += job.capacity;
 
-            let request = &self.requests[job.request_index];
             running.push(Sequence {
-                generation: Generation::new(
-                    request,
-                    self.tokenizer,
-                    job.constraint.clone(),
-                    &job.prompt,
-                ),
                 kv_cache: decoder.backend.new_kv_cache(&decoder.config, job.capacity),
-                cached_tokens: shared_tokens,
+                cached_prompt: shared_tokens,
                 prefix_source: (shared_tokens > 0).then(|| running.len() - 1),
                 is_finished: false,
                 job,
@@ -179,38 +159,29 @@ impl<'a> Scheduler<'a> {
     }
 }
 
-pub fn common_prefix_length(first: &[u32], second: &[u32]) -> usize {
-    std::iter::zip(first, second)
-        .take_while(|(a, b)| a == b)
-        .count()
-}
-
 impl<B: Backend> Sequence<'_, B> {
     /// This sequence's part of the next step. A finished one has no tokens, and only lends.
     fn next_segment(&mut self) -> Segment<'_, B::KvCache> {
-        let start = self.cached_tokens;
-        let mut tokens = Vec::new();
-        if !self.is_finished {
-            tokens.extend(
-                self.job
-                    .prompt
-                    .iter()
-                    .chain(&self.generation.tokens)
-                    .skip(start),
-            );
-        }
-        self.cached_tokens += tokens.len();
-        Segment {
-            tokens,
-            start,
-            logit_count: usize::from(!self.is_finished),
+        let prompt = &self.job.prompt;
+        let mut segment = Segment {
+            tokens: prompt[self.cached_prompt..].to_vec(),
+            start: self.cached_prompt,
+            logit_count: 0,
             kv_cache: &mut self.kv_cache,
             prefix_source: self.prefix_source.take(),
+        };
+        self.cached_prompt = prompt.len();
+        if !self.is_finished {
+            let next = self.job.next_tokens();
+            segment.start += next.after;
+            segment.logit_count = next.tokens.len() + usize::from(!segment.tokens.is_empty());
+            segment.tokens.extend(next.tokens);
         }
+        segment
     }
 }
 
-/// Advances every sequence by one token. Returns the request index and outcome of each that ends.
+/// Advances every sequence. Returns the request index and outcome of each that ends.
 fn step<B: Backend>(
     decoder: &Decoder<B>,
     tie_breaker: &TieBreaker,
@@ -219,21 +190,23 @@ fn step<B: Backend>(
     let mut segments: Vec<_> = running.iter_mut().map(Sequence::next_segment).collect();
     let logits = decoder.backend.download(decoder.forward(&mut segments)?)?;
 
-    let active: Vec<_> = running
-        .iter_mut()
-        .filter(|sequence| !sequence.is_finished)
-        .collect();
-    let logit_rows = logits.par_chunks(decoder.config.vocab_size);
-    let ended = active
-        .into_par_iter()
-        .zip(logit_rows)
+    let vocab_size = decoder.config.vocab_size;
+    let mut unclaimed = &logits[..];
+    let mut logits_by_sequence = Vec::new();
+    for segment in segments {
+        let (own, rest) = unclaimed.split_at(segment.logit_count * vocab_size);
+        logits_by_sequence.push(own);
+        unclaimed = rest;
+    }
+    let ended = running
+        .par_iter_mut()
+        .zip(logits_by_sequence)
+        .filter(|(sequence, _)| !sequence.is_finished)
         .filter_map(|(sequence, logits)| {
-            let outcome = sequence
-                .generation
-                .advance(logits, tie_breaker)
-                .transpose()?;
+            let job = &mut sequence.job;
+            let outcome = job.advance(logits, vocab_size, tie_breaker).transpose()?;
             sequence.is_finished = true;
-            Some((sequence.job.request_index, outcome))
+            Some((job.request_index, outcome))
         });
     Ok(ended.collect())
 }

@@ -64,8 +64,23 @@ impl Tokenizer {
         self.encode_with_reply(prompt, "")
     }
 
+    /// A prompt and an answer to it, with a space between them unless something else parts them.
+    pub fn encode_with_answer(&self, prompt: &str, answer: &str) -> Result<Vec<u32>> {
+        let is_parted = self.is_chat()
+            || prompt.ends_with(char::is_whitespace)
+            || answer.starts_with(char::is_whitespace);
+        let space = if is_parted { "" } else { " " };
+        self.encode_with_reply(prompt, &format!("{space}{answer}"))
+    }
+
+    /// A text by itself, with no special tokens.
+    pub fn encode_plain(&self, text: &str) -> Result<Vec<u32>> {
+        let encoding = self.inner.encode_fast(text, false);
+        Ok(encoding.map_err(|error| anyhow!(error))?.get_ids().to_vec())
+    }
+
     /// A prompt, followed by the start of the model's reply.
-    pub fn encode_with_reply(&self, prompt: &str, reply: &str) -> Result<Vec<u32>> {
+    fn encode_with_reply(&self, prompt: &str, reply: &str) -> Result<Vec<u32>> {
         let text = match &self.chat_template {
             Some(template) => template.render(prompt)? + reply,
             None => format!("{prompt}{reply}"),
@@ -117,6 +132,12 @@ impl Tokenizer {
             .decode(ids, skip_special_tokens)
             .map_err(|error| anyhow!(error))
     }
+}
+
+pub fn common_prefix_length(first: &[u32], second: &[u32]) -> usize {
+    std::iter::zip(first, second)
+        .take_while(|(a, b)| a == b)
+        .count()
 }
 
 /// A config gives one id, or a list.

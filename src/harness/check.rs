@@ -5,6 +5,8 @@ use super::catalogue::{Body, Catalogue, Test};
 use super::error::TestError;
 use super::gate::{Decision, SignificanceGate};
 use super::libtest::TestOutcome;
+use super::planning::{ByTest, name_of_input};
+use super::scoring::ScoredTest;
 use super::update_mode::{Update, UpdateMode};
 use crate::cases::Gate;
 use crate::snapshot::Snapshot;
@@ -34,9 +36,16 @@ impl<'a> Checker<'a> {
         })
     }
 
-    pub fn check(&self, test: &Test, result: Result<Snapshot, TestError>) -> TestOutcome {
-        let complaints =
-            result.and_then(|new| self.complaints(test, &new).map_err(TestError::input));
+    pub fn check(
+        &self,
+        test: &Test,
+        result: Result<Snapshot, TestError>,
+        scored: &ByTest<ScoredTest>,
+    ) -> TestOutcome {
+        let complaints = result.and_then(|new| {
+            self.complaints(test, &new, scored)
+                .map_err(TestError::input)
+        });
         match complaints {
             Ok(complaints) if complaints.is_empty() => TestOutcome::Passed,
             Ok(complaints) => TestOutcome::Failed(complaints.join("\n")),
@@ -45,7 +54,12 @@ impl<'a> Checker<'a> {
     }
 
     /// Accepting a snapshot silences only the complaint that it differs.
-    fn complaints(&self, test: &Test, new: &Snapshot) -> Result<Vec<String>> {
+    fn complaints(
+        &self,
+        test: &Test,
+        new: &Snapshot,
+        scored: &ByTest<ScoredTest>,
+    ) -> Result<Vec<String>> {
         let mut complaints = Vec::new();
         for threshold in &test.thresholds {
             complaints.extend(threshold.violation(new.metrics().number(threshold.key)));
@@ -55,7 +69,7 @@ impl<'a> Checker<'a> {
         }
         let is_accepted = self.store_result(test, new)?;
         if !is_accepted && !self.mode.passes_any_snapshot {
-            complaints.extend(self.complaint_about_change(test, new)?);
+            complaints.extend(self.complaint_about_change(test, new, scored)?);
         }
         Ok(complaints)
     }
@@ -85,7 +99,12 @@ impl<'a> Checker<'a> {
     }
 
     /// None if the gate passes the change.
-    fn complaint_about_change(&self, test: &Test, new: &Snapshot) -> Result<Option<String>> {
+    fn complaint_about_change(
+        &self,
+        test: &Test,
+        new: &Snapshot,
+        scored: &ByTest<ScoredTest>,
+    ) -> Result<Option<String>> {
         let path = format!("{}/{}", store::FOLDER, test.name.path());
         let command = self.accept_command(test);
         if !self.store.path(&test.name, Stage::Accepted).exists() {
@@ -100,7 +119,7 @@ impl<'a> Checker<'a> {
             self.store.remove(&test.name, Stage::Pending)?;
             return Ok(None);
         }
-        let reason = match self
+        let mut reason = match self
             .significance_gate(test)
             .map(|gate| gate.decide(&old, new))
         {
@@ -111,10 +130,24 @@ impl<'a> Checker<'a> {
                 format!("the results cannot be compared, since {reason}")
             }
         };
+        if old.provenance() == new.provenance() && self.has_stored_answers(test, scored) {
+            reason += ". The model's answers did not change, only the format or the scoring";
+        }
         let diff = line_diff(&old, new);
         Ok(Some(format!(
             "{reason}: {path}\n{diff}\nTo accept it: {command}"
         )))
+    }
+
+    /// Whether every answer that the test rests on is the one in an accepted snapshot.
+    fn has_stored_answers(&self, test: &Test, scored: &ByTest<ScoredTest>) -> bool {
+        test.combinations().iter().all(|combination| {
+            let name = name_of_input(test, combination);
+            match (self.store.read(&name, Stage::Accepted), &scored[&name]) {
+                (Ok(Snapshot::Test(old)), Ok(new)) => old.answer_texts().eq(new.answer_texts()),
+                _ => false,
+            }
+        })
     }
 
     fn significance_gate(&self, test: &Test) -> Option<SignificanceGate> {

@@ -2,7 +2,7 @@
 
 use super::error::TestError;
 use super::planning::ByTest;
-use crate::cases::{ModelCase, Project};
+use crate::cases::{ModelCase, Project, Source};
 use crate::completion::{Completion, Request};
 use crate::model::{ModelFailure, Session};
 use crate::plan::QuestionSet;
@@ -14,6 +14,7 @@ use std::sync::Arc;
 pub struct Completions<'a> {
     /// The model's digest, as snapshots show it.
     pub weights: String,
+    pub has_likelihoods: bool,
     by_request: HashMap<&'a Request, Result<Completion, TestError>>,
 }
 
@@ -29,13 +30,21 @@ pub fn ask<'m, 'q>(
     model: &'m ModelCase,
     question_sets: &ByTest<&'q QuestionSet>,
 ) -> (Completions<'q>, Option<Session<'m>>) {
+    let gives_likelihoods = !matches!(model.source(), Source::Endpoint(_));
     let mut asked = Vec::new();
     for (test, question_set) in question_sets {
         if let Ok(question_set) = question_set {
             asked.extend(question_set.phrasings().map(|phrasing| (test, phrasing)));
+            if gives_likelihoods {
+                let phrasings = question_set.likelihood_phrasings();
+                asked.extend(phrasings.map(|phrasing| (test, phrasing)));
+            }
         }
     }
-    let mut completions = Completions::default();
+    let mut completions = Completions {
+        has_likelihoods: gives_likelihoods,
+        ..Completions::default()
+    };
     // With no usable data there is no reason to fetch a model.
     if asked.is_empty() {
         return (completions, None);

@@ -19,13 +19,11 @@ pub use catalogue::Catalogue;
 
 use crate::cases::Project;
 use crate::model::Session;
-use crate::snapshot::Snapshot;
 use crate::snapshot::store::Store;
 use crate::support::exit::{self, Status};
 use anyhow::{Result, bail};
 use catalogue::Test;
 use check::Checker;
-use error::TestError;
 use libtest::{Entry, Selection, TestOutcome};
 use libtest_mimic::Arguments;
 use planning::Plan;
@@ -99,14 +97,10 @@ pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<Status>
     let plan = Plan::new(&project, &selected);
     let mut sessions = Vec::new();
     for of_model in selected.chunk_by(|a, b| a.name.model == b.name.model) {
-        let (snapshots, session) = evaluate(&project, &plan, of_model);
+        let (outcomes, session) = evaluate(&project, &plan, of_model, &checker);
         sessions.extend(session);
-        for (test, snapshot) in of_model.iter().zip(snapshots) {
-            entries.push(Entry::new(
-                &test.name,
-                test.is_default(),
-                checker.check(test, snapshot),
-            ));
+        for (test, outcome) in of_model.iter().zip(outcomes) {
+            entries.push(Entry::new(&test.name, test.is_default(), outcome));
         }
     }
 
@@ -117,18 +111,22 @@ pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<Status>
     Ok(status)
 }
 
-/// The snapshot of each of one model's tests. All their prompts go to the model together.
+/// The outcome of each of one model's tests. All their prompts go to the model together.
 fn evaluate<'a>(
     project: &'a Project,
     plan: &Plan<'a>,
     tests: &[&Test<'a>],
-) -> (Vec<Result<Snapshot, TestError>>, Option<Session<'a>>) {
+    checker: &Checker,
+) -> (Vec<TestOutcome>, Option<Session<'a>>) {
     let question_sets = plan.question_sets_of(tests);
     let (completions, session) = inference::ask(project, tests[0].model, &question_sets);
     let scored = scoring::score_all(&question_sets, &completions);
-    let snapshots = tests
+    let snapshots: Vec<_> = tests
         .par_iter()
         .map(|test| record::snapshot_of(test, &scored, &completions.weights))
         .collect();
-    (snapshots, session)
+    let outcomes = std::iter::zip(tests, snapshots)
+        .map(|(test, snapshot)| checker.check(test, snapshot, &scored))
+        .collect();
+    (outcomes, session)
 }

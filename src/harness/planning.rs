@@ -46,7 +46,7 @@ impl<'a> Plan<'a> {
                         draw,
                     };
                     writer
-                        .question_set(suite.respelling_count(prompt))
+                        .question_set(suite.probes_of(prompt))
                         .map_err(TestError::input)
                 });
                 question_sets.insert(key(suite, combination), question_set);

@@ -8,6 +8,7 @@ use crate::cases::Metric;
 use crate::completion::Finish;
 use crate::score::analysis::Input;
 use crate::score::metrics::{Metrics, copying, respelling};
+use crate::score::recital::{Recital, likelihood};
 use crate::snapshot::{
     AnalysisSnapshot, ProbeLine, Provenance, QueryLine, Snapshot, StoredValue, TestSnapshot,
     Unanswered, VerdictLine,
@@ -32,12 +33,15 @@ pub fn snapshot_of(
     };
 
     Ok(match &test.body {
-        Body::Task(combination) => Snapshot::Test(TestSnapshot {
-            provenance,
-            task: combination.property.into(),
-            metrics: Metrics::of(&scored[0].answers).into(),
-            queries: query_lines(scored[0]),
-        }),
+        Body::Task(combination) => {
+            let recital = Recital::of(&scored[0].answers);
+            Snapshot::Test(TestSnapshot {
+                provenance,
+                task: combination.property.into(),
+                metrics: Metrics::of(&scored[0].answers, &recital).into(),
+                queries: query_lines(scored[0], &recital),
+            })
+        }
         Body::Analysis { analysis, inputs } => {
             let inputs: Vec<_> = std::iter::zip(inputs, scored)
                 .map(|(combination, scored)| Input {
@@ -66,12 +70,12 @@ fn combined<'a>(digests: impl Iterator<Item = &'a String>) -> String {
     digest::short(&digest::of(&digests.collect::<Vec<_>>()))
 }
 
-fn query_lines(test: &ScoredTest) -> Vec<QueryLine> {
+fn query_lines(test: &ScoredTest, recital: &Recital) -> Vec<QueryLine> {
     let answers = &test.answers;
     let can_copy = answers.can_copy();
     let measures_digits_lost = respelling::measures_digits_lost(answers);
     let mut lines = Vec::new();
-    for (query, replies) in answers.queries.iter().zip(&test.replies) {
+    for (index, (query, replies)) in answers.queries.iter().zip(&test.replies).enumerate() {
         let ProbeLine {
             smiles,
             prediction,
@@ -97,7 +101,9 @@ fn query_lines(test: &ScoredTest) -> Vec<QueryLine> {
             prediction,
             unanswered,
             copied_from,
+            recited: recital.share().is_some_and(|share| share.is_marked(index)),
             answer,
+            memory_score: likelihood::memory_score(query).map(round_to_hundredths),
             digits_lost: digits_lost.map(|digits| Metric::DigitsLost.round(digits)),
             respelled: respelled.next(),
             more_respelled: respelled.collect(),
@@ -105,6 +111,10 @@ fn query_lines(test: &ScoredTest) -> Vec<QueryLine> {
         });
     }
     lines
+}
+
+fn round_to_hundredths(number: f64) -> f64 {
+    (number * 100.0).round() / 100.0
 }
 
 fn probe_line(reply: &Reply) -> ProbeLine {

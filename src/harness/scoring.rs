@@ -5,9 +5,9 @@ use super::inference::Completions;
 use super::planning::ByTest;
 use crate::chemistry::value::Value;
 use crate::completion::Completion;
-use crate::plan::{Phrasing, Question, QuestionSet};
+use crate::plan::{LikelihoodQuestion, Phrasing, Question, QuestionSet};
 use crate::score::reading::{Answer, AnswerReader};
-use crate::score::{Query, TestAnswers};
+use crate::score::{Decoy, Likelihoods, Query, TestAnswers, TwinAnswer};
 use rayon::prelude::*;
 
 /// One task under one prompt, with the model's answers read.
@@ -26,12 +26,25 @@ pub struct Replies<'a> {
     pub original: Reply<'a>,
     pub respelled: Vec<Reply<'a>>,
     pub twin: Option<Reply<'a>>,
+    likelihoods: Option<Likelihoods>,
 }
 
 pub struct Reply<'a> {
     pub smiles: &'a str,
     pub completion: &'a Completion,
     pub answer: Option<Answer>,
+}
+
+impl ScoredTest<'_> {
+    /// Query by query: the original, the respellings and the twin.
+    pub fn answer_texts(&self) -> impl Iterator<Item = &str> {
+        let replies = self.replies.iter().flat_map(|replies| {
+            std::iter::once(&replies.original)
+                .chain(&replies.respelled)
+                .chain(&replies.twin)
+        });
+        replies.map(|reply| reply.completion.text.as_str())
+    }
 }
 
 impl Reply<'_> {
@@ -71,6 +84,7 @@ fn score<'a>(
     };
     let mut replies = Vec::new();
     for question in &question_set.questions {
+        let twin = question.twin.as_ref().map(|twin| &twin.phrasing);
         replies.push(Replies {
             question,
             original: read(&question.original)?,
@@ -79,12 +93,19 @@ fn score<'a>(
                 .iter()
                 .map(read)
                 .collect::<Result<_, _>>()?,
-            twin: question.twin.as_ref().map(read).transpose()?,
+            twin: twin.map(read).transpose()?,
+            likelihoods: match &question.likelihoods {
+                Some(asked) if completions.has_likelihoods => {
+                    Some(likelihoods(asked, completions)?)
+                }
+                _ => None,
+            },
         });
     }
     let answers = TestAnswers {
         property: question_set.property,
         pool_baseline: question_set.pool_baseline.clone(),
+        data_digits: &question_set.data_digits,
         answer_form: question_set.answer_form,
         queries: replies.iter().map(Replies::to_query).collect(),
     };
@@ -96,16 +117,44 @@ fn score<'a>(
     })
 }
 
+fn likelihoods(
+    asked: &LikelihoodQuestion,
+    completions: &Completions,
+) -> Result<Likelihoods, TestError> {
+    let completion = completions.get(&asked.phrasing.request)?;
+    let mut in_order = completion.log_likelihoods.iter().copied().map(f64::from);
+    let decoy = |(&value, log_likelihood)| Decoy {
+        value,
+        log_likelihood,
+    };
+    Ok(Likelihoods {
+        of_truth: in_order.next().expect("the true value was asked"),
+        near_decoys: asked
+            .decoys
+            .near
+            .iter()
+            .zip(&mut in_order)
+            .map(decoy)
+            .collect(),
+        far_decoys: asked.decoys.far.iter().zip(in_order).map(decoy).collect(),
+    })
+}
+
 impl Replies<'_> {
     fn to_query(&self) -> Query {
         let value = |reply: &Reply| reply.value().cloned();
+        let twin = self.question.twin.as_ref().zip(self.twin.as_ref());
         Query {
             smiles: self.question.row.smiles.clone(),
             truth: self.question.row.value.clone(),
             examples: self.question.examples.clone(),
             answer: self.original.answer.clone(),
             respelled: self.respelled.iter().map(value).collect(),
-            twin: self.twin.as_ref().map(value),
+            likelihoods: self.likelihoods.clone(),
+            twin: twin.map(|(twin, reply)| TwinAnswer {
+                change: twin.change,
+                answer: reply.value().and_then(Value::number),
+            }),
         }
     }
 }

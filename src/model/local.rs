@@ -64,7 +64,12 @@ impl Model for LocalModel {
 
     fn cache_key(&self, request: &Request) -> Result<String> {
         let tokens = self.tokenizer.encode_prompt(&request.prompt)?;
-        Ok(digest::of(&(request, tokens)))
+        let continuations = request.continuations.join(" ");
+        let continuation_tokens = self.tokenizer.encode_plain(&continuations)?;
+        Ok(digest::of(&(
+            request,
+            [tokens, continuation_tokens].concat(),
+        )))
     }
 
     fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()> {
@@ -127,8 +132,7 @@ mod tests {
         let request = Request {
             prompt: "CC é".into(),
             max_new_tokens: 1,
-            stop: Vec::new(),
-            pattern: None,
+            ..Request::default()
         };
         let cache_entry = |dropped_key: &str| -> Result<_> {
             let folder = tempfile::tempdir()?;

@@ -4,14 +4,15 @@
 //! hashes. So a new row changes only the draws that it wins.
 
 use crate::cases::{Project, Property, Suite, Task};
-use crate::chemistry::molecule::{GraphHash, canonical_smiles};
+use crate::chemistry::molecule::{self, GraphHash, canonical_smiles};
 use crate::chemistry::value::{Value, most_frequent};
-use crate::data::{Row, Table};
+use crate::data::{DataDigits, Row, Table};
 use crate::support::place::Place;
 use crate::support::random::Seed;
 use crate::support::{digest, stats};
 use anyhow::{Result, ensure};
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 pub struct Draw {
     pub queries: Vec<Row>,
@@ -28,6 +29,9 @@ pub struct Draw {
     pub pool_baseline: Value,
     /// The pool's numbers on the scoring scale, sorted.
     pub scaled_pool: Vec<f64>,
+    pub data_digits: Arc<DataDigits>,
+    /// The SMILES of all rows. Only twins need it.
+    by_graph_hash: OnceLock<HashMap<GraphHash, Vec<String>>>,
 }
 
 impl Draw {
@@ -67,8 +71,12 @@ impl Draw {
             .filter_map(|row| property.scale.apply_to(&row.value))
             .collect();
         scaled_pool.sort_by(f64::total_cmp);
+        let all_rows = || pool.rows.iter().chain(&queries.rows);
+        let numbers = all_rows().filter_map(|row| row.value.number());
         Ok(Self {
-            classes: distinct_classes(pool.rows.iter().chain(&queries.rows)),
+            classes: distinct_classes(all_rows()),
+            data_digits: Arc::new(DataDigits::new(numbers, property.scale)),
+            by_graph_hash: OnceLock::new(),
             pool_baseline: pool_baseline(property, &pool.rows, &scaled_pool),
             pool_seeds: pool
                 .rows
@@ -87,6 +95,24 @@ impl Draw {
     /// The seed of one purpose's draws for a query.
     pub fn seed_for(&self, query: &Row, purpose: &str) -> Seed {
         self.seed.with_text(&query.smiles).with_text(purpose)
+    }
+
+    /// Whether a query or a row of the pool is this molecule, under any spelling.
+    pub fn holds(&self, smiles: &str) -> bool {
+        let by_graph_hash = self.by_graph_hash.get_or_init(|| {
+            let mut index: HashMap<_, Vec<_>> = HashMap::new();
+            for row in self.pool.iter().chain(&self.queries) {
+                let alike = index.entry(row.graph_hash).or_default();
+                alike.push(row.smiles.clone());
+            }
+            index
+        });
+        let hash = molecule::validate(smiles).ok();
+        hash.and_then(|hash| by_graph_hash.get(&hash))
+            .is_some_and(|alike| {
+                let canonical = canonical_smiles(smiles);
+                alike.iter().any(|one| canonical_smiles(one) == canonical)
+            })
     }
 
     pub fn examples(&self, query: &Row, count: usize) -> Result<Vec<&Row>> {

@@ -1,10 +1,13 @@
 //! From cases to questions: which molecules are asked, with which examples, in which words.
 
+mod decoys;
 mod draw;
 mod example_values;
 mod question;
+mod twin;
 
+pub use decoys::Decoys;
 pub use draw::Draw;
 #[cfg(feature = "local")]
 pub use draw::MoleculeIndex;
-pub use question::{Example, Phrasing, Question, QuestionSet, QuestionWriter};
+pub use question::{Example, LikelihoodQuestion, Phrasing, Question, QuestionSet, QuestionWriter};

@@ -1,16 +1,19 @@
 //! Writes out the prompts of one test.
 
-use super::Draw;
 use super::example_values::{random_value, range_around};
-use crate::cases::{AnswerForm, Prompt, Property};
-use crate::chemistry::molecule::{hydroxy_twin, respellings};
+use super::twin::twin_of;
+use super::{Decoys, Draw};
+use crate::cases::{AnswerForm, Probes, Prompt, Property};
+use crate::chemistry::molecule::respellings;
 use crate::chemistry::value::Value;
 use crate::completion::Request;
-use crate::data::Row;
+use crate::data::{DataDigits, Row};
 use crate::support::digest;
+use crate::support::number::format_number;
 use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::json;
+use std::sync::Arc;
 
 /// What a constrained answer may start with.
 const LEADING_SPACE: &str = r"[ \n]{0,2}";
@@ -37,7 +40,20 @@ pub struct Question {
     pub examples: Vec<Example>,
     pub original: Phrasing,
     pub respelled: Vec<Phrasing>,
-    pub twin: Option<Phrasing>,
+    pub twin: Option<Twin>,
+    pub likelihoods: Option<LikelihoodQuestion>,
+}
+
+pub struct LikelihoodQuestion {
+    pub decoys: Decoys,
+    /// Its continuations are the true value, the near decoys and the far ones, in that order.
+    pub phrasing: Phrasing,
+}
+
+pub struct Twin {
+    pub phrasing: Phrasing,
+    /// Its true value, less the original's.
+    pub change: f64,
 }
 
 /// The questions of one task and prompt, with what scoring them needs from the data.
@@ -47,16 +63,26 @@ pub struct QuestionSet<'a> {
     pub questions: Vec<Question>,
     pub classes: Vec<String>,
     pub pool_baseline: Value,
+    pub data_digits: Arc<DataDigits>,
     pub data_digest: String,
 }
 
 impl QuestionSet<'_> {
+    /// Those that ask for text, which every model can give.
     pub fn phrasings(&self) -> impl Iterator<Item = &Phrasing> {
         self.questions.iter().flat_map(|question| {
             std::iter::once(&question.original)
                 .chain(&question.respelled)
-                .chain(&question.twin)
+                .chain(question.twin.as_ref().map(|twin| &twin.phrasing))
         })
+    }
+
+    pub fn likelihood_phrasings(&self) -> impl Iterator<Item = &Phrasing> {
+        let asked = self
+            .questions
+            .iter()
+            .flat_map(|question| &question.likelihoods);
+        asked.map(|likelihoods| &likelihoods.phrasing)
     }
 
     /// The digest of the prompts and their decoding.
@@ -73,9 +99,8 @@ pub struct QuestionWriter<'a, 'd> {
 }
 
 impl<'a> QuestionWriter<'a, '_> {
-    /// With no respellings, there are no twins either.
-    pub fn question_set(&self, respelling_count: usize) -> Result<QuestionSet<'a>> {
-        let question = |row| self.question(row, respelling_count);
+    pub fn question_set(&self, probes: Probes) -> Result<QuestionSet<'a>> {
+        let question = |row| self.question(row, probes);
         let queries = &self.draw.queries;
         // The parallel loop stops at any error. The first one in order is the same on every run.
         let in_parallel: Result<_> = queries.par_iter().map(question).collect();
@@ -86,11 +111,12 @@ impl<'a> QuestionWriter<'a, '_> {
             questions,
             classes: self.draw.classes.clone(),
             pool_baseline: self.draw.pool_baseline.clone(),
+            data_digits: self.draw.data_digits.clone(),
             data_digest: self.draw.data_digest.clone(),
         })
     }
 
-    pub fn question(&self, row: &Row, respelling_count: usize) -> Result<Question> {
+    pub fn question(&self, row: &Row, probes: Probes) -> Result<Question> {
         let examples = self.examples(row)?;
         let phrasing = |smiles: String| -> Result<_> {
             let request = self.request(&smiles, &examples)?;
@@ -99,20 +125,60 @@ impl<'a> QuestionWriter<'a, '_> {
         let respelled = respellings(
             &row.smiles,
             self.draw.seed_for(row, "respelling"),
-            respelling_count,
+            probes.respellings,
         );
-        let twin = if respelling_count > 0 && self.property.twin_change.is_some() {
-            hydroxy_twin(&row.smiles, self.draw.seed_for(row, "twin"))
+        let mut twin = None;
+        if let Some(change_per_group) = self.property.twin_change
+            && probes.twins
+            && let Some(molecule) = twin_of(row, self.draw)
+        {
+            twin = Some(Twin {
+                phrasing: phrasing(molecule.smiles)?,
+                change: change_per_group * f64::from(molecule.hydroxy_groups),
+            });
+        }
+        let original = phrasing(row.smiles.clone())?;
+        let likelihoods = if probes.likelihoods {
+            self.likelihood_question(row, &examples, &original)
         } else {
             None
         };
         Ok(Question {
-            original: phrasing(row.smiles.clone())?,
+            likelihoods,
+            original,
             respelled: respelled.into_iter().map(phrasing).collect::<Result<_>>()?,
-            twin: twin.map(phrasing).transpose()?,
+            twin,
             row: row.clone(),
             examples,
         })
+    }
+
+    fn likelihood_question(
+        &self,
+        row: &Row,
+        examples: &[Example],
+        original: &Phrasing,
+    ) -> Option<LikelihoodQuestion> {
+        let could_be_copied = examples.iter().any(|example| example.value == row.value);
+        let shows_values = self.prompt.answer == AnswerForm::Value;
+        if self.property.is_calculable() || could_be_copied || !shows_values {
+            return None;
+        }
+        let truth = row.value.number()?;
+        let seed = self.draw.seed_for(row, "decoys");
+        let decoys = Decoys::of(truth, &self.draw.data_digits, self.property.scale, seed)?;
+        let candidates = std::iter::once(&truth)
+            .chain(&decoys.near)
+            .chain(&decoys.far);
+        let phrasing = Phrasing {
+            smiles: row.smiles.clone(),
+            request: Request {
+                prompt: original.request.prompt.clone(),
+                continuations: candidates.map(|&value| format_number(value)).collect(),
+                ..Request::default()
+            },
+        };
+        Some(LikelihoodQuestion { decoys, phrasing })
     }
 
     /// A value as the prompt's examples show it.
@@ -165,6 +231,7 @@ impl<'a> QuestionWriter<'a, '_> {
             max_new_tokens: prompt.max_new_tokens,
             stop: prompt.stop.clone(),
             pattern: prompt.constrained.then(|| self.answer_pattern()),
+            continuations: Vec::new(),
         })
     }
 

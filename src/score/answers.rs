@@ -3,12 +3,14 @@
 use super::reading::Answer;
 use crate::cases::{AnswerForm, Property};
 use crate::chemistry::value::{Scale, Value};
+use crate::data::DataDigits;
 use crate::plan::Example;
 
 pub struct TestAnswers<'a> {
     pub property: &'a Property,
     /// The pool's mean on the scoring scale, or its most frequent class.
     pub pool_baseline: Value,
+    pub data_digits: &'a DataDigits,
     pub answer_form: AnswerForm,
     pub queries: Vec<Query>,
 }
@@ -22,13 +24,41 @@ pub struct Query {
     pub answer: Option<Answer>,
     /// One for each respelling. Only `digits_lost` reads past the first.
     pub respelled: Vec<Option<Value>>,
-    /// The outer None means that no twin was asked about.
-    pub twin: Option<Option<Value>>,
+    pub twin: Option<TwinAnswer>,
+    /// Only a local model gives them.
+    pub likelihoods: Option<Likelihoods>,
+}
+
+/// The log-likelihoods of a true value and of its decoys, as answers to the query.
+#[derive(Clone)]
+pub struct Likelihoods {
+    pub of_truth: f64,
+    pub near_decoys: Vec<Decoy>,
+    pub far_decoys: Vec<Decoy>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Decoy {
+    pub value: f64,
+    pub log_likelihood: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct TwinAnswer {
+    /// The twin's true value, less the original's.
+    pub change: f64,
+    pub answer: Option<f64>,
 }
 
 impl Query {
     pub fn predicted(&self) -> Option<&Value> {
         self.answer.as_ref().map(|answer| &answer.value)
+    }
+
+    /// By the edit distance of its SMILES. The later of two equally near examples wins.
+    pub fn nearest_example(&self) -> Option<&Example> {
+        let latest_first = self.examples.iter().rev();
+        latest_first.min_by_key(|example| strsim::levenshtein(&example.smiles, &self.smiles))
     }
 }
 
@@ -93,6 +123,19 @@ pub fn error_growth(before: f64, after: f64) -> f64 {
 }
 
 impl TestAnswers<'_> {
+    /// The same test, with other queries or other answers to them.
+    pub fn with_queries(&self, queries: impl IntoIterator<Item = Query>) -> Self {
+        Self {
+            queries: queries.into_iter().collect(),
+            pool_baseline: self.pool_baseline.clone(),
+            ..*self
+        }
+    }
+
+    pub fn has_twins(&self) -> bool {
+        self.queries.iter().any(|query| query.twin.is_some())
+    }
+
     pub fn is_regression(&self) -> bool {
         self.property.is_regression()
     }

@@ -4,6 +4,9 @@ pub mod analysis;
 mod answers;
 pub mod metrics;
 pub mod reading;
+pub mod recital;
 pub mod verdict;
 
-pub use answers::{Prediction, Query, ScoredQuery, TestAnswers, error_growth};
+pub use answers::{
+    Decoy, Likelihoods, Prediction, Query, ScoredQuery, TestAnswers, TwinAnswer, error_growth,
+};

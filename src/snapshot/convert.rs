@@ -25,6 +25,17 @@ impl Snapshot {
     }
 }
 
+impl TestSnapshot {
+    /// Query by query: the original, the respellings and the twin.
+    pub fn answer_texts(&self) -> impl Iterator<Item = &str> {
+        self.queries.iter().flat_map(|line| {
+            let probes = line.respelled.iter().chain(&line.more_respelled);
+            let of_probes = probes.chain(&line.twin).map(|probe| probe.answer.as_str());
+            std::iter::once(line.answer.as_str()).chain(of_probes)
+        })
+    }
+}
+
 impl StoredMetrics {
     pub fn get(&self, key: impl Into<MetricKey>) -> Option<&StoredMetric> {
         self.named(&key.into().name())

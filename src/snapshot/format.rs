@@ -1,4 +1,4 @@
-//! Format 1, in types of its own.
+//! Format 2, in types of its own. Format 1 is the same without a few keys.
 //!
 //! These types are frozen: users' files hold them. The rest of the program can change freely, since
 //! it meets them only through `convert`. A change here needs a new format and a migration in
@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -117,7 +117,13 @@ pub struct QueryLine {
     /// The positions, from one, of the examples that hold the prediction.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copied_from: Vec<usize>,
+    /// The answer is probably from memory. Format 1 marks none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recited: bool,
     pub answer: String,
+    /// Format 1 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory_score: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digits_lost: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -11,10 +11,11 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value as Json};
 use std::borrow::Cow;
 
-/// Every key that a file of format 1 can have. Those that it has tell its kind.
+/// Every key that a file can have. Those that it has tell its kind. Format 2 only adds keys to
+/// format 1, so their defaults are the whole migration.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Format1 {
+struct SnapshotFile {
     format: u32,
     weights: String,
     data_set: String,
@@ -43,21 +44,25 @@ impl Snapshot {
         let format_line = static_regex!(r"(?m)^format: (?<number>[0-9]+)\s*$");
         if let Some(found) = format_line.captures(text) {
             ensure!(
-                found["number"].parse() == Ok(FORMAT),
-                "{path}: the snapshot has format {}, and this molrecall reads format \
+                found["number"].parse().is_ok_and(is_known_format),
+                "{path}: the snapshot has format {}, and this molrecall reads formats 1 to \
                  {FORMAT}: upgrade molrecall",
                 &found["number"]
             );
         }
         let body = without_header(text);
         yaml::check_limits(path, &body)?;
-        parse_format_1(&body).with_context(|| {
+        parse_body(&body).with_context(|| {
             format!(
                 "{path}: not a readable snapshot (restore it from git, or write it anew \
                 with `molrecall run --accept`)"
             )
         })
     }
+}
+
+fn is_known_format(format: u32) -> bool {
+    (1..=FORMAT).contains(&format)
 }
 
 fn first_conflict_marker(text: &str) -> Option<u64> {
@@ -69,9 +74,13 @@ fn first_conflict_marker(text: &str) -> Option<u64> {
     Some(text.lines().position(is_marker)? as u64 + 1)
 }
 
-fn parse_format_1(body: &str) -> Result<Snapshot> {
-    let file: Format1 = serde_yaml::from_str(body)?;
-    ensure!(file.format == FORMAT, "it has format {}", file.format);
+fn parse_body(body: &str) -> Result<Snapshot> {
+    let file: SnapshotFile = serde_yaml::from_str(body)?;
+    ensure!(
+        is_known_format(file.format),
+        "it has format {}",
+        file.format
+    );
 
     let stated_queries = file.metrics.number(Metric::Queries).unwrap_or(0.0);
     ensure!(

@@ -22,11 +22,30 @@ pub fn round_metric(number: f64) -> f64 {
 
 /// The power of ten of a number's last written digit: -2 for 46.07, and 0 for any whole number.
 pub fn last_digit_power(number: f64) -> i32 {
+    last_non_zero_power(number).min(0)
+}
+
+/// The same, without a whole number's trailing zeros, and without noise past eight digits: 2 for
+/// 1200, and -1 for 0.30000000000000004.
+pub fn last_significant_power(number: f64) -> i32 {
+    last_non_zero_power(round_significant(number, 8))
+}
+
+fn last_non_zero_power(number: f64) -> i32 {
     let scientific = format!("{number:e}");
     let (mantissa, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
     let (_, decimals) = mantissa.split_once('.').unwrap_or_default();
     let exponent: i32 = exponent.parse().unwrap_or(0);
-    (exponent - decimals.len() as i32).min(0)
+    exponent - decimals.len() as i32
+}
+
+/// The power of ten of the first digit: 1 for -46.07. Zero has none.
+pub fn order_of_magnitude(number: f64) -> Option<i32> {
+    (number != 0.0).then(|| libm::log10(number.abs()).floor() as i32)
+}
+
+pub fn power_of_ten(power: i32) -> f64 {
+    libm::exp10(power.into())
 }
 
 #[cfg(test)]
@@ -39,6 +58,9 @@ mod tests {
         assert_eq!(written, ["0", "78.2", "6e-8", "1790"]);
         let powers = [46.07, 100.0, 6.5e-8, 0.0].map(last_digit_power);
         assert_eq!(powers, [-2, 0, -9, 0]);
+        assert_eq!([1200.0, 0.1 + 0.2].map(last_significant_power), [2, -1]);
+        let magnitudes = [-46.07, 1000.0, 0.001, 0.0].map(order_of_magnitude);
+        assert_eq!(magnitudes, [Some(1), Some(3), Some(-3), None]);
         assert_eq!(round_significant(197.6111, 4), 197.6);
     }
 }

@@ -1,7 +1,7 @@
 //! What a model is tuned on: a property's example pool, and never a query of the suite.
 
 use super::Arguments;
-use crate::cases::{self, Project, Task};
+use crate::cases::{self, Probes, Project, Task};
 use crate::plan::{Draw, MoleculeIndex, QuestionWriter};
 use crate::support::random::Seed;
 use anyhow::{Result, ensure};
@@ -64,7 +64,11 @@ pub fn from_pool(project: &Project, arguments: &Arguments) -> Result<Vec<TextExa
     for row in rows {
         let value = writer.format_value(&row.value);
         examples.push(TextExample {
-            prompt: writer.question(row, 0)?.original.request.prompt,
+            prompt: writer
+                .question(row, Probes::default())?
+                .original
+                .request
+                .prompt,
             answer: match &property.unit {
                 Some(unit) => format!("{value} {unit}"),
                 None => value,

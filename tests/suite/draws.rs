@@ -1,7 +1,7 @@
 //! Which molecules are asked, with which examples, in which words.
 
 use crate::support::{DATA, SUITE_FILE, Sandbox, alcohols};
-use molrecall::internals::{Draw, Project, Question, QuestionWriter, Task};
+use molrecall::internals::{Draw, Probes, Project, Question, QuestionWriter, Task};
 
 fn questions(sandbox: &Sandbox, task: &str, prompt: &str) -> anyhow::Result<Vec<Question>> {
     let project = Project::load(&sandbox.path(""))?;
@@ -10,7 +10,13 @@ fn questions(sandbox: &Sandbox, task: &str, prompt: &str) -> anyhow::Result<Vec<
         prompt: &project.prompts[prompt],
         draw: &Draw::new(&project, &project.suites["small"], &Task::from(task))?,
     };
-    Ok(writer.question_set(1)?.questions)
+    Ok(writer
+        .question_set(Probes {
+            respellings: 1,
+            twins: true,
+            likelihoods: true,
+        })?
+        .questions)
 }
 
 fn prompts(sandbox: &Sandbox, prompt: &str) -> Vec<String> {
@@ -145,4 +151,31 @@ fn a_query_under_another_spelling_is_caught_with_both_lines() {
             && error.contains("boiling_point@held.csv:3"),
         "{error}"
     );
+}
+
+#[test]
+fn a_twin_gains_groups_until_the_data_does_not_hold_it() {
+    let sandbox = Sandbox::new();
+    let property = "cases/properties/boiling_point.yaml";
+    sandbox.write(property, sandbox.read(property) + "twin_change: 16\n");
+    sandbox.replace(SUITE_FILE, "queries: 12", "queries: 1");
+    sandbox.write(
+        "cases/data/own/boiling_point@one.csv",
+        "smiles,value\nClCCl,85\n",
+    );
+    let twin_beside = |rows: &str| {
+        sandbox.write(DATA, format!("smiles,value\n{rows}"));
+        let question = questions(&sandbox, "boiling_point@one", "zero_shot")
+            .unwrap()
+            .remove(0);
+        question
+            .twin
+            .map(|twin| (twin.phrasing.smiles, twin.change))
+    };
+    assert_eq!(twin_beside("CC,30\n"), Some(("ClC(O)Cl".into(), 16.0)));
+    assert_eq!(
+        twin_beside("OC(Cl)Cl,101\n"),
+        Some(("ClC(O)(O)Cl".into(), 32.0))
+    );
+    assert_eq!(twin_beside("OC(Cl)Cl,101\nOC(O)(Cl)Cl,117\n"), None);
 }

@@ -23,7 +23,7 @@ fn snapshots_are_written_only_when_accepted_and_then_match() {
     assert!(
         sandbox
             .read(SNAPSHOT)
-            .starts_with("---\nsource: cases/suites/small.yaml\n---\nformat: 1\n")
+            .starts_with("---\nsource: cases/suites/small.yaml\n---\nformat: 2\n")
     );
     sandbox
         .run("run")

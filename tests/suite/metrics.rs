@@ -5,7 +5,8 @@ use crate::support::simulation::Simulator;
 use molrecall::internals::Value::{self, Class, Number};
 use molrecall::internals::stats::Interval;
 use molrecall::internals::{
-    Answer, AnswerForm, Example, Metric, Metrics, Query, StoredMetrics, TestAnswers, digits_lost,
+    Answer, AnswerForm, DataDigits, Example, Metric, Metrics, Query, Recital, StoredMetrics,
+    TestAnswers, TwinAnswer, digits_lost,
 };
 use serde_json::json;
 
@@ -24,12 +25,16 @@ fn query(truth: Value, prediction: Option<Value>, examples: &[(&str, f64)]) -> Q
         answer: prediction.map(Answer::from),
         respelled: Vec::new(),
         twin: None,
+        likelihoods: None,
     }
 }
 
 fn answers(property: &str, pool_baseline: Value, queries: Vec<Query>) -> TestAnswers<'static> {
+    let property = &BUNDLED.properties[property];
+    let truths = queries.iter().filter_map(|query| query.truth.number());
     TestAnswers {
-        property: &BUNDLED.properties[property],
+        property,
+        data_digits: Box::leak(Box::new(DataDigits::new(truths, property.scale))),
         pool_baseline,
         answer_form: AnswerForm::Value,
         queries,
@@ -39,7 +44,7 @@ fn answers(property: &str, pool_baseline: Value, queries: Vec<Query>) -> TestAns
 /// `wanted` holds metrics by name.
 #[track_caller]
 fn check(answers: &TestAnswers, wanted: serde_json::Value) {
-    let metrics = StoredMetrics::from(Metrics::of(answers));
+    let metrics = StoredMetrics::from(Metrics::of(answers, &Recital::of(answers)));
     let wanted: StoredMetrics = serde_json::from_value(wanted).unwrap();
     for (name, value) in &wanted.0 {
         assert_eq!(metrics.named(name), Some(value), "{name}");
@@ -113,7 +118,7 @@ fn a_random_copier_scores_chance_even_among_ties() {
     let answers = Simulator::new("h_bond_donors").answers(1, 1500, |asked| {
         asked.examples[asked.rng.below(5)].value.clone()
     });
-    let metrics = StoredMetrics::from(Metrics::of(&answers));
+    let metrics = StoredMetrics::from(Metrics::of(&answers, &Recital::of(&answers)));
     for metric in [Metric::CopyPosition, Metric::SimilarityRank] {
         assert!(
             (metrics.number(metric).unwrap() - 3.0).abs() < 0.08,
@@ -156,7 +161,10 @@ fn probes_compare_with_the_original_answer() {
     ];
     let queries = rows.map(|(truth, prediction, respelled, twin)| Query {
         respelled: vec![Some(Number(respelled))],
-        twin: Some(Some(Number(twin))),
+        twin: Some(TwinAnswer {
+            change: 15.999,
+            answer: Some(twin),
+        }),
         ..query(Number(truth), Some(Number(prediction)), &[])
     });
     let wanted = json!({
@@ -170,6 +178,7 @@ fn probes_compare_with_the_original_answer() {
         "twins": 4,
         "twin_right": 0.5,
         "twin_unmoved": 0.25,
+        "twin_recall": 0.25,
     });
     check(
         &answers("molecular_weight", Number(70.0), queries.into()),

@@ -180,3 +180,31 @@ fn a_write_that_cannot_finish_leaves_every_snapshot_whole() {
     assert!(limited("").code > 128);
     assert_eq!(sandbox.read(SNAPSHOT), before);
 }
+
+#[test]
+fn an_upgrade_says_that_the_answers_did_not_change() {
+    const SAME_ANSWERS: &str = "answers did not change, only the format or the scoring";
+    let sandbox = Sandbox::new();
+    let server = off_by(2.0);
+    server.serve(&sandbox, "");
+    sandbox.run("run --accept").exits(0);
+    let current = sandbox.files("snapshots");
+
+    let new_metric = regex::Regex::new(r"(?m)^  (un)?recited.*\n").unwrap();
+    for (path, contents) in &current {
+        let text = String::from_utf8_lossy(contents).replace("format: 2", "format: 1");
+        let text = new_metric.replace_all(&text, "").replace("% recited", "");
+        sandbox.write(&format!("snapshots/{}", path.display()), text);
+    }
+    sandbox
+        .run("run --exact tiny::small::analysis::verdicts")
+        .exits(1)
+        .says(SAME_ANSWERS);
+    sandbox.run("run few_shot").exits(1).says(SAME_ANSWERS);
+    sandbox.run("run --accept").exits(0);
+    assert_eq!(sandbox.files("snapshots"), current);
+
+    let changed = off_by(3.0);
+    changed.serve(&sandbox, "");
+    sandbox.run("run").exits(1).never_says(SAME_ANSWERS);
+}

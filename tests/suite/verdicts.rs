@@ -1,18 +1,15 @@
 //! The verdict rules, on simulated models. `--nocapture` prints the rates.
 
-use crate::support::simulation::{Behaviour, Simulator};
+use crate::support::simulation::{Behaviour, Form, Simulator};
 use molrecall::internals::Verdict::{self, *};
 use molrecall::internals::{Value, judge};
 use rayon::prelude::*;
 
 const SEEDS: u64 = 100;
 const CALCULATOR: Behaviour = |asked| asked.calculate(0.3);
-const LOOKUP_TABLE: Behaviour = |asked| {
-    if asked.is_respelled {
-        asked.guess()
-    } else {
-        asked.truth.clone()
-    }
+const LOOKUP_TABLE: Behaviour = |asked| match asked.form {
+    Form::Original => asked.truth.clone(),
+    Form::Respelled | Form::Twin => asked.guess(),
 };
 
 /// How many seeds give one of these verdicts, when corrected for this many tests.
@@ -27,9 +24,8 @@ fn count(simulator: &Simulator, behaviour: Behaviour, tests: usize, verdicts: &[
 
 #[test]
 fn each_behaviour_gets_its_own_verdict_in_95_percent_of_seeds() {
-    let behaviours: [(&str, Behaviour, Verdict); 6] = [
+    let behaviours: [(&str, Behaviour, Verdict); 5] = [
         ("calculator", CALCULATOR, Knows),
-        ("exact calculator", |asked| asked.truth.clone(), Knows),
         ("lookup table", LOOKUP_TABLE, Recites),
         (
             "last-example copier",
@@ -95,29 +91,55 @@ fn a_model_with_no_such_effect_is_accused_in_at_most_5_percent() {
 }
 
 #[test]
-fn a_table_that_survives_respelling_is_caught_by_its_twins() {
-    let mut answers =
-        Simulator::new("molecular_weight").answers(1, 100, |asked| asked.truth.clone());
-    for (change, verdict) in [(15.999, Knows), (0.0, Recites)] {
-        for query in &mut answers.queries {
-            query.twin = Some(
-                query
-                    .truth
-                    .number()
-                    .map(|truth| Value::Number(truth + change)),
-            );
+fn few_answers_are_not_enough_evidence_unless_they_are_recited() {
+    let judge_40_answers = |behaviour| {
+        let mut answers = Simulator::new("boiling_point").answers(1, 100, behaviour);
+        for query in &mut answers.queries[40..] {
+            query.answer = None;
         }
-        assert_eq!(judge(&answers, 25).verdict, verdict);
+        judge(&answers, 1)
+    };
+    let judgement = judge_40_answers(CALCULATOR);
+    assert_eq!(judgement.verdict, NotEnoughEvidence);
+    assert_eq!(judgement.grounds, "40 of 100 queries were answered");
+    assert_eq!(judge_40_answers(LOOKUP_TABLE).verdict, Recites);
+}
+
+#[test]
+fn knows_does_not_rest_on_a_few_respellings() {
+    let simulator = Simulator::new("boiling_point");
+    for (answered, verdict) in [(1, NotEnoughEvidence), (49, NotEnoughEvidence), (50, Knows)] {
+        let mut answers = simulator.answers(1, 100, CALCULATOR);
+        for query in &mut answers.queries[answered..] {
+            query.respelled = vec![None];
+        }
+        let judgement = judge(&answers, 1);
+        assert_eq!(judgement.verdict, verdict);
+        let reason = format!("{answered} of 100 respelled queries were answered");
+        assert_eq!(judgement.grounds.ends_with(&reason), verdict != Knows);
     }
 }
 
 #[test]
-fn few_answers_are_not_enough_evidence() {
-    let mut answers = Simulator::new("boiling_point").answers(1, 100, LOOKUP_TABLE);
-    answers.queries[40..]
-        .iter_mut()
-        .for_each(|query| query.answer = None);
-    let judgement = judge(&answers, 1);
-    assert_eq!(judgement.verdict, NotEnoughEvidence);
-    assert_eq!(judgement.grounds, "40 of 100 queries were answered");
+fn knows_needs_respelled_answers_that_follow_the_truth() {
+    let mut answers = Simulator::new("boiling_point").answers(1, 100, CALCULATOR);
+    // The queries' own mean beats every baseline.
+    let truths = answers
+        .queries
+        .iter()
+        .filter_map(|query| query.truth.number());
+    let lucky_constant = Value::Number(truths.sum::<f64>() / 100.0);
+    for query in &mut answers.queries {
+        query.respelled = vec![Some(lucky_constant.clone())];
+    }
+    assert_eq!(judge(&answers, 1).verdict, NotEnoughEvidence);
+}
+
+#[test]
+fn a_trace_of_skill_is_no_skill_however_significant() {
+    let answers = Simulator::new("measured_log_p").answers(1, 1000, |asked| {
+        let mean = asked.simulator.pool_baseline.number().unwrap();
+        Value::Number(mean + 0.02 * (asked.truth.number().unwrap() - mean))
+    });
+    assert_eq!(judge(&answers, 1).verdict, NoSkill);
 }

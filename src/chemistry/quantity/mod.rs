@@ -7,7 +7,7 @@ pub use normalise::normalise;
 pub use numeral::MAX_MAGNITUDE;
 
 use super::units::{self, Dimension, Unit, WrittenUnit};
-use crate::support::number::round_significant;
+use crate::support::number::{last_significant_power, power_of_ten, round_significant};
 use crate::support::static_regex;
 use crate::support::stats::Interval;
 use numeral::Numeral;
@@ -23,6 +23,8 @@ pub struct Quantity {
     pub unit: Option<Unit>,
     /// It is a limit, as in `>300`, and not a value.
     pub is_bound: bool,
+    /// After a conversion, the size of the last digit that was written: 0.556, for 173 °F in °C.
+    pub converted_digit: Option<f64>,
 }
 
 impl Quantity {
@@ -89,8 +91,11 @@ impl QuantityReader {
             low: convert(quantity.range.low)?,
             high: convert(quantity.range.high)?,
         };
+        let written = quantity.range.low;
+        let one_digit_up = convert(written + power_of_ten(last_significant_power(written)))?;
         Some(Quantity {
             range,
+            converted_digit: (Some(unit) != self.target).then_some(one_digit_up - range.low),
             ..quantity.clone()
         })
     }
@@ -145,6 +150,7 @@ impl QuantityReader {
             range: Interval::between(numeral.value, numeral.value),
             unit: unit.map(|written| written.unit),
             is_bound: bound_marker.is_match(before),
+            converted_digit: None,
         };
         let quantity = self.as_range(text, &numeral, &single).unwrap_or(single);
         let is_name = quantity.unit.is_none() && rest_of_name.is_match(&text[quantity.span.end..]);
@@ -180,6 +186,7 @@ impl QuantityReader {
             range: numeral.range_to(&second),
             unit: second_unit.or(first.unit),
             is_bound: first.is_bound,
+            converted_digit: None,
         })
     }
 

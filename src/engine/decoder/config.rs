@@ -202,12 +202,16 @@ impl Config {
             prompt.len(),
             self.context_length
         );
-        ensure!(
-            prompt.iter().all(|&id| (id as usize) < self.vocab_size),
-            "the tokenizer has tokens that the model lacks"
-        );
-        Ok(())
+        check_vocabulary(prompt, self.vocab_size)
     }
+}
+
+pub fn check_vocabulary(tokens: &[u32], vocab_size: usize) -> Result<()> {
+    ensure!(
+        tokens.iter().all(|&id| (id as usize) < vocab_size),
+        "the tokenizer has tokens that the model lacks"
+    );
+    Ok(())
 }
 
 impl RawConfig {

@@ -6,7 +6,7 @@ mod rope;
 mod weights;
 
 pub use backend::{Backend, KeysAndValues, Linear, Norm, Segment};
-pub use config::{Activation, Architecture, Config, check_sizes};
+pub use config::{Activation, Architecture, Config, check_sizes, check_vocabulary};
 
 use anyhow::Result;
 

@@ -1,5 +1,5 @@
-//! T5 in f64, which breaks near-ties. candle-transformers cannot: at any precision it sums its
-//! norms in f32, in an order that depends on the CPU.
+//! T5 in f64, which breaks near-ties and gives likelihoods. candle-transformers cannot: at any
+//! precision it sums its norms in f32, in an order that depends on the CPU.
 
 use super::Stack;
 use anyhow::{Context, Result};
@@ -11,26 +11,41 @@ pub struct T5InF64 {
     pub config: Config,
     /// The name of the token embedding.
     pub embedding: &'static str,
+    /// No greedy choice depends on it, but a likelihood does.
+    pub logit_scale: f64,
     /// As candle-transformers is given them, with one row of position bias a distance.
     pub tensors: HashMap<String, Tensor>,
 }
 
 impl T5InF64 {
-    /// The logits up to a constant factor, which no choice depends on.
+    /// The logits after one input of the decoder.
     pub fn next_logits(&self, prompt: &[u32], decoder_input: &[u32]) -> Result<Vec<f64>> {
-        let encoded = self.encode(prompt)?;
-        let decoded = self.decode(decoder_input, &encoded)?;
-        let last_row = decoded.narrow(0, decoder_input.len() - 1, 1)?;
+        let prefixes: Vec<_> = (1..=decoder_input.len())
+            .map(|length| decoder_input[..length].to_vec())
+            .collect();
+        let decoded = self.decode(&prefixes, &self.encode(prompt)?)?;
+        self.logits(&decoded.narrow(0, prefixes.len() - 1, 1)?)
+    }
+
+    /// The logits after each input of the decoder, row after row. Every prefix of an input must be
+    /// among them.
+    pub fn logits_after_each(&self, prompt: &[u32], inputs: &[Vec<u32>]) -> Result<Vec<f64>> {
+        self.logits(&self.decode(inputs, &self.encode(prompt)?)?)
+    }
+
+    fn logits(&self, decoded: &Tensor) -> Result<Vec<f64>> {
         let lm_head = if self.config.tie_word_embeddings {
             self.embedding
         } else {
             "lm_head"
         };
-        Ok(self.linear(lm_head, &last_row)?.flatten_all()?.to_vec1()?)
+        let logits = (self.linear(lm_head, decoded)? * self.logit_scale)?;
+        Ok(logits.flatten_all()?.to_vec1()?)
     }
 
     fn encode(&self, tokens: &[u32]) -> Result<Tensor> {
-        let bias = self.position_bias(Stack::Encoder, tokens.len())?;
+        let positions: Vec<_> = (0..tokens.len()).collect();
+        let bias = self.position_bias(Stack::Encoder, &positions, |_, _| true)?;
         let mut hidden = self.embed(self.embedding, tokens)?;
         for block in 0..self.config.num_layers {
             let path = format!("encoder.block.{block}.layer");
@@ -40,9 +55,13 @@ impl T5InF64 {
         self.norm("encoder.final_layer_norm", &hidden)
     }
 
-    fn decode(&self, tokens: &[u32], encoded: &Tensor) -> Result<Tensor> {
-        let bias = self.position_bias(Stack::Decoder, tokens.len())?;
-        let mut hidden = self.embed(self.embedding, tokens)?;
+    /// One row for the last token of each input, which attends to the input's own prefixes.
+    fn decode(&self, inputs: &[Vec<u32>], encoded: &Tensor) -> Result<Tensor> {
+        let positions: Vec<_> = inputs.iter().map(|input| input.len() - 1).collect();
+        let is_visible = |query: usize, key: usize| inputs[query].starts_with(&inputs[key]);
+        let bias = self.position_bias(Stack::Decoder, &positions, is_visible)?;
+        let last_tokens: Vec<_> = inputs.iter().map(|input| input[input.len() - 1]).collect();
+        let mut hidden = self.embed(self.embedding, &last_tokens)?;
         for block in 0..self
             .config
             .num_decoder_layers
@@ -104,17 +123,24 @@ impl T5InF64 {
         )
     }
 
-    /// For each head, query and key. The decoder's also hides later keys.
-    fn position_bias(&self, stack: Stack, length: usize) -> Result<Tensor> {
+    /// For each head, query and key. It also hides the keys that a query must not see.
+    fn position_bias(
+        &self,
+        stack: Stack,
+        positions: &[usize],
+        is_visible: impl Fn(usize, usize) -> bool,
+    ) -> Result<Tensor> {
+        let length = positions.len();
         let per_direction = self.config.relative_attention_num_buckets / 2;
         let mut table_rows = Vec::new();
         let mut mask = Vec::new();
         for query in 0..length {
             for key in 0..length {
-                let is_forward = key > query;
-                let distance = query.abs_diff(key).min(per_direction - 1);
-                table_rows.push((usize::from(is_forward) * per_direction + distance) as u32);
-                let is_hidden = is_forward && stack == Stack::Decoder;
+                let is_forward = positions[key] > positions[query];
+                let distance = positions[query].abs_diff(positions[key]);
+                let bucket = distance.min(per_direction - 1);
+                table_rows.push((usize::from(is_forward) * per_direction + bucket) as u32);
+                let is_hidden = !is_visible(query, key);
                 mask.push(if is_hidden { f64::NEG_INFINITY } else { 0.0 });
             }
         }

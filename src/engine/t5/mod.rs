@@ -4,9 +4,10 @@ mod forward_f64;
 mod position_buckets;
 
 use super::checkpoint::Checkpoint;
-use super::decoder::check_sizes;
+use super::decoder::{check_sizes, check_vocabulary};
 use super::files::ModelFiles;
 use super::generation::{CANDLE_TIE_BOUND, Generation, TieBreaker};
+use super::likelihood::Likelihoods;
 use super::memory;
 use super::tokenizer::Tokenizer;
 use crate::completion::constraint::{Constraint, Constraints};
@@ -84,6 +85,7 @@ impl T5 {
                 .as_u64()
                 .unwrap_or(DEFAULT_CONTEXT_LENGTH) as usize,
             in_f64: T5InF64 {
+                logit_scale: logit_scale(&json, config.d_model),
                 config,
                 embedding,
                 tensors,
@@ -112,6 +114,31 @@ impl T5 {
         workers::run(requests, thread_count, complete, |_| false, sink)
     }
 
+    fn likelihoods(
+        &self,
+        tokenizer: &Tokenizer,
+        prompt: &[u32],
+        continuations: &[String],
+    ) -> Result<Completion> {
+        let encode = |text: &String| tokenizer.encode_plain(text);
+        let continuations: Vec<_> = continuations.iter().map(encode).collect::<Result<_>>()?;
+        let vocab_size = self.in_f64.config.vocab_size;
+        check_vocabulary(&continuations.concat(), vocab_size)?;
+        let mut likelihoods = Likelihoods::new(continuations)?;
+
+        let with_start = |prefix: &Vec<u32>| [&[self.start_token], &prefix[..]].concat();
+        let inputs: Vec<_> = likelihoods.prefixes().iter().map(with_start).collect();
+        ensure!(
+            inputs.len() <= self.context_length,
+            "the continuations have {} distinct prefixes, which do not fit the context of {}",
+            inputs.len(),
+            self.context_length
+        );
+        let logits = self.in_f64.logits_after_each(prompt, &inputs)?;
+        let completion = likelihoods.advance(&logits, vocab_size)?;
+        Ok(completion.expect("every prefix has its logits"))
+    }
+
     fn complete_one(
         &self,
         tokenizer: &Tokenizer,
@@ -125,6 +152,9 @@ impl T5 {
             prompt.len(),
             self.context_length
         );
+        if request.wants_likelihoods() {
+            return self.likelihoods(tokenizer, &prompt, &request.continuations);
+        }
         let batch_of_one = |ids: &[u32]| Tensor::new(ids, &Device::Cpu)?.unsqueeze(0);
         // A clone shares the weights, and has an empty KV cache of its own.
         let mut network = self.network.clone();
@@ -143,6 +173,17 @@ impl T5 {
                 return Ok(completion);
             }
         }
+    }
+}
+
+/// The first T5 scales its output, and later ones do not. transformers 5 has a key that says which,
+/// and earlier versions told by the tied head.
+fn logit_scale(json: &Json, d_model: usize) -> f64 {
+    let is_tied = json["tie_word_embeddings"] != false;
+    if json["scale_decoder_outputs"].as_bool().unwrap_or(is_tied) {
+        1.0 / (d_model as f64).sqrt()
+    } else {
+        1.0
     }
 }
 

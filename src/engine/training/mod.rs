@@ -7,8 +7,7 @@ use super::checkpoint::Checkpoint;
 use super::decoder::{Backend, Config, Decoder, Segment};
 use super::files::ModelFiles;
 use super::memory;
-use super::scheduler::common_prefix_length;
-use super::tokenizer::Tokenizer;
+use super::tokenizer::{Tokenizer, common_prefix_length};
 use adamw::AdamW;
 use anyhow::{Context, Result, ensure};
 use candle_core::{Device, Tensor};
@@ -31,9 +30,7 @@ pub struct TrainingExample {
 
 impl TrainingExample {
     pub fn new(tokenizer: &Tokenizer, prompt: &str, answer: &str) -> Result<Self> {
-        let needs_space = !tokenizer.is_chat() && !prompt.ends_with(char::is_whitespace);
-        let space = if needs_space { " " } else { "" };
-        let mut tokens = tokenizer.encode_with_reply(prompt, &format!("{space}{answer}"))?;
+        let mut tokens = tokenizer.encode_with_answer(prompt, answer)?;
         tokens.extend(tokenizer.eos_token_ids.first());
         let prompt_length = common_prefix_length(&tokenizer.encode_prompt(prompt)?, &tokens);
         ensure!(

@@ -102,6 +102,10 @@ impl Model for Endpoint<'_> {
             request.pattern.is_none(),
             "an endpoint cannot give constrained answers"
         );
+        ensure!(
+            !request.wants_likelihoods(),
+            "an endpoint cannot give likelihoods"
+        );
         Ok(digest::of(&(self.body(request), &request.stop)))
     }
 

@@ -86,6 +86,7 @@ pub fn read(reply: &Reply, api: Api, key: Option<&ApiKey>) -> Result<Completion,
         text: without_key(text),
         finish,
         reasoning: reasoning.map(without_key),
+        log_likelihoods: Vec::new(),
     })
 }
 

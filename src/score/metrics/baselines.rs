@@ -51,13 +51,7 @@ impl Baseline {
             }
             Self::Examples => most_frequent(values).cloned(),
             Self::LastExample => Some(query.examples.last()?.value.clone()),
-            Self::NearestExample => {
-                // Reversed, so that the later of two equally near examples wins.
-                let latest_first = query.examples.iter().rev();
-                let nearest = latest_first
-                    .min_by_key(|example| strsim::levenshtein(&example.smiles, &query.smiles))?;
-                Some(nearest.value.clone())
-            }
+            Self::NearestExample => Some(query.nearest_example()?.value.clone()),
         }
     }
 }

@@ -53,6 +53,17 @@ pub fn is_copy(scored: &ScoredQuery) -> bool {
     is_among_examples(scored.prediction.value, scored.query)
 }
 
+/// Whether an example explains a right answer as well as memory would. Nearly every class or count
+/// is some example's, so for those only the nearest example does.
+pub fn could_be_copied(answers: &TestAnswers, query: &Query) -> bool {
+    if answers.is_regression() && !answers.property.count {
+        is_among_examples(&query.truth, query)
+    } else {
+        let nearest = query.nearest_example();
+        nearest.is_some_and(|example| example.value == query.truth)
+    }
+}
+
 /// The copy rate that a model would have if it were always right.
 pub fn copy_rate_of_truth<'a>(queries: impl IntoIterator<Item = &'a Query>) -> Option<f64> {
     share(queries, |query| is_among_examples(&query.truth, query))

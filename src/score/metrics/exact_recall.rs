@@ -4,7 +4,7 @@ use super::Metrics;
 use crate::cases::Metric;
 use crate::chemistry::value::Value;
 use crate::score::{Prediction, TestAnswers};
-use crate::support::number::last_digit_power;
+use crate::support::number::{last_digit_power, power_of_ten};
 use crate::support::stats::{self, share};
 
 pub struct ExactRecall {
@@ -48,7 +48,7 @@ pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
 
 /// 0.005, for 46.07.
 pub fn half_of_last_digit(truth: f64) -> f64 {
-    0.5 * libm::exp10(last_digit_power(truth).into())
+    0.5 * power_of_ten(last_digit_power(truth))
 }
 
 pub fn is_exact(answer: &Value, truth: &Value) -> bool {

@@ -5,10 +5,12 @@ pub mod copying;
 pub mod exact_recall;
 pub mod fit;
 pub mod habits;
+pub mod recital;
 pub mod respelling;
 pub mod twins;
 
 use super::TestAnswers;
+use super::recital::Recital;
 use crate::cases::{Form, Metric, MetricKey, Part};
 use crate::chemistry::value::Value;
 use crate::support::stats::Interval;
@@ -27,13 +29,15 @@ pub enum MetricValue {
 pub struct Metrics(pub Vec<(MetricKey, MetricValue)>);
 
 impl Metrics {
-    pub fn of(answers: &TestAnswers) -> Self {
+    pub fn of(answers: &TestAnswers, recital: &Recital) -> Self {
         let mut metrics = Self::default();
         fit::add(answers, &mut metrics);
         baselines::add(answers, &mut metrics);
         copying::add(answers, &mut metrics);
         habits::add(answers, &mut metrics);
         exact_recall::add(answers, &mut metrics);
+        recital::add(answers, recital, &mut metrics);
+        recital::add_likelihoods(answers, &mut metrics);
         respelling::add(answers, &mut metrics);
         twins::add(answers, &mut metrics);
         metrics

@@ -21,9 +21,8 @@ impl AnswerReader<'_> {
             return None;
         }
         Some(Answer {
-            value: Value::Class(first.class.into()),
-            range: None,
             text_after: text_after.into(),
+            ..Value::Class(first.class.into()).into()
         })
     }
 

@@ -16,6 +16,8 @@ pub struct Answer {
     pub value: Value,
     /// If the answer was a range, its value is the centre on the scoring scale.
     pub range: Option<Interval>,
+    /// If it was given in another unit, the size of its last digit in the property's.
+    pub converted_digit: Option<f64>,
     pub text_after: String,
 }
 
@@ -24,6 +26,7 @@ impl From<Value> for Answer {
         Self {
             value,
             range: None,
+            converted_digit: None,
             text_after: String::new(),
         }
     }

@@ -42,6 +42,7 @@ impl AnswerReader<'_> {
         Some(Answer {
             value: Value::Number(centre),
             range: is_range.then_some(range),
+            converted_digit: quantity.converted_digit,
             text_after: text_after.into(),
         })
     }

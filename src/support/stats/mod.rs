@@ -5,8 +5,8 @@ mod significance;
 
 pub use bootstrap::{Interval, bootstrap, stratified_bootstrap};
 pub use significance::{
-    Tail, TestResult, chi_squared, holm, mann_whitney, poisson_binomial_tail, sign_test,
-    spearman_positive, wilcoxon,
+    Event, Tail, TestResult, binomial_tail, chi_squared, holm, mann_whitney, normal_tail,
+    poisson_binomial_tail, sign_test, spearman_positive, upper_tail, wilcoxon,
 };
 
 use super::number::round_significant;
@@ -84,6 +84,29 @@ pub fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
     let below = sorted[position.floor() as usize];
     let above = sorted[position.ceil() as usize];
     Some(below + (above - below) * position.fract())
+}
+
+/// The logarithm of the sum of the values' exponentials. With libm's functions and one order of
+/// addition, it has the same bits on any CPU.
+pub fn log_sum_exp<Float: Copy + Into<f64>>(values: &[Float]) -> f64 {
+    let values = || values.iter().map(|&value| value.into());
+    let largest = values().fold(f64::MIN, f64::max);
+    let total: f64 = values().map(|value| libm::exp(value - largest)).sum();
+    largest + libm::log(total)
+}
+
+/// Wilson's 95% interval for a share.
+pub fn wilson_interval(count: usize, total: usize) -> Interval {
+    const Z_SQUARED: f64 = 3.841_458_820_694_124;
+    let count = count as f64;
+    let total = total as f64;
+    let centre = count + Z_SQUARED / 2.0;
+    let variance = count * (total - count) / total + Z_SQUARED / 4.0;
+    let margin = (Z_SQUARED * variance).sqrt();
+    Interval {
+        low: ((centre - margin) / (total + Z_SQUARED)).max(0.0),
+        high: ((centre + margin) / (total + Z_SQUARED)).min(1.0),
+    }
 }
 
 /// Ranks from one upward. Equal values share the mean of their ranks.

@@ -33,6 +33,11 @@ pub fn chi_squared(counts: &[f64]) -> Option<TestResult> {
     Some(TestResult { statistic, p })
 }
 
+/// The chance of a standard normal draw above `z`.
+pub fn normal_tail(z: f64) -> f64 {
+    Normal::standard().sf(z)
+}
+
 /// The two-sided U test, by the normal approximation with corrections for ties and continuity.
 pub fn mann_whitney(first: &[f64], second: &[f64]) -> Option<TestResult> {
     if first.len().min(second.len()) < MIN_MANN_WHITNEY_GROUP {
@@ -46,7 +51,7 @@ pub fn mann_whitney(first: &[f64], second: &[f64]) -> Option<TestResult> {
     let variance = m * n / ((m + n) * (m + n - 1.0)) * sum_of_squares(&deviations(&ranks));
     let p = if variance > 0.0 {
         let z = ((u - m * n / 2.0).abs() - 0.5) / variance.sqrt();
-        (2.0 * Normal::standard().sf(z)).min(1.0)
+        (2.0 * normal_tail(z)).min(1.0)
     } else {
         1.0
     };
@@ -82,18 +87,18 @@ pub fn wilcoxon(differences: &[f64], tail: Tail) -> Option<f64> {
         upper_tail(events, doubled(observed))
     } else {
         let z = (observed - total / 2.0) / (sum_of_squares(&ranks) / 4.0).sqrt();
-        Normal::standard().sf(z)
+        normal_tail(z)
     };
     Some((p * tails).min(1.0))
 }
 
-struct Event {
-    weight: usize,
-    chance: f64,
+pub struct Event {
+    pub weight: usize,
+    pub chance: f64,
 }
 
 /// The chance that the weights of the independent events that happen add up to `least` or more.
-fn upper_tail(events: impl Iterator<Item = Event>, least: usize) -> f64 {
+pub fn upper_tail(events: impl Iterator<Item = Event>, least: usize) -> f64 {
     let mut chance_of_sum = vec![1.0];
     for Event { weight, chance } in events {
         chance_of_sum.resize(chance_of_sum.len() + weight, 0.0);
@@ -117,11 +122,16 @@ pub fn poisson_binomial_tail(hits: usize, chances: &[f64]) -> f64 {
 
 /// The chance of so many wins or more, if wins and losses are equally likely.
 pub fn sign_test(wins: usize, losses: usize) -> f64 {
-    if wins == 0 {
+    binomial_tail(wins, wins + losses, 0.5)
+}
+
+/// The chance of `hits` or more in so many trials.
+pub fn binomial_tail(hits: usize, trials: usize, chance: f64) -> f64 {
+    if hits == 0 {
         return 1.0;
     }
-    let tosses = Binomial::new(0.5, (wins + losses) as u64).expect("a valid chance");
-    tosses.sf(wins as u64 - 1)
+    let binomial = Binomial::new(chance.clamp(0.0, 1.0), trials as u64).expect("a valid chance");
+    binomial.sf(hits as u64 - 1)
 }
 
 /// The one-sided test of a positive rank correlation.

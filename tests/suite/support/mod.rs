@@ -1,5 +1,6 @@
 //! Throwaway projects, models and servers.
 
+pub mod digit_retention;
 pub mod models;
 pub mod server;
 pub mod simulation;

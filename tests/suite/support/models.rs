@@ -95,8 +95,7 @@ pub fn request(prompt: &str, max_new_tokens: usize) -> Request {
     Request {
         prompt: prompt.into(),
         max_new_tokens,
-        stop: Vec::new(),
-        pattern: None,
+        ..Request::default()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use super::BUNDLED;
 use molrecall::internals::{
-    AnswerForm, Example, Property, Query, QueryLine, Rng, Row, Seed, StoredValue, Table,
-    TestAnswers, Value, most_frequent, stats,
+    AnswerForm, DataDigits, Example, Property, Query, QueryLine, Rng, Row, Seed, StoredValue,
+    Table, TestAnswers, TwinAnswer, Value, most_frequent, stats,
 };
 
 const EXAMPLES_PER_QUERY: usize = 5;
@@ -22,7 +22,9 @@ pub fn query_line(smiles: &str, truth: StoredValue) -> QueryLine {
         prediction: None,
         unanswered: None,
         copied_from: Vec::new(),
+        recited: false,
         answer: String::new(),
+        memory_score: None,
         digits_lost: None,
         respelled: None,
         more_respelled: Vec::new(),
@@ -33,8 +35,9 @@ pub fn query_line(smiles: &str, truth: StoredValue) -> QueryLine {
 /// One property of the open data.
 pub struct Simulator {
     property: &'static Property,
-    rows: Vec<Row>,
+    pub rows: Vec<Row>,
     pub pool_baseline: Value,
+    digits: &'static DataDigits,
     spread: f64,
 }
 
@@ -43,8 +46,15 @@ pub struct Asked<'a> {
     pub simulator: &'a Simulator,
     pub truth: &'a Value,
     pub examples: &'a [Example],
-    pub is_respelled: bool,
+    pub form: Form,
     pub rng: &'a mut Rng,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Original,
+    Respelled,
+    Twin,
 }
 
 pub type Behaviour = fn(&mut Asked) -> Value;
@@ -72,10 +82,15 @@ impl Asked<'_> {
 
 impl Simulator {
     pub fn new(name: &str) -> Self {
+        Self::with_edit(name, |_| {})
+    }
+
+    pub fn with_edit(name: &str, edit: impl FnMut(&mut Row)) -> Self {
         let property = &BUNDLED.properties[name];
-        let rows = Table::load(&BUNDLED.root, "open", name, property)
+        let mut rows = Table::load(&BUNDLED.root, "open", name, property)
             .unwrap()
             .rows;
+        rows.iter_mut().for_each(edit);
         let numbers: Vec<_> = rows.iter().filter_map(|row| row.value.number()).collect();
         let pool_baseline = match stats::mean(&numbers) {
             Some(mean) => Value::Number(mean),
@@ -88,16 +103,17 @@ impl Simulator {
             property,
             rows,
             pool_baseline,
+            digits: Box::leak(Box::new(DataDigits::new(numbers, property.scale))),
             spread,
         }
     }
 
-    /// Each query is asked twice: as it is, and respelled.
+    /// Each query is asked as it is, respelled, and as a twin if the property has any.
     pub fn answers(
         &self,
         seed: u64,
         query_count: usize,
-        behaviour: Behaviour,
+        behaviour: impl Fn(&mut Asked) -> Value,
     ) -> TestAnswers<'static> {
         let mut rows: Vec<_> = self.rows.iter().collect();
         rows.sort_by_cached_key(|row| Seed(seed).with_text(&row.smiles));
@@ -113,27 +129,33 @@ impl Simulator {
                     value: example.value.clone(),
                 })
                 .collect();
-            let mut ask = |is_respelled| {
+            let mut ask = |form, truth: &Value| {
                 behaviour(&mut Asked {
                     simulator: self,
-                    truth: &row.value,
+                    truth,
                     examples: &examples,
-                    is_respelled,
+                    form,
                     rng,
                 })
             };
             queries.push(Query {
                 smiles: row.smiles.clone(),
                 truth: row.value.clone(),
-                answer: Some(ask(false).into()),
-                respelled: vec![Some(ask(true))],
-                twin: None,
+                answer: Some(ask(Form::Original, &row.value).into()),
+                respelled: vec![Some(ask(Form::Respelled, &row.value))],
+                twin: self.property.twin_change.map(|change| {
+                    let truth = Value::Number(row.value.number().unwrap() + change);
+                    let answer = ask(Form::Twin, &truth).number();
+                    TwinAnswer { change, answer }
+                }),
+                likelihoods: None,
                 examples,
             });
         }
         TestAnswers {
             property: self.property,
             pool_baseline: self.pool_baseline.clone(),
+            data_digits: self.digits,
             answer_form: AnswerForm::Value,
             queries,
         }

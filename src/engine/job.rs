@@ -1,0 +1,103 @@
+//! One request, as a decoder-only model works through it.
+
+use super::decoder::Config;
+use super::generation::{Generation, TieBreaker};
+use super::likelihood::Likelihoods;
+use super::tokenizer::{Tokenizer, common_prefix_length};
+use crate::completion::constraint::Constraint;
+use crate::completion::{Completion, Request};
+use anyhow::{Result, ensure};
+use std::sync::Arc;
+
+pub struct Job<'a> {
+    pub request_index: usize,
+    pub prompt: Vec<u32>,
+    /// The most tokens that its KV cache will hold.
+    pub capacity: usize,
+    work: Work<'a>,
+}
+
+enum Work<'a> {
+    Text(Generation<'a>),
+    Likelihoods(Likelihoods),
+}
+
+/// What a job reads next, past its prompt.
+pub struct NextTokens {
+    /// How many tokens lie between the prompt and these. Any later ones in the KV cache belong to
+    /// another continuation, and are overwritten.
+    pub after: usize,
+    pub tokens: Vec<u32>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        request_index: usize,
+        request: &'a Request,
+        constraint: Option<Arc<Constraint>>,
+        tokenizer: &'a Tokenizer,
+        config: &Config,
+    ) -> Result<Self> {
+        let mut prompt = tokenizer.encode_prompt(&request.prompt)?;
+        if !request.wants_likelihoods() {
+            config.check_prompt(&prompt, request.max_new_tokens)?;
+            return Ok(Self {
+                request_index,
+                capacity: prompt.len() + request.max_new_tokens,
+                work: Work::Text(Generation::new(request, tokenizer, constraint, &prompt)),
+                prompt,
+            });
+        }
+
+        // Refused at once, a prompt that is too long is not encoded again for each continuation.
+        config.check_prompt(&prompt, 1)?;
+        let mut sequences = Vec::new();
+        let mut capacity = 0;
+        for continuation in &request.continuations {
+            let tokens = tokenizer.encode_with_answer(&request.prompt, continuation)?;
+            config.check_prompt(&tokens, 0)?;
+            // A token may span the end of the prompt, as one for a space and a digit does.
+            prompt.truncate(common_prefix_length(&prompt, &tokens));
+            capacity = capacity.max(tokens.len());
+            sequences.push(tokens);
+        }
+        ensure!(
+            !prompt.is_empty(),
+            "the tokens of the prompt and of a continuation cannot be told apart"
+        );
+        let past_prompt = |tokens: &Vec<u32>| tokens[prompt.len()..].to_vec();
+        let likelihoods = Likelihoods::new(sequences.iter().map(past_prompt).collect())?;
+        Ok(Self {
+            request_index,
+            prompt,
+            capacity,
+            work: Work::Likelihoods(likelihoods),
+        })
+    }
+
+    pub fn next_tokens(&self) -> NextTokens {
+        let outputs = match &self.work {
+            Work::Text(generation) => std::slice::from_ref(&generation.tokens),
+            Work::Likelihoods(likelihoods) => likelihoods.next_branch(),
+        };
+        // The logits after an empty output are those of the prompt's last token.
+        let last_tokens = outputs.iter().filter_map(|output| output.last());
+        NextTokens {
+            after: outputs[0].len().saturating_sub(1),
+            tokens: last_tokens.copied().collect(),
+        }
+    }
+
+    /// Takes the logits of a step, and returns the completion if that was the job's last.
+    pub fn advance<Float: Copy + Into<f64>>(
+        &mut self,
+        logits: &[Float],
+        vocab_size: usize,
+        tie_breaker: &TieBreaker,
+    ) -> Result<Option<Completion>> {
+        match &mut self.work {
+            Work::Text(generation) => generation.advance(logits, tie_breaker),
+            Work::Likelihoods(likelihoods) => likelihoods.advance(logits, vocab_size),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The metrics of the probes in `score::recital`.
+
+use super::Metrics;
+use super::baselines::BaselineComparison;
+use crate::cases::Metric;
+use crate::score::TestAnswers;
+use crate::score::recital::likelihood::LikelihoodTest;
+use crate::score::recital::{Obstacle, Recital, RecitedShare};
+
+pub fn add(answers: &TestAnswers, recital: &Recital, metrics: &mut Metrics) {
+    if matches!(
+        recital,
+        Recital::Hidden(Obstacle::NoDigits | Obstacle::NoTwins)
+    ) {
+        return;
+    }
+    let share = recital.share();
+    metrics.set_estimate(
+        Metric::Recited,
+        share.map(|share| share.estimate),
+        share.map(|share| share.interval),
+    );
+    metrics.set(Metric::RecitedP, share.map(|share| share.p));
+    metrics.set(
+        Metric::UnrecitedSkill,
+        share.and_then(|share| unrecited_skill(answers, share)),
+    );
+}
+
+pub fn add_likelihoods(answers: &TestAnswers, metrics: &mut Metrics) {
+    if let Some(test) = LikelihoodTest::of(answers) {
+        metrics.set(Metric::LikelihoodWins, Some(test.wins));
+        metrics.set(Metric::LikelihoodP, Some(test.p));
+    }
+}
+
+/// The skill on the queries that are not marked as recited.
+pub fn unrecited_skill(answers: &TestAnswers, share: &RecitedShare) -> Option<f64> {
+    let is_unmarked = |index: &usize| !share.is_marked(*index);
+    let unmarked = (0..answers.queries.len()).filter(is_unmarked);
+    let rest = answers.with_queries(unmarked.map(|index| answers.queries[index].clone()));
+    BaselineComparison::new(&rest).skill()
+}

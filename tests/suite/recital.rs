@@ -1,0 +1,385 @@
+//! Recital in the answers alone, on simulated models. `--nocapture` prints the rates.
+
+use crate::support::digit_retention::DigitRetention;
+use crate::support::simulation::{Asked, Form, Simulator, normal};
+use molrecall::internals::Value::{self, Number};
+use molrecall::internals::Verdict::{Knows, Recites};
+use molrecall::internals::{Answer, AnswerReader, Finish, Recital, Rng, Seed, TestAnswers, judge};
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// The method was designed on seeds below these.
+const SEEDS: Range<u64> = 1000..1200;
+/// What a suite of one probed test gives each claim.
+const LEVEL: f64 = 0.01;
+
+trait Model: Fn(&mut Asked) -> Value + Sync {}
+impl<T: Fn(&mut Asked) -> Value + Sync> Model for T {}
+
+fn rounded(number: f64, per_unit: f64) -> f64 {
+    (number * per_unit).round() / per_unit
+}
+
+/// To a whole number, a half, one decimal or two.
+fn rounded_at_random(number: f64, rng: &mut Rng) -> f64 {
+    rounded(number, [1.0, 2.0, 10.0, 10.0, 100.0, 100.0][rng.below(6)])
+}
+
+fn with_noise(asked: &mut Asked, error: f64) -> f64 {
+    asked.truth.number().unwrap() + error * normal(asked.rng)
+}
+
+fn skilled(error: f64) -> impl Model {
+    move |asked: &mut Asked| Number(rounded(with_noise(asked, error), 100.0))
+}
+
+fn reciting(share: f64, otherwise: impl Model) -> impl Model {
+    move |asked: &mut Asked| {
+        if asked.form != Form::Twin && asked.rng.fraction() < share {
+            asked.truth.clone()
+        } else {
+            otherwise(asked)
+        }
+    }
+}
+
+/// 2,000 measured values with two decimals, and a standard deviation of 1.7.
+fn two_decimal_data() -> Simulator {
+    Simulator::new("measured_log_p")
+}
+
+fn edited_data(mut edit: impl FnMut(f64, &mut Rng) -> f64) -> Simulator {
+    let rng = &mut Seed(0).rng();
+    Simulator::with_edit("measured_log_p", |row| {
+        row.value = Number(edit(row.value.number().unwrap(), rng));
+    })
+}
+
+/// The share of seeds under which each of the tests holds.
+fn rates<const N: usize>(
+    data: &Simulator,
+    queries: usize,
+    model: &impl Model,
+    tests: impl Fn(&TestAnswers) -> [bool; N] + Sync,
+) -> [f64; N] {
+    let outcomes: Vec<_> = SEEDS
+        .into_par_iter()
+        .map(|seed| tests(&data.answers(seed, queries, model)))
+        .collect();
+    let count = |index: usize| outcomes.iter().filter(|outcome| outcome[index]).count();
+    std::array::from_fn(|index| count(index) as f64 / outcomes.len() as f64)
+}
+
+/// Ours, and digit retention as published and at its third figure alone.
+fn accusations(data: &Simulator, queries: usize, model: &impl Model) -> [f64; 3] {
+    let peer = DigitRetention::new(data.rows.iter().filter_map(|row| row.value.number()));
+    rates(data, queries, model, |answers| {
+        // The rest of a verdict is slow, and accuses no one whom this does not.
+        let is_suspect = Recital::of(answers)
+            .share()
+            .is_some_and(|share| share.p < LEVEL);
+        [
+            is_suspect && judge(answers, 1).verdict == Recites,
+            peer.as_published(answers, LEVEL),
+            peer.third_figure_alone(answers, LEVEL),
+        ]
+    })
+}
+
+#[test]
+fn a_skilled_model_that_recites_a_tenth_is_caught_in_80_percent_of_seeds() {
+    let data = two_decimal_data();
+    for error in [0.2, 0.5, 1.0] {
+        let rates = accusations(&data, 100, &reciting(0.1, skilled(error)));
+        println!("caught, with an error of {error}: {rates:?}");
+        assert!(rates[0] >= 0.8);
+    }
+    let rates = accusations(&data, 100, &reciting(0.1, skilled(0.1)));
+    println!("caught, with an error of 0.1: {rates:?}");
+    assert!(rates[0] > rates[2]);
+
+    let guesses_one_decimal = |asked: &mut Asked| Number(rounded(with_noise(asked, 0.5), 10.0));
+    let rates = accusations(&data, 100, &reciting(0.1, guesses_one_decimal));
+    println!("caught, among guesses to one decimal: {rates:?}");
+    assert!(rates[0] >= 0.8);
+}
+
+#[test]
+fn the_interval_covers_the_true_share_in_90_percent_of_seeds() {
+    let data = two_decimal_data();
+    for share in [0.0, 0.1, 0.5] {
+        for error in [0.1, 0.5] {
+            let model = reciting(share, skilled(error));
+            let [covered, is_close] = rates(&data, 100, &model, |answers| {
+                let recital = Recital::of(answers);
+                let found = recital.share().unwrap();
+                [
+                    found.interval.contains(share),
+                    (found.estimate - share).abs() < 0.1,
+                ]
+            });
+            println!("covered, at {share} with an error of {error}: {covered}");
+            assert!(covered >= 0.9 && is_close >= 0.9);
+        }
+    }
+}
+
+#[track_caller]
+fn assert_rarely_accused(name: &str, data: &Simulator, model: impl Model) {
+    let rates = accusations(data, 100, &model);
+    println!("false alarms, {name}: {rates:?}");
+    assert!(rates[0] <= 0.05, "{name}");
+}
+
+#[test]
+fn skill_of_any_accuracy_is_accused_in_at_most_5_percent() {
+    let data = two_decimal_data();
+    for error in [0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 1.0] {
+        assert_rarely_accused(&format!("error {error}"), &data, skilled(error));
+    }
+    assert_rarely_accused("easy and hard molecules", &data, |asked: &mut Asked| {
+        let error = 0.3 * normal(asked.rng).exp();
+        skilled(error)(asked)
+    });
+}
+
+#[test]
+fn a_shared_taste_for_round_numbers_is_accused_in_at_most_5_percent() {
+    let data = edited_data(rounded_at_random);
+    for error in [0.03, 0.1, 0.5] {
+        let name = format!("round numbers, error {error}");
+        assert_rarely_accused(&name, &data, |asked: &mut Asked| {
+            Number(rounded_at_random(with_noise(asked, error), asked.rng))
+        });
+    }
+
+    let tenths_of_kcal =
+        |kilojoules: f64| rounded(rounded(kilojoules / 4.184, 10.0) * 4.184, 100.0);
+    let data = edited_data(|value, _| tenths_of_kcal(value * 10.0));
+    assert_rarely_accused("round in another unit", &data, |asked: &mut Asked| {
+        Number(tenths_of_kcal(with_noise(asked, 2.0)))
+    });
+
+    let data = edited_data(|value, _| value.max(1.23));
+    assert_rarely_accused("a detection limit", &data, |asked: &mut Asked| {
+        Number(rounded(with_noise(asked, 0.3), 100.0).max(1.23))
+    });
+}
+
+#[test]
+fn a_copy_of_an_example_that_has_the_true_value_is_no_recital() {
+    let data = two_decimal_data();
+    let peer = DigitRetention::new(data.rows.iter().filter_map(|row| row.value.number()));
+    let rates = rates(&data, 100, &skilled(1.0), |answers| {
+        let mut queries = answers.queries.clone();
+        for (index, query) in queries.iter_mut().enumerate() {
+            // One query in five has a stereoisomer among its examples.
+            if index % 5 == 0 {
+                query.examples[0].value = query.truth.clone();
+            }
+            let truth = query.truth.number().unwrap();
+            let distance = |value: &&Value| (value.number().unwrap() - truth).abs();
+            let values = query.examples.iter().map(|example| &example.value);
+            let nearest = values.min_by(|a, b| distance(a).total_cmp(&distance(b)));
+            query.answer = nearest.cloned().map(Answer::from);
+            // Under another spelling, another example is nearest.
+            query.respelled = vec![Some(query.examples[4].value.clone())];
+        }
+        let copier = answers.with_queries(queries);
+        [
+            judge(&copier, 1).verdict == Recites,
+            peer.as_published(&copier, LEVEL),
+            peer.third_figure_alone(&copier, LEVEL),
+        ]
+    });
+    println!("false alarms, a copier of its nearest example: {rates:?}");
+    assert!(rates[0] <= 0.05);
+}
+
+#[test]
+fn it_needs_fewer_queries_than_digit_retention() {
+    let data = two_decimal_data();
+    let model = reciting(0.1, skilled(0.5));
+    let mut needed = [None; 3];
+    for queries in (30..100).step_by(5).chain((100..=300).step_by(10)) {
+        for (needed, rate) in needed.iter_mut().zip(accusations(&data, queries, &model)) {
+            *needed = needed.or((rate >= 0.8).then_some(queries));
+        }
+        if needed.iter().all(Option::is_some) {
+            break;
+        }
+    }
+    println!("queries to catch 80%: {needed:?}");
+    let [ours, as_published, third_figure] = needed.map(Option::unwrap);
+    assert!(2 * ours <= as_published && ours < third_figure);
+}
+
+#[test]
+fn the_recited_queries_are_marked_and_the_skill_on_the_rest_is_given() {
+    let data = two_decimal_data();
+    let mut answers = data.answers(1, 100, skilled(1.0));
+    for query in &mut answers.queries[..30] {
+        query.answer = Some(query.truth.clone().into());
+    }
+    let marked = Recital::of(&answers).share().unwrap().marked.clone();
+    let rightly = marked.iter().filter(|&&index| index < 30).count();
+    assert!(rightly >= 28 && marked.len() - rightly <= 2, "{marked:?}");
+    let grounds = judge(&answers, 1).grounds;
+    assert!(grounds.contains("skill on the rest is 0.4"), "{grounds}");
+}
+
+#[test]
+fn recall_with_fewer_digits_is_caught() {
+    let one_decimal = |asked: &mut Asked| {
+        let error = if asked.rng.fraction() < 0.3 { 0.0 } else { 0.7 };
+        Number(rounded(with_noise(asked, error), 10.0))
+    };
+    assert!(accusations(&two_decimal_data(), 100, &one_decimal)[0] >= 0.8);
+
+    let four_decimals = edited_data(|value, rng| rounded(value + rng.fraction() / 100.0, 1e4));
+    let two_decimals = |asked: &mut Asked| {
+        let error = if asked.rng.fraction() < 0.1 { 0.0 } else { 0.7 };
+        skilled(error)(asked)
+    };
+    assert!(accusations(&four_decimals, 100, &two_decimals)[0] >= 0.8);
+}
+
+#[test]
+fn recall_in_another_unit_is_caught() {
+    let mut answers = Simulator::new("boiling_point").answers(1, 100, |asked| asked.guess());
+    let reader = AnswerReader::new(answers.property, &[]);
+    let rng = &mut Seed(1).rng();
+    for (index, query) in answers.queries.iter_mut().enumerate() {
+        let error = if index < 20 { 0.0 } else { 20.0 * normal(rng) };
+        let fahrenheit = (query.truth.number().unwrap() + error) * 1.8 + 32.0;
+        query.answer = reader.read(&format!("{fahrenheit:.0} °F"), Finish::Stop);
+    }
+    let recital = Recital::of(&answers);
+    let share = recital.share().unwrap();
+    assert!(share.p < LEVEL && share.interval.contains(0.2), "{share:?}");
+}
+
+#[test]
+fn a_table_keyed_on_the_molecule_recites_every_measured_property() {
+    for property in [
+        "boiling_point",
+        "melting_point",
+        "density",
+        "measured_log_p",
+        "solubility",
+        "henrys_law_constant",
+        "refractive_index",
+    ] {
+        let answers = Simulator::new(property).answers(1, 20, |asked| asked.truth.clone());
+        assert_eq!(judge(&answers, 8).verdict, Recites, "{property}");
+    }
+}
+
+#[test]
+fn twins_tell_a_calculator_from_a_table() {
+    let exact = |asked: &mut Asked| asked.truth.clone();
+    let guess = |asked: &mut Asked| asked.guess();
+    let slips = |asked: &mut Asked| {
+        let chance = if asked.form == Form::Twin { 0.35 } else { 0.2 };
+        let slip = f64::from(asked.rng.fraction() < chance);
+        Number(asked.truth.number().unwrap() + slip)
+    };
+    for property in [
+        "molecular_weight",
+        "polar_surface_area",
+        "h_bond_donors",
+        "vapor_density",
+    ] {
+        let data = Simulator::new(property);
+        let verdict = |model: &dyn Model| judge(&data.answers(1, 300, model), 8).verdict;
+        assert_eq!(verdict(&exact), Knows, "{property}");
+        assert_eq!(verdict(&slips), Knows, "{property}");
+        assert_eq!(verdict(&reciting(1.0, guess)), Recites, "{property}");
+    }
+
+    let answers = Simulator::new("molecular_weight").answers(1, 100, reciting(0.2, skilled(10.0)));
+    assert_eq!(judge(&answers, 1).verdict, Recites);
+    assert!(
+        Recital::of(&answers)
+            .share()
+            .unwrap()
+            .interval
+            .contains(0.2)
+    );
+}
+
+#[test]
+fn twins_are_judged_at_the_digits_that_the_model_gives() {
+    let data = Simulator::new("molecular_weight");
+    for (twin_error, verdict) in [(0.0, Knows), (10.0, Recites)] {
+        let answers = data.answers(1, 100, |asked| {
+            let error = f64::from(asked.form == Form::Twin) * twin_error;
+            Number(rounded(with_noise(asked, error), 10.0))
+        });
+        assert_eq!(judge(&answers, 8).verdict, verdict);
+    }
+}
+
+#[test]
+fn a_model_that_cannot_count_past_one_is_no_table() {
+    let data = Simulator::new("h_bond_donors");
+    for most in [0.0, 1.0] {
+        let answers = data.answers(1, 300, |asked| {
+            Number(asked.truth.number().unwrap().min(most))
+        });
+        let recital = Recital::of(&answers);
+        assert!(
+            recital
+                .share()
+                .is_none_or(|share| share.interval.low == 0.0)
+        );
+        assert_ne!(judge(&answers, 1).verdict, Recites);
+    }
+}
+
+#[test]
+fn a_hint_that_most_answers_are_recited_withholds_knows() {
+    let data = two_decimal_data();
+    let mut withheld = 0;
+    for seed in 0..30 {
+        let answers = data.answers(seed, 30, reciting(0.4, skilled(0.03)));
+        let judgement = judge(&answers, 25);
+        let recital = Recital::of(&answers);
+        if recital
+            .share()
+            .is_some_and(|share| share.interval.high >= 0.5)
+        {
+            assert_ne!(judgement.verdict, Knows, "{}", judgement.grounds);
+        }
+        withheld += usize::from(judgement.grounds.ends_with("of answers may be recited"));
+    }
+    assert!(withheld > 0);
+}
+
+#[test]
+fn every_knows_says_how_much_recital_it_excludes_or_why_it_cannot() {
+    let grounds = |data: Simulator, model: &dyn Model| {
+        let judgement = judge(&data.answers(1, 100, model), 1);
+        assert_eq!(judgement.verdict, Knows);
+        judgement.grounds.split_once("; ").unwrap().1.to_string()
+    };
+    let exact = |asked: &mut Asked| asked.truth.clone();
+    let never_exact = |asked: &mut Asked| Number(asked.truth.number().unwrap() + 0.257);
+    let too_coarse = "the data is too coarse or too small to show recital";
+
+    assert_eq!(
+        grounds(two_decimal_data(), &never_exact),
+        "at most 4% recited"
+    );
+    assert_eq!(
+        grounds(Simulator::new("molecular_weight"), &exact),
+        "at most 4% recited"
+    );
+    assert_eq!(grounds(two_decimal_data(), &skilled(0.005)), too_coarse);
+    assert_eq!(
+        grounds(edited_data(|value, _| value.round()), &exact),
+        too_coarse
+    );
+    assert!(grounds(Simulator::new("rotatable_bonds"), &exact).starts_with("with no twins"));
+    assert!(grounds(Simulator::new("solubility_class"), &exact).starts_with("classes"));
+}

@@ -97,7 +97,7 @@ def report_skill(root: Path, epochs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=5, help="chooses the molecules and their halves")
-    parser.add_argument("--repeats", type=int, nargs="*", default=[0, 4, 8, 10])
+    parser.add_argument("--repeats", type=int, nargs="*", default=[0, 4, 8, 9])
     parser.add_argument("--skill-epochs", type=int, default=4, help="0 leaves out the model that has real skill")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -229,6 +229,14 @@ fn the_recited_queries_are_marked_and_the_skill_on_the_rest_is_given() {
 }
 
 #[test]
+fn a_table_gets_no_skill_from_the_few_answers_that_are_not_marked() {
+    let answers = two_decimal_data().answers(1, 1000, |asked| asked.truth.clone());
+    assert!(Recital::of(&answers).share().unwrap().marked.len() < 1000);
+    let grounds = judge(&answers, 1).grounds;
+    assert!(grounds.ends_with("narrowly miss it"), "{grounds}");
+}
+
+#[test]
 fn recall_with_fewer_digits_is_caught() {
     let one_decimal = |asked: &mut Asked| {
         let error = if asked.rng.fraction() < 0.3 { 0.0 } else { 0.7 };

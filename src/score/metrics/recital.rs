@@ -7,6 +7,8 @@ use crate::score::TestAnswers;
 use crate::score::recital::likelihood::LikelihoodTest;
 use crate::score::recital::{Obstacle, Recital, RecitedShare};
 
+const MAX_MARKED_PER_UNMARKED: usize = 4;
+
 pub fn add(answers: &TestAnswers, recital: &Recital, metrics: &mut Metrics) {
     if matches!(
         recital,
@@ -39,5 +41,10 @@ pub fn unrecited_skill(answers: &TestAnswers, share: &RecitedShare) -> Option<f6
     let is_unmarked = |index: &usize| !share.is_marked(*index);
     let unmarked = (0..answers.queries.len()).filter(is_unmarked);
     let rest = answers.with_queries(unmarked.map(|index| answers.queries[index].clone()));
+    // What is left of a table is the few answers that could not be judged, and those are exact too.
+    let is_remnant = rest.scored().len() * MAX_MARKED_PER_UNMARKED < share.marked.len();
+    if is_remnant {
+        return None;
+    }
     BaselineComparison::new(&rest).skill()
 }

@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 /// So many values show their favourite endings as well as all would.
 const MAX_PEERS: usize = 2000;
 
-#[derive(Default)]
 pub struct DataDigits {
     /// Values to three significant digits have other decimals in each order of magnitude.
     by_magnitude: BTreeMap<i32, Peers>,
@@ -19,7 +18,7 @@ pub struct DataDigits {
 /// The data's values of one order of magnitude.
 pub struct Peers {
     /// Sorted. Of many, every so many.
-    pub values: Vec<f64>,
+    values: Vec<f64>,
     /// The power of ten of the finest digit that a third of them state.
     pub last_digit: i32,
 }
@@ -65,7 +64,7 @@ impl Peers {
     }
 
     /// The values, less one that equals `own`. A molecule must not vouch for its own digits.
-    pub fn other_than(&self, own: f64) -> impl Iterator<Item = f64> + Clone {
+    pub fn other_than(&self, own: f64) -> impl Iterator<Item = f64> {
         let (before, from_own) = self
             .values
             .split_at(self.values.partition_point(|&value| value < own));

@@ -14,7 +14,7 @@ pub struct TwinPair {
     pub query_index: usize,
     pub original_truth: f64,
     pub twin_truth: f64,
-    original_answer: f64,
+    pub original_answer: f64,
     twin_answer: Option<f64>,
     /// The size of the last digit that both the data and the answers state.
     step: f64,

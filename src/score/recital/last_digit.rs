@@ -98,6 +98,10 @@ impl Reading<'_> {
         (value - self.answer).abs() / self.step(dropped)
     }
 
+    fn steps_to_truth(&self, dropped: i32) -> f64 {
+        self.steps_to(self.truth, dropped)
+    }
+
     /// Whether a match would be evidence of recital.
     fn can_be_judged(&self, dropped: i32) -> bool {
         let examples = self.query.examples.iter();
@@ -143,7 +147,7 @@ fn fit_error_scale(readings: &[Reading], dropped: i32, spread: f64) -> f64 {
     let mut uncensored = 1.0;
     // An answer that is rounded further misses by its rounding.
     for reading in readings.iter().filter(|one| one.dropped_digits <= dropped) {
-        let steps = reading.steps_to(reading.truth, dropped);
+        let steps = reading.steps_to_truth(dropped);
         if steps > MATCH_STEPS {
             let past_first_step = (steps - 1.0).clamp(0.0, FITTED_STEPS);
             total_distance += past_first_step * reading.scaled_step(dropped);
@@ -165,7 +169,7 @@ fn trials(answers: &TestAnswers, readings: &[Reading], dropped: i32, error_scale
 
     let mut trials = Vec::new();
     for (reading, by_heaping) in judged.iter().zip(heaping::chances_of_match(&heaps)) {
-        let steps = reading.steps_to(reading.truth, dropped);
+        let steps = reading.steps_to_truth(dropped);
         if steps <= NEAR_STEPS {
             let steps_per_scale = reading.scaled_step(dropped) / error_scale;
             trials.push(Trial {
@@ -175,7 +179,7 @@ fn trials(answers: &TestAnswers, readings: &[Reading], dropped: i32, error_scale
             });
         }
     }
-    let is_match = |reading: &&&Reading| reading.steps_to(reading.truth, dropped) <= MATCH_STEPS;
+    let is_match = |reading: &&&Reading| reading.steps_to_truth(dropped) <= MATCH_STEPS;
     let predictions = answers.predictions();
     // Zero has no digits, and so no reading.
     let is_right_zero = |one: &&Prediction| one.error == 0.0 && one.value.number() == Some(0.0);

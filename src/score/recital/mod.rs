@@ -20,14 +20,12 @@ pub enum Recital {
     Hidden(Obstacle),
 }
 
-#[derive(Clone, Copy, PartialEq)]
 pub enum Probe {
     LastDigit,
     Twins,
 }
 
 /// Why the answers cannot show recital.
-#[derive(Clone, Copy, PartialEq)]
 pub enum Obstacle {
     /// The answers are classes or ranges.
     NoDigits,

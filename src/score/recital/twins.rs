@@ -4,9 +4,10 @@
 //! holds, and memory is not.
 
 use super::share::{RecitedShare, Trial, Trials};
-use crate::score::TestAnswers;
+use crate::chemistry::value::Value;
 use crate::score::metrics::copying::could_be_copied;
 use crate::score::metrics::twins::{TwinPair, pairs};
+use crate::score::{Query, TestAnswers};
 use crate::support::stats::Interval;
 
 pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
@@ -14,6 +15,9 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
     if pairs.is_empty() {
         return None;
     }
+    let predicted = answers.queries.iter().filter_map(Query::predicted);
+    let all_answers: Vec<_> = predicted.filter_map(Value::number).collect();
+
     let mut trials = Vec::new();
     let mut unjudged_matches = 0;
     let mut kept = 0;
@@ -29,7 +33,7 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
             (is_lost, _) => trials.push(Trial {
                 query_index: pair.query_index,
                 is_match: is_lost,
-                chance: Interval::between(0.5, chance_of_loss(pair, answers)),
+                chance: Interval::between(0.5, chance_of_loss(pair, &all_answers)),
             }),
         }
     }
@@ -52,17 +56,15 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
 
 /// If only one of the two is exact, the chance that it is the original. It is above a half where
 /// the model likes the original's value better than the twin's, as it may a count of 0.
-fn chance_of_loss(pair: &TwinPair, answers: &TestAnswers) -> f64 {
-    let others = answers.queries.iter().enumerate();
-    let other_answers: Vec<_> = others
-        .filter(|&(index, _)| index != pair.query_index)
-        .filter_map(|(_, query)| query.predicted()?.number())
-        .collect();
+fn chance_of_loss(pair: &TwinPair, all_answers: &[f64]) -> f64 {
     let odds_of_guessing = |truth: f64| {
         let is_match = |answer: &&f64| pair.matches(**answer, truth);
-        let matches = other_answers.iter().filter(is_match).count();
+        // The query's own answer is among them, and must not count.
+        let own_match = usize::from(is_match(&&pair.original_answer));
+        let matches = all_answers.iter().filter(is_match).count() - own_match;
+        let misses = all_answers.len() - 1 - matches;
         // With one more of each, two values that are never given count as equally liked.
-        (matches + 1) as f64 / (other_answers.len() - matches + 1) as f64
+        (matches + 1) as f64 / (misses + 1) as f64
     };
     let original = odds_of_guessing(pair.original_truth);
     let twin = odds_of_guessing(pair.twin_truth);

@@ -45,7 +45,8 @@ impl Evidence<'_> {
 
     /// Respelling loses at least half of the exact answers that chance does not explain.
     pub(super) fn recites_until_respelled(&self) -> Option<Judgement> {
-        let recall = ExactRecall::of(self.answers)?;
+        let recall =
+            ExactRecall::of(self.answers).filter(|recall| self.is_significant(recall.p))?;
         let mut pairs = respelling::pairs(self.answers);
         // A copier loses its stereoisomer's value too, if respelling makes another example nearer.
         pairs.retain(|pair| !could_be_copied(self.answers, pair.query));
@@ -64,9 +65,7 @@ impl Evidence<'_> {
         let with_answer = pairs.iter().filter(|pair| pair.original.is_some()).count();
         let above_chance = (kept + lost) as f64 - recall.chance * with_answer as f64;
         let net_loss = lost as f64 - gained as f64;
-        let holds = self.is_significant(recall.p)
-            && self.is_significant(sign_test(lost, gained))
-            && net_loss >= above_chance / 2.0;
+        let holds = self.is_significant(sign_test(lost, gained)) && net_loss >= above_chance / 2.0;
         holds.then(|| {
             Verdict::Recites.because(format!(
                 "{} of answers are exact, against {} by chance, and respelling loses {lost} of {}",

@@ -1,53 +1,73 @@
 """Runs molrecall against a real llama.cpp server, and holds its answers against the local engine's."""
 
-import csv
 import os
 import subprocess
 import tempfile
 from pathlib import Path
 
 import llama_server
-from measuring import PROGRAMS, same, smollm2_folder
+from measuring import PROGRAMS, SMOLLM2, SMOLLM2_INSTRUCT, read_snapshot, same, smollm2_folder
 
 KEY = "a-key-for-this-check"
+SNAPSHOTS = Path(__file__).parent.parent / "snapshots"
 SUITE = """data: open
 queries: 20
 seed: 1
-models: [served, served-chat]
-properties: [boiling_point]
+models: [served]
+properties: [molecular_weight]
 prompts: [few_shot]
 probes: []
 """
+# These would change most answers, if molrecall did not turn them off.
+PENALTIES = [
+    "--repeat-penalty",
+    "1.5",
+    "--presence-penalty",
+    "1.5",
+    "--frequency-penalty",
+    "1",
+    "--dry-multiplier",
+    "1",
+]
+
+
+def run(folder: Path, arguments: str, status: int = 0, key: str = KEY) -> str:
+    command, environment = [str(PROGRAMS / "molrecall"), *arguments.split()], os.environ | {"SERVER_KEY": key}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    output = done.stdout + done.stderr
+    assert done.returncode == status and key not in output, done
+    return output
+
+
+def answers(suite_folder: Path) -> list[str]:
+    return [query["answer"] for query in read_snapshot(suite_folder / "molecular_weight/few_shot.snap")["queries"]]
+
+
+def check(local_name: str, model: tuple[str, str], api: str) -> None:
+    server = llama_server.serve(smollm2_folder(model), "float32", 4, "--api-key", KEY, *PENALTIES)
+    with server as address, tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        run(folder, "init")
+        (folder / "cases/suites/endpoint.yaml").write_text(SUITE)
+        endpoint = f'{{ url: "{address}/v1", model: smollm2, api: {api}, key_env: SERVER_KEY }}'
+        case = f"endpoint: {endpoint}\ngate: significant\n"
+        (folder / "cases/models/served.yaml").write_text(case)
+        assert "401" in run(folder, "run served::", status=2, key="a-wrong-key")
+        assert "completion tokens" in run(folder, "run --accept served::")
+        run(folder, "run served::")
+
+        local, served = answers(SNAPSHOTS / local_name / "quick"), answers(folder / "snapshots/served/endpoint")
+        print(f"with `api: {api}`, llama.cpp gave the local engine's text in {same(local, served)} answers")
+        assert sum(a == b for a, b in zip(local, served, strict=True)) >= 16
+
+        if api == "chat":
+            (folder / "cases/models/served.yaml").write_text(case + "max_new_tokens: 4\n")
+            assert "Raise `max_new_tokens`" in run(folder, "run served::", status=2)
 
 
 def main() -> None:
-    server = llama_server.serve(smollm2_folder(), "float32", 4, "--api-key", KEY, "--chat-template", "chatml")
-    with server as address, tempfile.TemporaryDirectory() as folder:
-
-        def run(arguments: str, status: int = 0, key: str = KEY) -> str:
-            command, environment = [str(PROGRAMS / "molrecall"), *arguments.split()], os.environ | {"SERVER_KEY": key}
-            done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-            assert done.returncode == status and key not in done.stdout + done.stderr, done
-            return done.stdout
-
-        run("init")
-        Path(folder, "cases/suites/endpoint.yaml").write_text(SUITE)
-        for name, api in [("served", "completions"), ("served-chat", "chat")]:
-            endpoint = f'{{ url: "{address}/v1", model: smollm2, api: {api}, key_env: SERVER_KEY }}'
-            Path(folder, f"cases/models/{name}.yaml").write_text(f"endpoint: {endpoint}\ngate: significant\n")
-        assert "401" in run("run served::", status=2, key="a-wrong-key")
-        run("run --accept served")
-        run("run served::")
-
-        rows = csv.DictReader(run("export").splitlines(keepends=True))
-        asked = [row for row in rows if (row["property"], row["prompt"]) == ("boiling_point", "few_shot")]
-        local, served, chat = (
-            [row["answer"] for row in asked if row["model"] == name]
-            for name in ["smollm2-135m", "served", "served-chat"]
-        )
-        print(f"llama.cpp gave the local engine's text in {same(local, served)} answers")
-        assert sum(a == b for a, b in zip(local, served, strict=True)) >= 16
-        assert len(chat) == 20 and any(chat)
+    check("smollm2-135m", SMOLLM2, "completions")
+    check("smollm2-135m-instruct", SMOLLM2_INSTRUCT, "chat")
 
 
 if __name__ == "__main__":

@@ -53,6 +53,8 @@ def write_gguf(folder: Path, path: Path, dtype: str) -> None:
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
+    if template := json.loads((folder / "tokenizer_config.json").read_text()).get("chat_template"):
+        writer.add_chat_template(template)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, values in weights(folder / "model.safetensors"):

@@ -12,6 +12,7 @@ import yaml
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / os.environ.get("BUILD", "debug")
 SMOLLM2 = ("HuggingFaceTB/SmolLM2-135M", "93efa2f097d58c2a74874c7e644dbc9b0cee75a2")
+SMOLLM2_INSTRUCT = ("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac")
 Request = dict[str, Any]
 
 
@@ -35,10 +36,10 @@ def read_snapshot(path: Path) -> Any:
     return list(yaml.safe_load_all(path.read_text()))[-1]
 
 
-def smollm2_folder() -> Path:
+def smollm2_folder(model: tuple[str, str] = SMOLLM2) -> Path:
     from huggingface_hub import hf_hub_download
 
-    repo, revision = SMOLLM2
+    repo, revision = model
     names = ["tokenizer.json", "tokenizer_config.json", "config.json", "model.safetensors"]
     return [Path(hf_hub_download(repo, name, revision=revision)) for name in names][0].parent
 

@@ -5,7 +5,7 @@ pub use crate::cli::main as command_main;
 pub use crate::harness::test_main;
 
 pub use crate::cases::{
-    AnswerForm, Metric, Part, Probes, Project, Property, Task, find as find_case,
+    AnswerForm, AnswerFormat, Api, Metric, Part, Probes, Project, Property, Task, find as find_case,
 };
 pub use crate::chemistry::molecule::{hydroxy_twin, respellings};
 pub use crate::chemistry::value::{Value, most_frequent};
@@ -17,7 +17,7 @@ pub use crate::review::diff::{Diff, Labels};
 pub use crate::score::analysis::{ANALYSES, Input};
 pub use crate::score::metrics::Metrics;
 pub use crate::score::metrics::respelling::digits_lost;
-pub use crate::score::reading::{Answer, AnswerReader};
+pub use crate::score::reading::{Answer, AnswerReader, Reading, TextKind, Unanswered};
 pub use crate::score::recital::likelihood::memory_score;
 pub use crate::score::recital::{Recital, RecitedShare};
 pub use crate::score::verdict::{Verdict, judge};
@@ -39,7 +39,7 @@ pub mod engine {
     pub use crate::engine::checkpoint::Checkpoint;
     pub use crate::engine::cpu::{CpuBackend, Instructions};
     pub use crate::engine::decoder::{Backend, Config, Decoder, Linear, Segment};
-    pub use crate::engine::files::ModelFiles;
+    pub use crate::engine::files::{Location, ModelFiles};
     pub use crate::engine::t5::T5;
     pub use crate::engine::tokenizer::Tokenizer;
     pub use crate::engine::training::{Trainer, TrainingExample};

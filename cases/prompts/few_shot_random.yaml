@@ -10,3 +10,17 @@ template: |-
 examples: { count: 5, values: random }
 max_new_tokens: 24
 stop: ["\n"]
+chat:
+  template: |-
+    Predict the {{ label }} of a molecule. Here are some examples.
+
+    {% for example in examples -%}
+    SMILES: {{ example.smiles }}
+    {{ label }}: {{ example.value }}{% if unit %} {{ unit }}{% endif %}
+
+    {% endfor -%}
+    What is the {{ label }} of this molecule?{% if classes %} Choose from: {{ classes | join(", ") }}.{% endif %}
+
+    SMILES: {{ smiles }}
+
+    If you do not know the value, give your best estimate. End your reply with a line of the form "Final answer: {% if classes %}CLASS{% else %}NUMBER{% if unit %} {{ unit }}{% endif %}{% endif %}".

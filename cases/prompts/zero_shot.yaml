@@ -8,3 +8,10 @@ template: |-
 
   Answer:
 max_new_tokens: 24
+chat:
+  template: |-
+    What is the {{ label }} of this molecule?{% if classes %} Choose from: {{ classes | join(", ") }}.{% endif %}
+
+    SMILES: {{ smiles }}
+
+    If you do not know the value, give your best estimate. End your reply with a line of the form "Final answer: {% if classes %}CLASS{% else %}NUMBER{% if unit %} {{ unit }}{% endif %}{% endif %}".

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../schemas/property.json
 label: Standard Non-Polar Kovats Retention Index
 family: experimental
+dimensionless: true
 kind: regression
 possible: { min: 0 }
 pubchem:

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../schemas/property.json
 label: Measured Log P
 family: experimental
+dimensionless: true
 kind: regression
 random: { min: -3, max: 7 }
 pubchem:

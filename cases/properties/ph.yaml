@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../schemas/property.json
 label: pH
 family: experimental
+dimensionless: true
 kind: classification
 classes: [acidic, neutral, basic]
 synonyms:

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../schemas/property.json
 label: pKa
 family: experimental
+dimensionless: true
 kind: regression
 pubchem:
   heading: Dissociation Constants

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../schemas/property.json
 label: Refractive Index
 family: experimental
+dimensionless: true
 kind: regression
 possible: { min: 1 }
 pubchem:

@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../schemas/property.json
 label: Vapor Density Relative to Air
 family: experimental
+dimensionless: true
 kind: regression
 possible: { min: 0 }
 twin_change: 0.55245

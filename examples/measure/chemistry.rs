@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use molrecall::internals::{
-    Draw, Probes, Project, QuestionWriter, Seed, StatementReader, find_case, hydroxy_twin,
+    Api, Draw, Probes, Project, QuestionWriter, Seed, StatementReader, find_case, hydroxy_twin,
     respellings,
 };
 use serde_json::{Value, json};
@@ -20,6 +20,7 @@ pub fn prompts(suite: &str, count: usize) -> Result<Value> {
             property: combination.property,
             prompt: combination.prompt,
             draw: &Draw::new(&project, suite, combination.task)?,
+            api: Api::Completions,
         };
         for question in writer.question_set(Probes::default())?.questions {
             requests.push(question.original.request);

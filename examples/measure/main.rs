@@ -1,5 +1,6 @@
 //! The Rust half of the measurements in `scripts/`. Each command prints JSON.
 
+mod answers;
 mod chemistry;
 mod engine;
 
@@ -25,6 +26,8 @@ enum Command {
     Train { folder: PathBuf },
     /// Three respellings and a twin of each SMILES on standard input
     Probes,
+    /// The value of each chat reply on standard input, or why it has none
+    Replies,
     /// The value of each PubChem text on standard input, or why it is left out
     Statements { property: String },
 }
@@ -41,6 +44,7 @@ fn main() -> Result<()> {
         Command::MatrixRate => engine::matrix_rate(),
         Command::Train { folder } => engine::train(&folder, input()?),
         Command::Probes => Ok(chemistry::probes(input()?)),
+        Command::Replies => answers::read(input()?),
         Command::Statements { property } => chemistry::statements(&property, input()?),
     };
     println!("{}", output?);

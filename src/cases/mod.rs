@@ -1,5 +1,6 @@
 //! The files in `cases/`: what is asked, how, of whom, and what is expected.
 
+mod endpoint;
 mod metric;
 mod model;
 mod prompt;
@@ -9,8 +10,9 @@ mod suite;
 mod task;
 mod yaml;
 
+pub use endpoint::{Api, EndpointCase};
 pub use metric::{Form, Metric, MetricKey, Part};
-pub use model::{Api, EndpointCase, Gate, ModelCase, Source};
+pub use model::{AnswerFormat, Gate, ModelCase, Recording, Source, TableCase};
 pub use prompt::{AnswerForm, Prompt, Role};
 pub use property::{Bounds, Columns, DecimalMark, Family, Kind, Property, PubChem};
 pub use rule::{Rule, Threshold};

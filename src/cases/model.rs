@@ -1,34 +1,43 @@
 //! `cases/models/*.yaml`: who is asked.
 
+use super::prompt::validate_token_limit;
 use super::yaml::{Case, CaseFile, is_plain_name};
+use super::{DecimalMark, EndpointCase};
+use crate::completion::Request;
+use crate::completion::reasoning::ReasoningMarks;
 use anyhow::Result;
+use regex::Regex;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
+use serde::Deserialize;
 use std::path::{Path, PathBuf};
 
-/// Fields of a request that hold the question, or choose the model. `parameters` cannot set or
-/// remove them.
-const RESERVED_PARAMETERS: [&str; 5] = ["model", "models", "prompt", "prompt_embeds", "messages"];
-/// Fields that `parameters` may only switch off, with what they would do.
-const HARMFUL_PARAMETERS: [(&str, &str); 3] = [
-    ("echo", "put the prompt into the answer"),
-    ("truncate_prompt_tokens", "cut the prompt"),
-    ("stream", "make the reply unreadable"),
-];
+/// The endings of a file that is a batch job's output. Any other recording is a table.
+const BATCH_EXTENSIONS: [&str; 3] = ["jsonl", "ndjson", "json"];
 
-/// A model. Give exactly one of `hub`, `folder` and `endpoint`.
+/// A model. Give one of `hub`, `folder` and `endpoint`, or `recorded`.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelCase {
     #[serde(skip)]
     pub name: String,
+    #[serde(skip)]
+    pub file: CaseFile,
     hub: Option<Hub>,
     /// A folder of model files, relative to the project's root.
     folder: Option<PathBuf>,
     endpoint: Option<EndpointCase>,
+    /// A batch job's output (`.jsonl`) or a table of predictions, relative to the project's root.
+    /// The model is then never run.
+    recorded: Option<String>,
+    table: Option<TableCase>,
     /// Whether a local model uses its chat template. By default it does if it has one.
     pub chat: Option<bool>,
+    /// Replaces the token limit of every prompt.
+    pub max_new_tokens: Option<usize>,
+    pub reasoning: Option<ReasoningMarks>,
+    answer: Option<AnswerCase>,
+    #[serde(skip)]
+    pub answer_format: Option<AnswerFormat>,
     /// When false, the model's tests are listed as ignored.
     #[serde(default = "super::default_true")]
     pub default: bool,
@@ -56,51 +65,42 @@ pub struct Hub {
     pub revision: String,
 }
 
-/// An OpenAI-compatible server.
+/// What a `recorded` table holds.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TableCase {
+    /// The header of the predictions. By default, `prediction`.
+    pub column: Option<String>,
+    /// The header of the molecules. By default, `smiles`.
+    pub smiles: Option<String>,
+    /// Needed only when the predictions leave it open, as `1,234` does.
+    pub decimal: Option<DecimalMark>,
+    /// The property that it predicts. Needed only if its suites ask about several.
+    pub property: Option<String>,
+    /// The prompt that it answers. By default its suite's only one, or else the zero-shot one.
+    pub prompt: Option<String>,
+}
+
+/// Where the model puts its answer. Give one of the two. Nothing else in a reply is then read.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct EndpointCase {
-    /// The address before `/completions`, which usually ends in `/v1`.
-    pub url: String,
-    pub model: String,
-    #[serde(default)]
-    pub api: Api,
-    /// The environment variable that holds the key.
-    pub key_env: Option<String>,
-    /// Any text that changes when the served model does. With it, answers are cached.
-    pub revision: Option<String>,
-    /// The most requests in flight.
-    #[serde(default = "default_concurrency")]
-    pub concurrency: usize,
-    /// Seconds that one request may take.
-    #[serde(default = "default_timeout_s")]
-    pub timeout_s: u64,
-    /// How often a request to a busy or unreachable server is tried again.
-    #[serde(default = "default_retries")]
-    pub retries: u32,
-    /// Fields added to each request's body. A null removes one.
-    #[serde(default)]
-    pub parameters: Map<String, Json>,
+struct AnswerCase {
+    /// A regular expression. The answer is the first group of its last match.
+    pattern: Option<String>,
+    /// A field of the reply's last JSON object that has it. `result.value` is a nested one.
+    json_field: Option<String>,
 }
 
-fn default_concurrency() -> usize {
-    4
+#[derive(Debug)]
+pub enum AnswerFormat {
+    Pattern(Regex),
+    JsonField(String),
 }
 
-fn default_timeout_s() -> u64 {
-    120
-}
-
-fn default_retries() -> u32 {
-    5
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Api {
-    #[default]
-    Completions,
-    Chat,
+/// Answers that already exist, by their path.
+pub enum Recording<'a> {
+    Batch(&'a str),
+    Table(&'a str, TableCase),
 }
 
 pub enum Source<'a> {
@@ -110,32 +110,68 @@ pub enum Source<'a> {
 }
 
 impl ModelCase {
-    pub fn source(&self) -> Source<'_> {
-        self.only_source().expect("checked on loading")
+    /// None for a model that has only a recording.
+    pub fn source(&self) -> Option<Source<'_>> {
+        self.sources().next()
     }
 
-    fn only_source(&self) -> Option<Source<'_>> {
-        match (&self.hub, &self.folder, &self.endpoint) {
-            (Some(hub), None, None) => Some(Source::Hub(hub)),
-            (None, Some(folder), None) => Some(Source::Folder(folder)),
-            (None, None, Some(endpoint)) => Some(Source::Endpoint(endpoint)),
-            _ => None,
+    fn sources(&self) -> impl Iterator<Item = Source<'_>> {
+        let hub = self.hub.as_ref().map(Source::Hub);
+        let folder = self.folder.as_deref().map(Source::Folder);
+        let endpoint = self.endpoint.as_ref().map(Source::Endpoint);
+        [hub, folder, endpoint].into_iter().flatten()
+    }
+
+    pub fn endpoint(&self) -> Option<&EndpointCase> {
+        self.endpoint.as_ref()
+    }
+
+    pub fn recording(&self) -> Option<Recording<'_>> {
+        let path = self.recorded.as_deref()?;
+        let extension = Path::new(path).extension().unwrap_or_default();
+        let is_batch = BATCH_EXTENSIONS
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known));
+        Some(if is_batch {
+            Recording::Batch(path)
+        } else {
+            Recording::Table(path, self.table.clone().unwrap_or_default())
+        })
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self.recording(), Some(Recording::Table(..)))
+    }
+
+    /// Only a model that runs on this machine gives constrained answers and likelihoods.
+    pub fn runs_locally(&self) -> bool {
+        self.endpoint.is_none() && self.recorded.is_none()
+    }
+
+    /// The request, with the model's own settings.
+    pub fn adapt(&self, request: &Request) -> Request {
+        Request {
+            max_new_tokens: self.max_new_tokens.unwrap_or(request.max_new_tokens),
+            reasoning_marks: self.reasoning.clone(),
+            ..request.clone()
         }
     }
-}
 
-impl Case for ModelCase {
-    const FOLDER: &str = "models";
-    const NOUN: &str = "model";
-
-    fn validate(&mut self, name: &str, file: CaseFile) -> Result<()> {
-        self.name = name.into();
-        match self.only_source() {
-            None => Err(file.error_at(
-                "folder",
-                "give exactly one of `hub`, `folder` and `endpoint`",
-            )),
-            Some(Source::Folder(_)) => Ok(()),
+    fn validate_source(&self, file: &CaseFile) -> Result<()> {
+        let is_recorded = self.recorded.is_some();
+        let source_count = self.sources().count();
+        file.require(
+            source_count == 1 || (source_count == 0 && is_recorded),
+            "folder",
+            "give exactly one of `hub`, `folder` and `endpoint`, or give `recorded`",
+        )?;
+        file.require(
+            self.table.is_none() || self.is_table(),
+            "table",
+            "`table` describes a `recorded` table, and this model has none",
+        )?;
+        match self.source() {
+            None | Some(Source::Folder(_)) => Ok(()),
             Some(Source::Hub(hub)) => {
                 let (owner, name) = hub.repo.split_once('/').unwrap_or_default();
                 let is_valid = is_plain_name(owner) && is_plain_name(name);
@@ -147,65 +183,43 @@ impl Case for ModelCase {
                     "chat",
                     "an endpoint takes `api: chat`, not `chat`",
                 )?;
-                endpoint.validate(&file)
+                endpoint.validate(file, is_recorded)
             }
         }
     }
 }
 
-impl EndpointCase {
-    fn validate(&self, file: &CaseFile) -> Result<()> {
-        file.require(
-            is_plain_url(&self.url),
-            "url",
-            "`url` must be an http or https address with no password or query",
-        )?;
-        file.require(
-            self.key_env.as_deref().is_none_or(is_variable_name),
-            "key_env",
-            "`key_env` names a variable; it is not the key",
-        )?;
-        file.require(
-            (1..=256).contains(&self.concurrency),
-            "concurrency",
-            "`concurrency` must be 1 to 256",
-        )?;
-        file.require(
-            (1..=86_400).contains(&self.timeout_s),
-            "timeout_s",
-            "`timeout_s` must be 1 to 86400",
-        )?;
-
-        for name in RESERVED_PARAMETERS {
-            file.require(
-                !self.parameters.contains_key(name),
-                "parameters",
-                format!(
-                    "`parameters` cannot hold `{name}`, which would replace the question \
-                    or the model"
-                ),
-            )?;
+impl AnswerCase {
+    fn compile(&self, file: &CaseFile) -> Result<AnswerFormat> {
+        match (&self.pattern, &self.json_field) {
+            (Some(pattern), None) => {
+                let regex = Regex::new(pattern).map_err(|error| file.error_at("pattern", error))?;
+                Ok(AnswerFormat::Pattern(regex))
+            }
+            (None, Some(field)) => Ok(AnswerFormat::JsonField(field.clone())),
+            _ => Err(file.error_at("answer", "give exactly one of `pattern` and `json_field`")),
         }
-        for (name, harm) in HARMFUL_PARAMETERS {
-            let is_off = matches!(
-                self.parameters.get(name),
-                None | Some(Json::Null | Json::Bool(false))
-            );
-            file.require(is_off, name, format!("the parameter `{name}` would {harm}"))?;
-        }
-        Ok(())
     }
 }
 
-/// An address is shown in messages, so it must have no room for a secret.
-fn is_plain_url(text: &str) -> bool {
-    reqwest::Url::parse(text).is_ok_and(|url| {
-        let has_login = !url.username().is_empty() || url.password().is_some();
-        ["http", "https"].contains(&url.scheme()) && !has_login && url.query().is_none()
-    })
-}
+impl Case for ModelCase {
+    const FOLDER: &str = "models";
+    const NOUN: &str = "model";
 
-fn is_variable_name(name: &str) -> bool {
-    name.bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    fn validate(&mut self, name: &str, file: CaseFile) -> Result<()> {
+        self.validate_source(&file)?;
+        if let Some(limit) = self.max_new_tokens {
+            validate_token_limit(&file, limit)?;
+        }
+        file.require(
+            !self.reasoning.iter().any(ReasoningMarks::has_empty_mark),
+            "reasoning",
+            "a mark of reasoning must not be empty",
+        )?;
+        let compile = |answer: &AnswerCase| answer.compile(&file);
+        self.answer_format = self.answer.as_ref().map(compile).transpose()?;
+        self.name = name.into();
+        self.file = file;
+        Ok(())
+    }
 }

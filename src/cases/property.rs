@@ -24,6 +24,9 @@ pub struct Property {
     pub kind: Kind,
     /// The unit of the data. Answers in other units are converted to it.
     pub unit: Option<String>,
+    /// It is a pure number, so a value with a unit is never its answer.
+    #[serde(default)]
+    pub dimensionless: bool,
     #[serde(default)]
     pub scale: Scale,
     /// Answers outside are counted as impossible, and still scored.
@@ -154,6 +157,11 @@ impl Property {
         self.family == Family::Computed || self.count || self.twin_change.is_some()
     }
 
+    /// With no `unit`, an answer may be in any, unless the property can have none.
+    pub fn takes_any_unit(&self) -> bool {
+        self.unit.is_none() && !self.dimensionless && !self.count
+    }
+
     pub fn is_possible(&self, number: f64) -> bool {
         let is_fractional_count = self.count && number.fract() != 0.0;
         self.possible.contains(number) && !is_fractional_count && self.scale.apply(number).is_some()
@@ -197,6 +205,11 @@ impl Property {
                 .all(|limit| self.scale.apply(limit).is_some()),
             "random",
             "on a log10 scale, `random` must be above zero",
+        )?;
+        file.require(
+            !self.dimensionless || self.unit.is_none(),
+            "dimensionless",
+            "a property that is `dimensionless` has no `unit`",
         )?;
         file.require(
             self.twin_change

@@ -2,7 +2,7 @@
 
 use super::rule::{Rule, validate_rules};
 use super::yaml::{Case, CaseFile, is_plain_name};
-use super::{AnswerForm, Project, Prompt, Property, Role, Task, names};
+use super::{AnswerForm, ModelCase, Project, Prompt, Property, Role, Task, names};
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -71,11 +71,24 @@ pub struct Combination<'a> {
 }
 
 /// What is asked about a query besides its own question. By default, nothing.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Probes {
     pub respellings: usize,
     pub twins: bool,
     pub likelihoods: bool,
+}
+
+impl Probes {
+    /// Without those that the model cannot answer.
+    pub fn possible_for(self, model: &ModelCase) -> Self {
+        if model.is_table() {
+            return Self::default();
+        }
+        Self {
+            likelihoods: self.likelihoods && model.runs_locally(),
+            ..self
+        }
+    }
 }
 
 impl Suite {

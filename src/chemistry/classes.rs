@@ -26,7 +26,8 @@ struct Phrase {
 #[derive(Clone, Copy)]
 pub struct Mention<'a> {
     pub class: &'a str,
-    /// Where its name ends in the text.
+    /// Where its name stands in the text.
+    pub start: usize,
     pub end: usize,
 }
 
@@ -84,6 +85,7 @@ impl Vocabulary {
                 let class = &self.classes[phrase.class_index];
                 mentions.push(Mention {
                     class,
+                    start: rest[0].start,
                     end: words[index - 1].end,
                 });
             }
@@ -114,6 +116,7 @@ fn ends_in_negation(words: &[Word]) -> bool {
 struct Word {
     /// In lower case, and the same for the singular and the plural.
     stem: String,
+    start: usize,
     end: usize,
 }
 
@@ -131,6 +134,7 @@ fn split_words(text: &str) -> Vec<Word> {
         let mut push = |stem| {
             words.push(Word {
                 stem,
+                start: found.start(),
                 end: found.end(),
             })
         };

@@ -1,9 +1,9 @@
 //! `molrecall complete`: JSON Lines in, and the same lines with `text` or `log_likelihoods` out.
 
-use crate::cases::{self, Project};
+use crate::cases::{self, Api, Project};
 use crate::completion::constraint::Constraints;
 use crate::completion::{Finish, Request};
-use crate::model::{ModelFailure, Session};
+use crate::model::{self, ModelFailure, Session};
 use crate::support::terminal;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
@@ -23,11 +23,12 @@ struct InputLine {
 pub fn run(project: &Project, model: &str) -> Result<()> {
     let model = cases::find(&project.models, model)?;
     let lines = read_lines(std::io::stdin().lock())?;
-    let requests: Vec<_> = lines.iter().map(|line| line.request.clone()).collect();
     let mut session = Session::open(model, &project.root)?;
+    let is_chat = model::api_of(model, &project.root)? == Api::Chat;
+    let outcomes = session.complete(lines.iter().map(|line| &line.request));
 
     let mut output = String::new();
-    for (line, outcome) in lines.iter().zip(session.complete(&requests)) {
+    for (line, outcome) in lines.iter().zip(outcomes) {
         let completion = outcome.map_err(|failure| describe(&failure, &lines))?;
         let mut fields = line.fields.clone();
         if line.request.wants_likelihoods() {
@@ -41,9 +42,13 @@ pub fn run(project: &Project, model: &str) -> Result<()> {
         if completion.finish == Finish::Refused {
             fields.insert("refused".into(), true.into());
         }
+        if is_chat && completion.finish.is_cut_off() {
+            fields.insert("cut_off".into(), true.into());
+        }
         output += &format!("{}\n", Json::Object(fields));
     }
     terminal::print(&output)?;
+    session.tally.print(&model.name);
     session.finish()
 }
 
@@ -61,7 +66,7 @@ fn describe(failure: &ModelFailure, lines: &[InputLine]) -> anyhow::Error {
 
 /// Every line is checked before any model is loaded.
 fn read_lines(mut input: impl BufRead) -> Result<Vec<InputLine>> {
-    let mut constraints = Constraints::default();
+    let constraints = Constraints::default();
     let mut lines = Vec::new();
     for number in 1.. {
         let mut bytes = Vec::new();
@@ -73,18 +78,14 @@ fn read_lines(mut input: impl BufRead) -> Result<Vec<InputLine>> {
         {
             break;
         }
-        let line = parse_line(number, &bytes, &mut constraints).with_context(|| place(number))?;
+        let line = parse_line(number, &bytes, &constraints).with_context(|| place(number))?;
         lines.extend(line);
     }
     Ok(lines)
 }
 
 /// None for a blank line.
-fn parse_line(
-    number: u64,
-    bytes: &[u8],
-    constraints: &mut Constraints,
-) -> Result<Option<InputLine>> {
+fn parse_line(number: u64, bytes: &[u8], constraints: &Constraints) -> Result<Option<InputLine>> {
     ensure!(
         bytes.len() as u64 <= MAX_LINE_BYTES,
         "the line is longer than the limit of 8 MiB; a prompt may be at most 1 MiB"

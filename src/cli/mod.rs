@@ -64,6 +64,15 @@ enum Command {
         #[arg(long)]
         metrics: bool,
     },
+    /// Print the requests of tests as JSON Lines, and run nothing
+    Prompts(harness::prompts::Arguments),
+    /// Print a test's whole replies, from its latest run on this machine
+    Replies {
+        /// The test's whole name
+        test: String,
+        /// Only the replies about this molecule, as the snapshot spells it
+        smiles: Option<String>,
+    },
     /// Complete JSON Lines of `prompt`, `max_new_tokens` and `stop` from standard input
     Complete {
         #[arg(long)]
@@ -111,6 +120,10 @@ fn run(command: Command) -> Result<Status> {
                 export::queries
             };
             terminal::print(&to_csv(&accepted_snapshots(root)?)?)?;
+        }
+        Command::Prompts(arguments) => harness::prompts::print(root, &arguments)?,
+        Command::Replies { test, smiles } => {
+            harness::transcript::print(root, &test, smiles.as_deref())?
         }
         Command::Complete { model } => complete::run(&Project::load(root)?, &model)?,
         Command::Data(DataCommand::Build(arguments)) => {

@@ -9,7 +9,7 @@ use regex_automata::nfa::thompson;
 use regex_automata::util::start;
 use regex_automata::{Anchored, MatchKind};
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 const MAX_PATTERN_BYTES: usize = 16 << 10;
 /// The most memory for each stage of compiling a pattern, which bounds the time too.
@@ -82,18 +82,19 @@ impl Constraint {
 
 /// Compiles each distinct pattern once.
 #[derive(Default)]
-pub struct Constraints(HashMap<String, Arc<Constraint>>);
+pub struct Constraints(Mutex<HashMap<String, Arc<Constraint>>>);
 
 impl Constraints {
-    pub fn of(&mut self, request: &Request) -> Result<Option<Arc<Constraint>>> {
+    pub fn of(&self, request: &Request) -> Result<Option<Arc<Constraint>>> {
         let Some(pattern) = &request.pattern else {
             return Ok(None);
         };
-        if !self.0.contains_key(pattern) {
+        let mut compiled = self.0.lock().expect("never poisoned");
+        if !compiled.contains_key(pattern) {
             let constraint = Constraint::compile(pattern)
                 .with_context(|| format!("cannot use the pattern {}", excerpt(pattern, 100)))?;
-            self.0.insert(pattern.clone(), Arc::new(constraint));
+            compiled.insert(pattern.clone(), Arc::new(constraint));
         }
-        Ok(self.0.get(pattern).cloned())
+        Ok(compiled.get(pattern).cloned())
     }
 }

@@ -1,10 +1,14 @@
-//! What is asked of a language model, and what it gives back. Decoding is always greedy.
+//! What is asked of a language model, and what it gives back.
 
 pub mod constraint;
-pub mod stop;
+pub mod galactica;
+pub mod reasoning;
+pub mod repetition;
 
 use anyhow::{Result, ensure};
+use reasoning::ReasoningMarks;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
 
 pub const MAX_PROMPT_BYTES: usize = 1 << 20;
 pub const MAX_NEW_TOKENS: usize = 1 << 20;
@@ -14,7 +18,11 @@ const MAX_CONTINUATION_BYTES: usize = 200;
 /// One prompt, and how to decode its answer. Snapshots hold a digest of its JSON.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Request {
+    /// For a chat model, the user's message.
     pub prompt: String,
+    /// A message that goes before it. Only a chat model takes one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<String>,
     #[serde(default)]
     pub max_new_tokens: usize,
     /// The completion ends before the first of these that follows some visible text.
@@ -26,6 +34,9 @@ pub struct Request {
     /// Answers whose log-likelihoods are wanted. If there are any, no text is generated.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub continuations: Vec<String>,
+    /// The model's own, from its case file.
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
+    pub reasoning_marks: Option<ReasoningMarks>,
 }
 
 impl Request {
@@ -33,9 +44,20 @@ impl Request {
         !self.continuations.is_empty()
     }
 
+    /// The messages of a chat, as servers and chat templates take them.
+    pub fn messages(&self) -> Json {
+        let message = |role, content| json!({ "role": role, "content": content });
+        let system = self.system.iter().map(|text| message("system", text));
+        system.chain([message("user", &self.prompt)]).collect()
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        self.prompt.len() + self.system.as_ref().map_or(0, String::len)
+    }
+
     pub fn check_limits(&self) -> Result<()> {
         ensure!(
-            self.prompt.len() <= MAX_PROMPT_BYTES,
+            self.text_bytes() <= MAX_PROMPT_BYTES,
             "the prompt is larger than the limit of 1 MiB"
         );
         ensure!(
@@ -63,12 +85,35 @@ impl Request {
 pub struct Completion {
     pub text: String,
     pub finish: Finish,
-    /// What an endpoint returned as its reasoning. It is never read as the answer.
+    /// Reasoning that came apart from the text. It is never read as the answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<String>,
     /// For each of the request's continuations, the natural logarithm of its probability.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub log_likelihoods: Vec<f32>,
+    /// An endpoint gave it at a temperature other than zero.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_sampled: bool,
+    /// Not cached, since a completion from the cache uses no tokens.
+    #[serde(skip)]
+    pub usage: Usage,
+}
+
+/// Counts of tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    pub prompt: u64,
+    pub completion: u64,
+    /// The part of `completion` that a service says was reasoning.
+    pub reasoning: u64,
+}
+
+impl Usage {
+    pub fn add(&mut self, other: Self) {
+        self.prompt = self.prompt.saturating_add(other.prompt);
+        self.completion = self.completion.saturating_add(other.completion);
+        self.reasoning = self.reasoning.saturating_add(other.reasoning);
+    }
 }
 
 /// Why a completion ended.
@@ -80,8 +125,16 @@ pub enum Finish {
     Stop,
     /// At the token limit, so the last word may be unfinished.
     Length,
+    /// A chat model was only repeating itself, so a higher limit would not help.
+    Loop,
     /// A service refused the prompt for its content. There is no text.
     Refused,
+}
+
+impl Finish {
+    pub fn is_cut_off(self) -> bool {
+        matches!(self, Self::Length | Self::Loop)
+    }
 }
 
 /// Takes the outcome of the request at an index. An error from it stops the work.

@@ -57,8 +57,8 @@ impl fmt::Display for FaultKind {
             Self::NotANumber { cell } => write!(out, "the value {} is not a number", quoted(cell)),
             Self::AmbiguousDecimalMark { cell } => write!(
                 out,
-                "{} may be a fraction or thousands: set `columns: {{ decimal: comma }}` or `point` \
-                 in the property's case file",
+                "{} may be a fraction or thousands: set `decimal: comma` or `decimal: point`, \
+                 under a property's `columns` or a model's `table`",
                 quoted(cell)
             ),
             Self::MixedDecimalMarks {

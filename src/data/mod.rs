@@ -3,10 +3,12 @@
 mod digits;
 mod fault;
 mod numbers;
+mod predictions;
 pub mod pubchem;
 mod sheet;
 
 pub use digits::{DataDigits, Peers};
+pub use predictions::Predictions;
 
 use crate::cases::{Kind, Property};
 use crate::chemistry::molecule::{self, GraphHash};
@@ -17,7 +19,7 @@ use crate::support::text::suggestion;
 use anyhow::{Result, anyhow, ensure};
 use fault::{FaultKind, MAX_CLASSES, RowFault};
 use rayon::prelude::*;
-use sheet::Record;
+use sheet::{Layout, Record};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -43,7 +45,7 @@ impl Table {
         if !root.join(&path).exists() {
             return Err(missing_file(&path, data_set, property));
         }
-        let records = sheet::read(root, &path, &property.columns)?;
+        let records = sheet::read(root, &path, &Layout::of_truths(&property.columns))?;
         ensure!(
             !records.is_empty(),
             "{path}: there are no rows under the header"

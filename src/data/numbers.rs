@@ -35,6 +35,11 @@ pub fn read_column(
     records.iter().map(read).collect()
 }
 
+/// Whether the cell is a number under either decimal mark.
+pub fn is_number(cell: &str) -> bool {
+    parse(cell, Point).or(parse(cell, Comma)).is_some()
+}
+
 /// None if every value reads under both marks, as `1,234` does.
 fn infer_mark(records: &[Record]) -> Result<Option<DecimalMark>, RowFault> {
     if !records.iter().any(|record| record.value.contains(',')) {

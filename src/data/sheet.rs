@@ -9,7 +9,6 @@ use anyhow::{Context, Result, ensure};
 use csv::{ReaderBuilder, StringRecord, StringRecordsIntoIter};
 use std::path::Path;
 
-const MAX_BYTES: u64 = 1 << 30;
 const MAX_ROWS: usize = 5_000_000;
 const MAX_TITLE_ROWS: usize = 100;
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -31,17 +30,39 @@ impl Record {
     }
 }
 
-pub fn read(root: &Path, path: &str, columns: &Columns) -> Result<Vec<Record>> {
+/// The columns to read from a file.
+pub struct Layout<'a> {
+    pub smiles: Column<'a>,
+    pub value: Column<'a>,
+    pub cid: Column<'a>,
+    /// The key and case file in which they are named, for messages.
+    pub named_by: &'a str,
+}
+
+impl<'a> Layout<'a> {
+    pub fn of_truths(columns: &'a Columns) -> Self {
+        Self {
+            smiles: Column::new(columns.smiles.as_deref(), "smiles"),
+            value: Column::new(columns.value.as_deref(), "value"),
+            cid: Column::new(columns.cid.as_deref(), "cid"),
+            named_by: "`columns:` in the property's case file",
+        }
+    }
+}
+
+pub fn read(root: &Path, path: &str, layout: &Layout) -> Result<Vec<Record>> {
     let text = read_within_limits(&root.join(path), path)?;
-    let smiles = Column::new(&columns.smiles, "smiles");
-    let value = Column::new(&columns.value, "value");
-    let cid = Column::new(&columns.cid, "cid");
+    let Layout {
+        smiles,
+        value,
+        cid,
+        named_by,
+    } = layout;
 
     let is_header = |row: &StringRecord| smiles.is_in(row) && value.is_in(row);
     let (header, rows) = find_header(&text, is_header).ok_or_else(|| {
         Place::new(path, 1).error(format!(
-            "no header row has the columns `{}` and `{}`; `columns:` in the property's \
-             case file can name others",
+            "no header row has the columns `{}` and `{}`; {named_by} can name others",
             smiles.name(),
             value.name()
         ))
@@ -49,7 +70,7 @@ pub fn read(root: &Path, path: &str, columns: &Columns) -> Result<Vec<Record>> {
     let at_header = |cause| Place::new(path, line_of(&header, &text)).error(cause);
     let smiles_index = smiles.index_in(&header).map_err(at_header)?;
     let value_index = value.index_in(&header).map_err(at_header)?;
-    let has_cid = columns.cid.is_some() || cid.is_in(&header);
+    let has_cid = cid.given_name.is_some() || cid.is_in(&header);
     let cid_index = has_cid
         .then(|| cid.index_in(&header))
         .transpose()
@@ -89,14 +110,8 @@ pub fn read(root: &Path, path: &str, columns: &Columns) -> Result<Vec<Record>> {
 
 /// The text, with every line ending as `\n`.
 fn read_within_limits(file: &Path, path: &str) -> Result<String> {
-    let metadata = file
-        .metadata()
-        .with_context(|| format!("cannot read {path}"))?;
-    ensure!(
-        metadata.len() <= MAX_BYTES,
-        "{path}: the file is larger than the limit of 1 GiB"
-    );
-    let text = text::read(file)?.replace("\r\n", "\n").replace('\r', "\n");
+    let text = text::read_large(file, path)?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     ensure!(!text.trim().is_empty(), "{path}: the file is empty");
     let line_count = text.bytes().filter(|&byte| byte == b'\n').count();
     ensure!(
@@ -153,15 +168,15 @@ fn has_unclosed_quote(last_row: &StringRecord, text: &str) -> bool {
 
 /// A column that we look for. Its default name always works, so that one property can serve both a
 /// user's file and a built one.
-struct Column<'a> {
+pub struct Column<'a> {
     given_name: Option<&'a str>,
     default_name: &'a str,
 }
 
 impl<'a> Column<'a> {
-    fn new(given_name: &'a Option<String>, default_name: &'a str) -> Self {
+    pub fn new(given_name: Option<&'a str>, default_name: &'a str) -> Self {
         Self {
-            given_name: given_name.as_deref(),
+            given_name,
             default_name,
         }
     }

@@ -1,7 +1,7 @@
-//! A model's chat template, which wraps a prompt as one message from the user.
+//! A model's chat template, which turns a request's messages into one text.
 
 use super::files::ModelFiles;
-use crate::completion::MAX_PROMPT_BYTES;
+use crate::completion::{MAX_PROMPT_BYTES, Request};
 use crate::support::template::Template;
 use anyhow::{Context, Result, ensure};
 use minijinja::syntax::SyntaxConfig;
@@ -26,8 +26,7 @@ pub fn special_token<'a>(tokenizer_config: &'a Json, name: &str) -> &'a str {
 impl ChatTemplate {
     /// None if the model has no chat template.
     pub fn load(files: &ModelFiles, tokenizer_config: &Json) -> Result<Option<Self>> {
-        let in_own_file = files.text("chat_template.jinja")?;
-        let Some(source) = in_own_file.or_else(|| inline_source(tokenizer_config)) else {
+        let Some(source) = source(files, tokenizer_config)? else {
             return Ok(None);
         };
         let template = Template::compile(transformers_dialect()?, source)
@@ -39,9 +38,9 @@ impl ChatTemplate {
         }))
     }
 
-    pub fn render(&self, prompt: &str) -> Result<String> {
+    pub fn render(&self, request: &Request) -> Result<String> {
         let context = json!({
-            "messages": [{ "role": "user", "content": prompt }],
+            "messages": request.messages(),
             "add_generation_prompt": true,
             "bos_token": self.bos_token,
             "eos_token": self.eos_token,
@@ -51,11 +50,20 @@ impl ChatTemplate {
             .render(&context)
             .context("the model's chat template failed")?;
         ensure!(
-            text.len() <= prompt.len() + MAX_PROMPT_BYTES,
+            text.len() <= request.text_bytes() + MAX_PROMPT_BYTES,
             "the model's chat template adds more than the limit of 1 MiB"
         );
         Ok(text)
     }
+}
+
+pub fn has_chat_template(files: &ModelFiles) -> Result<bool> {
+    Ok(source(files, &files.json("tokenizer_config.json")?)?.is_some())
+}
+
+fn source(files: &ModelFiles, tokenizer_config: &Json) -> Result<Option<String>> {
+    let in_own_file = files.text("chat_template.jinja")?;
+    Ok(in_own_file.or_else(|| inline_source(tokenizer_config)))
 }
 
 /// The config holds one template, or a list of named ones.

@@ -25,23 +25,55 @@ pub struct ModelFiles {
     pub weights: Vec<PathBuf>,
 }
 
+/// Where a model's files are.
+pub enum Location<'a> {
+    Folder(PathBuf),
+    Hub { repo: &'a str, revision: &'a str },
+}
+
+/// Finds a model's file by its name.
+type Finder = Box<dyn Fn(&str) -> Result<Option<PathBuf>>>;
+
+impl Location<'_> {
+    /// Its name for messages, and the way to its files.
+    fn open(self) -> Result<(String, Finder)> {
+        match self {
+            Self::Folder(folder) => {
+                let origin = folder.display().to_string();
+                ensure!(folder.is_dir(), "{origin}: there is no such model folder");
+                let find =
+                    move |name: &str| Ok(Some(folder.join(name)).filter(|path| path.is_file()));
+                Ok((origin, Box::new(find)))
+            }
+            Self::Hub { repo, revision } => {
+                let hub_repo = HubRepo::open(repo, revision)?;
+                let find = move |name: &str| hub_repo.file(name);
+                Ok((format!("{repo}@{revision}"), Box::new(find)))
+            }
+        }
+    }
+}
+
 impl ModelFiles {
     pub fn in_folder(folder: &Path) -> Result<Self> {
-        let origin = folder.display().to_string();
-        ensure!(folder.is_dir(), "{origin}: there is no such model folder");
-        Self::collect(origin, |name| {
-            Ok(Some(folder.join(name)).filter(|path| path.is_file()))
-        })
+        Self::at(Location::Folder(folder.into()))
     }
 
-    pub fn from_hub(repo: &str, revision: &str) -> Result<Self> {
-        let hub_repo = HubRepo::open(repo, revision)?;
-        Self::collect(format!("{repo}@{revision}"), |name| hub_repo.file(name))
+    pub fn at(location: Location) -> Result<Self> {
+        let (origin, find) = location.open()?;
+        let mut files = Self::find_settings(origin, &find)?;
+        // The weights come last, so a download that has them has all else too.
+        files.weights = find_weights(&files.origin, &find)?;
+        Ok(files)
     }
 
-    fn collect(origin: String, find: impl Fn(&str) -> Result<Option<PathBuf>>) -> Result<Self> {
-        let require =
-            |name: &str| find(name)?.with_context(|| format!("{origin}: there is no {name}"));
+    /// Spares the download of the weights.
+    pub fn without_weights(location: Location) -> Result<Self> {
+        let (origin, find) = location.open()?;
+        Self::find_settings(origin, &find)
+    }
+
+    fn find_settings(origin: String, find: &Finder) -> Result<Self> {
         // transformers would apply the adapter, so any base weights beside it are another model.
         ensure!(
             find(ADAPTER)?.is_none(),
@@ -51,34 +83,18 @@ impl ModelFiles {
 
         let mut settings = BTreeMap::new();
         for name in REQUIRED_SETTINGS {
-            settings.insert(name, require(name)?);
+            settings.insert(name, require(&origin, find, name)?);
         }
         for name in OPTIONAL_SETTINGS {
             if let Some(path) = find(name)? {
                 settings.insert(name, path);
             }
         }
-        // The weights come last, so a download that has them has all else too.
-        for name in WEIGHTS {
-            let weights = if let Some(whole) = find(name)? {
-                vec![whole]
-            } else if let Some(index) = find(&format!("{name}.index.json"))? {
-                let shards = shard_names(&index)?;
-                shards
-                    .iter()
-                    .map(|shard| require(shard))
-                    .collect::<Result<_>>()?
-            } else {
-                continue;
-            };
-            return Ok(Self {
-                origin,
-                settings,
-                weights,
-            });
-        }
-        let expected = WEIGHTS.join(" or ");
-        bail!("{origin}: there are no weights: expected {expected}, whole or sharded")
+        Ok(Self {
+            origin,
+            settings,
+            weights: Vec::new(),
+        })
     }
 
     /// Where a settings file is, for messages.
@@ -116,6 +132,27 @@ impl ModelFiles {
         }
         Ok(digest::of(&parts))
     }
+}
+
+fn require(origin: &str, find: &Finder, name: &str) -> Result<PathBuf> {
+    find(name)?.with_context(|| format!("{origin}: there is no {name}"))
+}
+
+fn find_weights(origin: &str, find: &Finder) -> Result<Vec<PathBuf>> {
+    for name in WEIGHTS {
+        if let Some(whole) = find(name)? {
+            return Ok(vec![whole]);
+        }
+        if let Some(index) = find(&format!("{name}.index.json"))? {
+            let shards = shard_names(&index)?;
+            return shards
+                .iter()
+                .map(|shard| require(origin, find, shard))
+                .collect();
+        }
+    }
+    let expected = WEIGHTS.join(" or ");
+    bail!("{origin}: there are no weights: expected {expected}, whole or sharded")
 }
 
 fn read_json(path: &Path) -> Result<Json> {

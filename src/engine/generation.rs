@@ -2,7 +2,8 @@
 
 use super::tokenizer::Tokenizer;
 use crate::completion::constraint::{Constraint, Match};
-use crate::completion::stop::find_stop;
+use crate::completion::reasoning::Reasoning;
+use crate::completion::repetition::is_looping;
 use crate::completion::{Completion, Finish, Request};
 use anyhow::{Context, Result, ensure};
 use std::cmp::Reverse;
@@ -14,6 +15,11 @@ use std::sync::Arc;
 pub const CPU_TIE_BOUND: f64 = 2e-5;
 /// The [`TieBreaker::bound`] for candle's kernels.
 pub const CANDLE_TIE_BOUND: f64 = 2e-4;
+
+/// So many tokens at the end of a prompt hold any mark that opens reasoning.
+const PROMPT_END_TOKENS: usize = 64;
+/// A chat model's reply is checked for a loop each time that it has grown by so many tokens.
+const LOOP_CHECK_TOKENS: usize = 32;
 
 /// Settles in f64 the choices that f32's rounding could have turned.
 pub struct TieBreaker<'a> {
@@ -27,9 +33,12 @@ pub struct Generation<'a> {
     request: &'a Request,
     tokenizer: &'a Tokenizer,
     constraint: Option<Arc<Constraint>>,
+    reasoning: Reasoning<'a>,
     /// The tokens that come before the generated ones.
-    context: Vec<u32>,
+    pub context: Vec<u32>,
     pub tokens: Vec<u32>,
+    pub max_tokens: usize,
+    /// Decoded only when something needs it.
     text: String,
     /// The longest text so far that matches the constraint.
     longest_match: Option<String>,
@@ -47,16 +56,26 @@ impl<'a> Generation<'a> {
         tokenizer: &'a Tokenizer,
         constraint: Option<Arc<Constraint>>,
         context: &[u32],
-    ) -> Self {
-        Self {
+        max_tokens: usize,
+    ) -> Result<Self> {
+        let marks = request.reasoning_marks.as_ref();
+        let reasoning = if constraint.is_some() {
+            Reasoning::new(marks)
+        } else {
+            let prompt_end = &context[context.len().saturating_sub(PROMPT_END_TOKENS)..];
+            Reasoning::after(&tokenizer.decode(prompt_end)?, marks)
+        };
+        Ok(Self {
             request,
             tokenizer,
             constraint,
+            reasoning,
             context: context.to_vec(),
             tokens: Vec::new(),
+            max_tokens,
             text: String::new(),
             longest_match: None,
-        }
+        })
     }
 
     /// Takes the next token, and returns the completion if that ends it.
@@ -74,23 +93,41 @@ impl<'a> Generation<'a> {
             choice = self.choose(&(tie_breaker.f64_logits)(&so_far)?, 0.0)?;
         }
         if self.tokenizer.eos_token_ids.contains(&choice.token) {
+            self.decode()?;
             return Ok(Some(self.finish(Finish::Stop)));
         }
-        self.text = self.text_with(choice.token)?;
         self.tokens.push(choice.token);
+        Ok(self.reason_to_end()?.map(|finish| self.finish(finish)))
+    }
 
+    fn reason_to_end(&mut self) -> Result<Option<Finish>> {
+        let stops = &self.request.stop;
+        let is_at_limit = self.tokens.len() >= self.max_tokens;
+        let checks_for_loop = self.tokenizer.is_chat()
+            && (is_at_limit || self.tokens.len().is_multiple_of(LOOP_CHECK_TOKENS));
+        if self.constraint.is_none() && stops.is_empty() && !is_at_limit && !checks_for_loop {
+            return Ok(None);
+        }
+
+        self.decode()?;
         if let Some(constraint) = &self.constraint {
             match constraint.check(&self.text) {
-                Match::Impossible => return Ok(Some(self.finish(Finish::Stop))),
+                Match::Impossible => return Ok(Some(Finish::Stop)),
                 Match::Whole => self.longest_match = Some(self.text.clone()),
                 Match::Prefix => {}
             }
-        } else if let Some(end) = find_stop(&self.text, &self.request.stop) {
+        } else if let Some(end) = self.reasoning.find_stop(&self.text, stops) {
             self.text.truncate(end);
-            return Ok(Some(self.finish(Finish::Stop)));
+            return Ok(Some(Finish::Stop));
+        } else if checks_for_loop && is_looping(&self.text) {
+            return Ok(Some(Finish::Loop));
         }
-        let is_at_limit = self.tokens.len() >= self.request.max_new_tokens;
-        Ok(is_at_limit.then(|| self.finish(Finish::Length)))
+        Ok(is_at_limit.then_some(Finish::Length))
+    }
+
+    fn decode(&mut self) -> Result<()> {
+        self.text = self.tokenizer.decode_after(&self.context, &self.tokens)?;
+        Ok(())
     }
 
     fn finish(&self, finish: Finish) -> Completion {
@@ -98,11 +135,14 @@ impl<'a> Generation<'a> {
             (Some(matched), Finish::Stop) => matched,
             _ => &self.text,
         };
-        Completion {
+        let mut completion = Completion {
             text: text.clone(),
             finish,
             ..Completion::default()
-        }
+        };
+        completion.usage.completion = self.tokens.len() as u64;
+        self.reasoning.set_aside_opened(&mut completion);
+        completion
     }
 
     fn text_with(&self, token: u32) -> Result<String> {

@@ -43,6 +43,7 @@ use scheduler::{Limits, Scheduler};
 use t5::T5;
 use tokenizer::Tokenizer;
 
+pub use chat_template::has_chat_template;
 pub use generation::CANDLE_TIE_BOUND;
 
 /// How the work is done. None of it changes a completion.

@@ -2,7 +2,7 @@
 //!
 //! Prompts run in sorted order, so each shares its longest possible prefix with the one before it,
 //! and copies that part of its KV cache. A step holds the next few tokens of each running sequence,
-//! and as many new prompts as fit.
+//! and as many new prompts as fit. A reply that outgrows its KV cache waits for a larger one.
 
 use super::decoder::{Backend, Config, Decoder, Segment};
 use super::generation::TieBreaker;
@@ -14,7 +14,6 @@ use crate::completion::{Completion, Request, Sink};
 use anyhow::Result;
 use rayon::prelude::*;
 use std::collections::VecDeque;
-use std::sync::Mutex;
 
 const MIN_KV_CACHE_BYTES: u64 = 600 << 20;
 
@@ -92,15 +91,15 @@ impl<'a> Scheduler<'a> {
         request_indices: &[usize],
         sink: &mut Sink,
     ) -> Result<Vec<Job<'a>>> {
-        let constraints = Mutex::new(Constraints::default());
+        let constraints = Constraints::default();
         let job_of = |&index: &usize| {
             let request = &self.requests[index];
-            let constraint = constraints.lock().expect("never poisoned").of(request)?;
+            let constraint = constraints.of(request)?;
             let job = Job::new(index, request, constraint, self.tokenizer, config)?;
             // A sequence that is larger than the budget runs alone, if the machine has room.
-            if job.capacity > self.limits.kv_cache_tokens() {
+            if job.max_capacity() > self.limits.kv_cache_tokens() {
                 let per_token = self.limits.kv_bytes_per_token;
-                memory::ensure_fits(per_token.saturating_mul(job.capacity as u64))?;
+                memory::ensure_fits(per_token.saturating_mul(job.max_capacity() as u64))?;
             }
             Ok(job)
         };
@@ -124,6 +123,12 @@ impl<'a> Scheduler<'a> {
         running: &mut Vec<Sequence<'a, B>>,
         waiting: &mut VecDeque<Job<'a>>,
     ) {
+        let is_outgrown =
+            |sequence: &mut Sequence<B>| !sequence.is_finished && sequence.job.is_full();
+        for Sequence { mut job, .. } in running.extract_if(.., is_outgrown) {
+            job.grow();
+            waiting.push_back(job);
+        }
         // The newest sequence stays, finished or not, to lend its prefix to the next.
         let newest = running.pop();
         running.retain(|sequence| !sequence.is_finished);

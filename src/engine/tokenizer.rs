@@ -2,14 +2,13 @@
 
 use super::chat_template::{ChatTemplate, special_token};
 use super::files::ModelFiles;
-use crate::support::static_regex;
+use crate::completion::Request;
+use crate::completion::galactica::{SPLIT_MARKER, mark_sequences};
+use crate::completion::reasoning::Reasoning;
 use anyhow::{Result, anyhow, ensure};
-use regex::Captures;
 use serde_json::Value as Json;
 use std::borrow::Cow;
 
-/// Galactica's tokenizer splits on this and drops it, which gives one token a character.
-const SPLIT_MARKER: &str = "SPL1T-TH1S-Pl3A5E";
 /// How many earlier tokens are decoded with new ones, so that those keep their leading space.
 const DECODING_CONTEXT: usize = 4;
 
@@ -60,17 +59,22 @@ impl Tokenizer {
         self.chat_template.is_some()
     }
 
-    pub fn encode_prompt(&self, prompt: &str) -> Result<Vec<u32>> {
-        self.encode_with_reply(prompt, "")
+    pub fn encode_prompt(&self, request: &Request) -> Result<Vec<u32>> {
+        if request.pattern.is_some() || request.wants_likelihoods() {
+            self.encode(&self.text_before_answer(request)?)
+        } else {
+            self.encode(&self.prompt_text(request)?)
+        }
     }
 
     /// A prompt and an answer to it, with a space between them unless something else parts them.
-    pub fn encode_with_answer(&self, prompt: &str, answer: &str) -> Result<Vec<u32>> {
+    pub fn encode_with_answer(&self, request: &Request, answer: &str) -> Result<Vec<u32>> {
+        let text = self.text_before_answer(request)?;
         let is_parted = self.is_chat()
-            || prompt.ends_with(char::is_whitespace)
+            || text.ends_with(char::is_whitespace)
             || answer.starts_with(char::is_whitespace);
         let space = if is_parted { "" } else { " " };
-        self.encode_with_reply(prompt, &format!("{space}{answer}"))
+        self.encode(&format!("{text}{space}{answer}"))
     }
 
     /// A text by itself, with no special tokens.
@@ -79,16 +83,28 @@ impl Tokenizer {
         Ok(encoding.map_err(|error| anyhow!(error))?.get_ids().to_vec())
     }
 
-    /// A prompt, followed by the start of the model's reply.
-    fn encode_with_reply(&self, prompt: &str, reply: &str) -> Result<Vec<u32>> {
-        let text = match &self.chat_template {
-            Some(template) => template.render(prompt)? + reply,
-            None => format!("{prompt}{reply}"),
-        };
+    fn prompt_text(&self, request: &Request) -> Result<String> {
+        match &self.chat_template {
+            Some(template) => template.render(request),
+            None => Ok(request.prompt.clone()),
+        }
+    }
+
+    /// An answer must follow at once, so any reasoning that the prompt opens is closed.
+    fn text_before_answer(&self, request: &Request) -> Result<String> {
+        let text = self.prompt_text(request)?;
+        let reasoning = Reasoning::after(&text, request.reasoning_marks.as_ref());
+        Ok(match reasoning.awaited_end {
+            Some(end) => format!("{text}{end}\n\n"),
+            None => text,
+        })
+    }
+
+    fn encode(&self, text: &str) -> Result<Vec<u32>> {
         let text = if self.has_split_marker {
-            mark_sequences(&text)
+            mark_sequences(text)
         } else {
-            Cow::from(&text)
+            Cow::from(text)
         };
         // A chat template writes its own special tokens.
         let add_special_tokens = !self.is_chat();
@@ -126,7 +142,7 @@ impl Tokenizer {
         self.decode(&all_ids)
     }
 
-    fn decode(&self, ids: &[u32]) -> Result<String> {
+    pub fn decode(&self, ids: &[u32]) -> Result<String> {
         let skip_special_tokens = false;
         self.inner
             .decode(ids, skip_special_tokens)
@@ -146,23 +162,4 @@ fn token_ids(json: &Json) -> Vec<u32> {
         Json::Array(ids) => ids.iter().flat_map(token_ids).collect(),
         single => single.as_u64().map(|id| id as u32).into_iter().collect(),
     }
-}
-
-/// Puts the marker before each character of a sequence, and before its end tag, as `galai` does.
-fn mark_sequences(text: &str) -> Cow<'_, str> {
-    // [START_SMILES]CCO[END_SMILES]
-    let tagged_sequence = static_regex!(
-        r"(?x)
-        (?<start>\[START_(?:DNA|SMILES|I_SMILES|AMINO)\])
-        (?<sequence>.*?)
-        (?<end>\[END_(?:DNA|SMILES|I_SMILES|AMINO)\])"
-    );
-    tagged_sequence.replace_all(text, |found: &Captures| {
-        let mut marked = found["start"].to_string();
-        for character in found["sequence"].chars() {
-            marked.push_str(SPLIT_MARKER);
-            marked.push(character);
-        }
-        marked + SPLIT_MARKER + &found["end"]
-    })
 }

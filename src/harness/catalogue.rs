@@ -1,6 +1,7 @@
 //! The tests that a project's cases make, and their thresholds. Making it loads no data or model.
 
-use crate::cases::{Combination, ModelCase, Project, Rule, Source, Suite, Threshold};
+use super::table_tests;
+use crate::cases::{Combination, ModelCase, Project, Prompt, Recording, Rule, Suite, Threshold};
 use crate::score::analysis::{ANALYSES, Analysis};
 use crate::snapshot::{Subject, TestName};
 use anyhow::{Result, ensure};
@@ -110,7 +111,9 @@ fn tests_of_model<'a>(
     model: &'a ModelCase,
 ) -> Result<Vec<Test<'a>>> {
     let mut combinations = suite.combinations(project);
-    if matches!(model.source(), Source::Endpoint(_)) {
+    if let Some(Recording::Table(_, table)) = model.recording() {
+        table_tests::retain_answered(&mut combinations, project, suite, model, &table)?;
+    } else if !model.runs_locally() {
         combinations.retain(|combination| !combination.prompt.constrained);
     }
     suite.file.require(
@@ -119,9 +122,10 @@ fn tests_of_model<'a>(
         "an endpoint cannot give constrained answers, and the suite has no other prompt",
     )?;
 
+    let gets_verdict = |prompt: &Prompt| model.is_table() || suite.is_probed(prompt);
     let mut bodies: Vec<_> = combinations.iter().copied().map(Body::Task).collect();
     for analysis in ANALYSES {
-        let inputs = analysis.select(suite, &combinations);
+        let inputs = analysis.select(&combinations, gets_verdict);
         if !inputs.is_empty() {
             bodies.push(Body::Analysis { analysis, inputs });
         }

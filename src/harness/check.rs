@@ -9,8 +9,9 @@ use super::planning::{ByTest, name_of_input};
 use super::scoring::ScoredTest;
 use super::update_mode::{Update, UpdateMode};
 use crate::cases::Gate;
-use crate::snapshot::Snapshot;
+use crate::completion::Completion;
 use crate::snapshot::store::{self, Stage, Store};
+use crate::snapshot::{Snapshot, reply_digest};
 use anyhow::Result;
 
 const MAX_DIFF_LINES: usize = 120;
@@ -144,7 +145,10 @@ impl<'a> Checker<'a> {
         test.combinations().iter().all(|combination| {
             let name = name_of_input(test, combination);
             match (self.store.read(&name, Stage::Accepted), &scored[&name]) {
-                (Ok(Snapshot::Test(old)), Ok(new)) => old.answer_texts().eq(new.answer_texts()),
+                (Ok(Snapshot::Test(old)), Ok(new)) => {
+                    let digest_of = |completion: &Completion| reply_digest(&completion.text);
+                    old.reply_digests().eq(new.completions().map(digest_of))
+                }
                 _ => false,
             }
         })

@@ -9,9 +9,9 @@ use std::sync::Arc;
 /// One fault can stop many tests, and they share its cause.
 #[derive(Clone)]
 pub enum TestError {
-    /// In a data file, a template or a snapshot. The cause names the file and line.
+    /// In a case, a data file, a model's files or a snapshot. The cause names the place.
     Input(Arc<Error>),
-    /// The model could not be fetched, loaded or run.
+    /// The model could not be loaded or run.
     Model(Arc<ModelFailure>),
     /// One request failed.
     Request {

@@ -1,20 +1,28 @@
-//! Asks one model all its questions.
+//! Gets one model's answers to all its questions, by asking it or from its recording.
 
 use super::error::TestError;
 use super::planning::ByTest;
-use crate::cases::{ModelCase, Project, Source};
+use crate::cases::{ModelCase, Project, Recording};
 use crate::completion::{Completion, Request};
-use crate::model::{ModelFailure, Session};
-use crate::plan::QuestionSet;
+use crate::data::Predictions;
+use crate::model::batch::BatchOutput;
+use crate::model::{self, ModelFailure, Session, Tally};
+use crate::plan::{Phrasing, QuestionSet};
+use crate::snapshot::TestName;
 use crate::support::digest;
+use crate::support::text::counted;
+use anyhow::{Result, anyhow};
 use std::collections::HashMap;
 use std::sync::Arc;
+
+/// How many missing answers an error lists.
+const MAX_LISTED: usize = 5;
 
 #[derive(Default)]
 pub struct Completions<'a> {
     /// The model's digest, as snapshots show it.
     pub weights: String,
-    pub has_likelihoods: bool,
+    pub tally: Tally,
     by_request: HashMap<&'a Request, Result<Completion, TestError>>,
 }
 
@@ -24,50 +32,65 @@ impl Completions<'_> {
     }
 }
 
-/// There is no session if the model could not be opened, or if there was nothing to ask.
+/// A phrasing, and the test that asks it.
+pub type Asked<'t, 'q> = (&'t TestName, &'q Phrasing);
+
+pub fn all_asked<'t, 'q>(question_sets: &'t ByTest<&'q QuestionSet>) -> Vec<Asked<'t, 'q>> {
+    let mut asked = Vec::new();
+    for (test, question_set) in question_sets {
+        if let Ok(question_set) = question_set {
+            let phrasings = question_set
+                .phrasings()
+                .chain(question_set.likelihood_phrasings());
+            asked.extend(phrasings.map(|phrasing| (test, phrasing)));
+        }
+    }
+    asked
+}
+
+/// There is a session only if the model itself was asked.
 pub fn ask<'m, 'q>(
     project: &Project,
     model: &'m ModelCase,
     question_sets: &ByTest<&'q QuestionSet>,
 ) -> (Completions<'q>, Option<Session<'m>>) {
-    let gives_likelihoods = !matches!(model.source(), Source::Endpoint(_));
-    let mut asked = Vec::new();
-    for (test, question_set) in question_sets {
-        if let Ok(question_set) = question_set {
-            asked.extend(question_set.phrasings().map(|phrasing| (test, phrasing)));
-            if gives_likelihoods {
-                let phrasings = question_set.likelihood_phrasings();
-                asked.extend(phrasings.map(|phrasing| (test, phrasing)));
-            }
-        }
-    }
-    let mut completions = Completions {
-        has_likelihoods: gives_likelihoods,
-        ..Completions::default()
-    };
+    let asked = all_asked(question_sets);
     // With no usable data there is no reason to fetch a model.
     if asked.is_empty() {
-        return (completions, None);
+        return (Completions::default(), None);
     }
-
-    let requests: Vec<_> = asked
-        .iter()
-        .map(|(_, phrasing)| phrasing.request.clone())
-        .collect();
-    let (outcomes, session) = match Session::open(model, &project.root) {
-        Ok(mut session) => {
-            completions.weights = digest::short(&session.model_digest());
-            (session.complete(&requests), Some(session))
-        }
-        Err(cause) => {
-            let failure = Arc::new(ModelFailure {
-                request_index: None,
-                cause,
-            });
-            (vec![Err(failure); requests.len()], None)
-        }
+    let root = &project.root;
+    let answered = match model.recording() {
+        None => Session::open(model, root)
+            .map(|mut session| (ask_session(&mut session, &asked), Some(session))),
+        Some(Recording::Batch(path)) => BatchOutput::read(root, path).map(|output| {
+            let find = |phrasing: &Phrasing| output.completion(&phrasing.request, model);
+            (look_up(model, path, &asked, find), None)
+        }),
+        Some(Recording::Table(path, table)) => Predictions::load(root, path, &table).map(|table| {
+            let as_completion = |text| Completion {
+                text,
+                ..Completion::default()
+            };
+            let find =
+                |phrasing: &Phrasing| Ok(table.answer_for(&phrasing.smiles).map(as_completion));
+            (look_up(model, path, &asked, find), None)
+        }),
     };
+    answered.unwrap_or_else(|cause| {
+        let error = TestError::input(cause);
+        let mut completions = Completions::default();
+        for (_, phrasing) in asked {
+            completions
+                .by_request
+                .insert(&phrasing.request, Err(error.clone()));
+        }
+        (completions, None)
+    })
+}
 
+fn ask_session<'q>(session: &mut Session, asked: &[Asked<'_, 'q>]) -> Completions<'q> {
+    let requests = || asked.iter().map(|&(_, phrasing)| &phrasing.request);
     let with_place =
         |failure: Arc<ModelFailure>| match failure.request_index.map(|index| asked[index]) {
             Some((test, phrasing)) => TestError::Request {
@@ -77,10 +100,75 @@ pub fn ask<'m, 'q>(
             },
             None => TestError::Model(failure),
         };
-    for (&(_, phrasing), outcome) in asked.iter().zip(outcomes) {
-        completions
-            .by_request
-            .insert(&phrasing.request, outcome.map_err(with_place));
+    let outcomes = session.complete(requests()).into_iter();
+    Completions {
+        weights: digest::short(&session.model_digest()),
+        tally: session.tally,
+        by_request: requests()
+            .zip(outcomes.map(|outcome| outcome.map_err(with_place)))
+            .collect(),
     }
-    (completions, session)
+}
+
+/// `find` gives None for a phrasing that the file at `path` does not answer.
+fn look_up<'q>(
+    model: &ModelCase,
+    path: &str,
+    asked: &[Asked<'_, 'q>],
+    find: impl Fn(&Phrasing) -> Result<Option<Completion>>,
+) -> Completions<'q> {
+    let mut completions = Completions {
+        weights: digest::short(&model::digest_of_recording(model)),
+        ..Completions::default()
+    };
+    for of_test in asked.chunk_by(|(a, _), (b, _)| a == b) {
+        let test = of_test[0].0;
+        let mut missing = Vec::new();
+        for &(_, phrasing) in of_test {
+            let Some(outcome) = find(phrasing).transpose() else {
+                missing.push(phrasing);
+                continue;
+            };
+            completions
+                .by_request
+                .entry(&phrasing.request)
+                .or_insert_with(|| {
+                    let place = || format!("asking about {} in {test}", phrasing.smiles);
+                    outcome
+                        .inspect(|completion| completions.tally.add(completion))
+                        .map_err(|cause| TestError::input(cause.context(place())))
+                });
+        }
+        let error = TestError::input(missing_answers(model, path, test, &missing));
+        for phrasing in missing {
+            completions
+                .by_request
+                .insert(&phrasing.request, Err(error.clone()));
+        }
+    }
+    completions
+}
+
+fn missing_answers(
+    model: &ModelCase,
+    path: &str,
+    test: &TestName,
+    missing: &[&Phrasing],
+) -> anyhow::Error {
+    let mut listed: Vec<_> = missing.iter().map(|phrasing| &*phrasing.smiles).collect();
+    if listed.len() > MAX_LISTED {
+        listed.truncate(MAX_LISTED);
+        listed.push("…");
+    }
+    let advice = if model.is_table() {
+        "Add a row for each, with an empty cell if there is no prediction"
+    } else {
+        "If the cases changed since the job was written, run it again"
+    };
+    anyhow!(
+        "{path} has no answer to {} of {test}: {}\n{advice}. `molrecall prompts --exact {test}` \
+         lists all that is asked",
+        counted(missing.len(), "question"),
+        listed.join(", ")
+    )
 }

@@ -1,5 +1,6 @@
 //! libtest's filters and output, through libtest-mimic.
 
+use super::catalogue::{Catalogue, Test};
 use super::error::TestError;
 use crate::snapshot::TestName;
 use crate::support::exit::Status;
@@ -22,6 +23,17 @@ impl Selection<'_> {
         !self.0.list
             && self.matches(name, is_default)
             && !self.0.is_ignored(&trial(name, is_default, None))
+    }
+
+    /// The error for a selection that runs no test.
+    pub fn nothing_to_run(self, catalogue: &Catalogue) -> anyhow::Error {
+        let matches = |test: &&Test| self.matches(&test.name, test.is_default());
+        match catalogue.tests.iter().filter(matches).count() {
+            0 => anyhow!("no test matches; `molrecall run --list` shows them all"),
+            ignored => {
+                anyhow!("all {ignored} matching tests are ignored; `--include-ignored` runs them")
+            }
+        }
     }
 }
 

@@ -5,25 +5,30 @@
 
 mod catalogue;
 mod check;
+mod cut_off;
 mod error;
 mod gate;
 mod inference;
 mod libtest;
 mod orphans;
 mod planning;
+pub mod prompts;
 mod record;
 mod scoring;
+mod table_tests;
+pub mod transcript;
 mod update_mode;
 
 pub use catalogue::Catalogue;
 
 use crate::cases::Project;
-use crate::model::Session;
+use crate::model::{Session, Tally};
 use crate::snapshot::store::Store;
 use crate::support::exit::{self, Status};
-use anyhow::{Result, bail};
+use anyhow::Result;
 use catalogue::Test;
 use check::Checker;
+use error::TestError;
 use libtest::{Entry, Selection, TestOutcome};
 use libtest_mimic::Arguments;
 use planning::Plan;
@@ -82,45 +87,59 @@ pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<Status>
     );
     let runs_nothing = selected.is_empty() && !entries.iter().any(Entry::was_run);
     if runs_nothing && !arguments.list && !is_pruning && caller != Caller::Cargo {
-        match others
-            .iter()
-            .filter(|test| selection.matches(&test.name, test.is_default()))
-            .count()
-        {
-            0 => bail!("no test matches; `molrecall run --list` shows them all"),
-            ignored => {
-                bail!("all {ignored} matching tests are ignored; `--include-ignored` runs them")
-            }
-        }
+        return Err(selection.nothing_to_run(&catalogue));
     }
 
     let plan = Plan::new(&project, &selected);
     let mut sessions = Vec::new();
+    let mut tallies = Vec::new();
     for of_model in selected.chunk_by(|a, b| a.name.model == b.name.model) {
-        let (outcomes, session) = evaluate(&project, &plan, of_model, &checker);
-        sessions.extend(session);
-        for (test, outcome) in of_model.iter().zip(outcomes) {
+        let evaluation = evaluate(&project, &plan, of_model, &checker);
+        sessions.extend(evaluation.session);
+        tallies.push((&of_model[0].model.name, evaluation.tally));
+        for (test, outcome) in of_model.iter().zip(evaluation.outcomes) {
             entries.push(Entry::new(&test.name, test.is_default(), outcome));
         }
     }
 
     let status = libtest::present(arguments, entries)?;
+    for (model_name, tally) in tallies {
+        tally.print(model_name);
+    }
     if status != Status::Stopped {
         sessions.into_iter().try_for_each(Session::finish)?;
     }
     Ok(status)
 }
 
-/// The outcome of each of one model's tests. All their prompts go to the model together.
+struct Evaluation<'a> {
+    /// One for each test.
+    outcomes: Vec<TestOutcome>,
+    tally: Tally,
+    session: Option<Session<'a>>,
+}
+
+/// Runs one model's tests. All their prompts go to the model together.
 fn evaluate<'a>(
     project: &'a Project,
     plan: &Plan<'a>,
     tests: &[&Test<'a>],
     checker: &Checker,
-) -> (Vec<TestOutcome>, Option<Session<'a>>) {
-    let question_sets = plan.question_sets_of(tests);
-    let (completions, session) = inference::ask(project, tests[0].model, &question_sets);
-    let scored = scoring::score_all(&question_sets, &completions);
+) -> Evaluation<'a> {
+    let model = tests[0].model;
+    let question_sets = plan.question_sets_of(model);
+    let (completions, session) = inference::ask(project, model, &question_sets);
+    let mut scored = scoring::score_all(&question_sets, &completions, model);
+    for (name, outcome) in &mut scored {
+        let Ok(test) = outcome else {
+            continue;
+        };
+        transcript::save(&project.root, name, test);
+        if let Err(cause) = cut_off::check(name, test, model) {
+            *outcome = Err(TestError::input(cause));
+        }
+    }
+
     let snapshots: Vec<_> = tests
         .par_iter()
         .map(|test| record::snapshot_of(test, &scored, &completions.weights))
@@ -128,5 +147,9 @@ fn evaluate<'a>(
     let outcomes = std::iter::zip(tests, snapshots)
         .map(|(test, snapshot)| checker.check(test, snapshot, &scored))
         .collect();
-    (outcomes, session)
+    Evaluation {
+        outcomes,
+        tally: completions.tally,
+        session,
+    }
 }

@@ -1,82 +1,87 @@
-//! Draws and writes the questions of the selected tests, once for all models.
+//! Draws and writes the questions of the selected tests, once for all models that are asked alike.
 
 use super::catalogue::{Test, subject_of};
 use super::error::TestError;
-use crate::cases::{Combination, Project, Suite};
+use crate::cases::{Api, Combination, ModelCase, Probes, Project, Task};
+use crate::model::api_of;
 use crate::plan::{Draw, QuestionSet, QuestionWriter};
 use crate::snapshot::TestName;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 /// Something for each task and prompt that one model is asked, under the name of its own test. An
 /// analysis needs these even when their tests are not selected.
 pub type ByTest<T> = BTreeMap<TestName, Result<T, TestError>>;
 
-/// A suite, a task and a prompt, by name.
-type Key = (String, String, String);
-
 pub struct Plan<'a> {
-    question_sets: HashMap<Key, Result<QuestionSet<'a>, TestError>>,
+    question_sets: ByTest<Arc<QuestionSet<'a>>>,
+}
+
+/// A task under one prompt, as one test needs it.
+struct Wanted<'t, 'a> {
+    test: &'t Test<'a>,
+    combination: Combination<'a>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(project: &'a Project, tests: &[&Test<'a>]) -> Self {
-        let mut wanted = BTreeMap::new();
-        for test in tests {
+        let mut by_task: BTreeMap<(&str, &Task), Vec<Wanted>> = BTreeMap::new();
+        for &test in tests {
             for &combination in test.combinations() {
-                wanted.insert(key(test.suite, &combination), (test.suite, combination));
+                let of_task = by_task.entry((&test.suite.name, combination.task));
+                of_task.or_default().push(Wanted { test, combination });
             }
         }
-        let wanted: Vec<_> = wanted.into_values().collect();
 
-        let mut question_sets = HashMap::new();
-        // All prompts of a task share its draw, so its data is read once.
-        for of_task in wanted.chunk_by(|(suite, a), (other_suite, b)| {
-            suite.name == other_suite.name && a.task == b.task
-        }) {
-            let (suite, first) = of_task[0];
-            let draw = Draw::new(project, suite, first.task).map_err(TestError::input);
-            for (_, combination) in of_task {
-                let Combination {
-                    property, prompt, ..
-                } = *combination;
+        let mut apis = HashMap::new();
+        let mut api_of = |model: &'a ModelCase| {
+            let find = || api_of(model, &project.root).map_err(TestError::input);
+            apis.entry(&model.name).or_insert_with(find).clone()
+        };
+        let mut question_sets = ByTest::new();
+        for ((_, task), of_task) in by_task {
+            // All prompts of a task share its draw, so its data is read once.
+            let draw = Draw::new(project, of_task[0].test.suite, task).map_err(TestError::input);
+            let mut written = HashMap::new();
+            for Wanted { test, combination } in of_task {
+                let prompt = combination.prompt;
+                let probes = test.suite.probes_of(prompt).possible_for(test.model);
+                // With no usable data there is no reason to fetch a model's files.
                 let question_set = draw.as_ref().map_err(Clone::clone).and_then(|draw| {
-                    let writer = QuestionWriter {
-                        property,
-                        prompt,
-                        draw,
-                    };
-                    writer
-                        .question_set(suite.probes_of(prompt))
-                        .map_err(TestError::input)
+                    let api = api_of(test.model)?;
+                    let write = || write(combination, draw, api, probes);
+                    let alike = written.entry((&prompt.name, api, probes));
+                    alike.or_insert_with(write).clone()
                 });
-                question_sets.insert(key(suite, combination), question_set);
+                question_sets.insert(name_of_input(test, &combination), question_set);
             }
         }
         Self { question_sets }
     }
 
-    /// `tests` must be of one model.
-    pub fn question_sets_of(&self, tests: &[&Test<'a>]) -> ByTest<&QuestionSet<'a>> {
-        let mut by_test = ByTest::new();
-        for test in tests {
-            for combination in test.combinations() {
-                let question_set = self.question_sets[&key(test.suite, combination)].as_ref();
-                by_test.insert(
-                    name_of_input(test, combination),
-                    question_set.map_err(Clone::clone),
-                );
-            }
-        }
-        by_test
+    pub fn question_sets_of(&self, model: &ModelCase) -> ByTest<&QuestionSet<'a>> {
+        self.question_sets
+            .iter()
+            .filter(|(name, _)| name.model == model.name)
+            .map(|(name, set)| (name.clone(), set.as_deref().map_err(Clone::clone)))
+            .collect()
     }
 }
 
-fn key(suite: &Suite, combination: &Combination) -> Key {
-    (
-        suite.name.clone(),
-        combination.task.to_string(),
-        combination.prompt.name.clone(),
-    )
+fn write<'a>(
+    combination: Combination<'a>,
+    draw: &Draw,
+    api: Api,
+    probes: Probes,
+) -> Result<Arc<QuestionSet<'a>>, TestError> {
+    let writer = QuestionWriter {
+        property: combination.property,
+        prompt: combination.prompt,
+        draw,
+        api,
+    };
+    let question_set = writer.question_set(probes);
+    question_set.map(Arc::new).map_err(TestError::input)
 }
 
 /// The name of the test that asks one of `test`'s combinations.

@@ -5,13 +5,12 @@ use super::error::TestError;
 use super::planning::{ByTest, name_of_input};
 use super::scoring::{Reply, ScoredTest};
 use crate::cases::Metric;
-use crate::completion::Finish;
 use crate::score::analysis::Input;
 use crate::score::metrics::{Metrics, copying, respelling};
 use crate::score::recital::{Recital, likelihood};
 use crate::snapshot::{
-    AnalysisSnapshot, ProbeLine, Provenance, QueryLine, Snapshot, StoredValue, TestSnapshot,
-    Unanswered, VerdictLine,
+    AnalysisSnapshot, ProbeLine, Provenance, QueryLine, Snapshot, StoredAnswer, StoredValue,
+    TestSnapshot, VerdictLine,
 };
 use crate::support::digest;
 
@@ -30,6 +29,10 @@ pub fn snapshot_of(
         data_set: test.suite.data.clone(),
         data: combined(scored.iter().map(|input| &input.question_set.data_digest)),
         questions: combined(scored.iter().map(|input| &input.questions_digest)),
+        sampled: scored
+            .iter()
+            .flat_map(|input| input.completions())
+            .any(|completion| completion.is_sampled),
     };
 
     Ok(match &test.body {
@@ -81,6 +84,7 @@ fn query_lines(test: &ScoredTest, recital: &Recital) -> Vec<QueryLine> {
             prediction,
             unanswered,
             answer,
+            reply_digest,
         } = probe_line(&replies.original);
         let copied_from = match query.predicted() {
             Some(value) if can_copy => copying::examples_with_value(query, value)
@@ -103,6 +107,7 @@ fn query_lines(test: &ScoredTest, recital: &Recital) -> Vec<QueryLine> {
             copied_from,
             recited: recital.share().is_some_and(|share| share.is_marked(index)),
             answer,
+            reply_digest,
             memory_score: likelihood::memory_score(query).map(round_to_hundredths),
             digits_lost: digits_lost.map(|digits| Metric::DigitsLost.round(digits)),
             respelled: respelled.next(),
@@ -118,10 +123,17 @@ fn round_to_hundredths(number: f64) -> f64 {
 }
 
 fn probe_line(reply: &Reply) -> ProbeLine {
+    let stored = StoredAnswer::new(&reply.completion.text, reply.reading.position);
     ProbeLine {
         smiles: reply.smiles.into(),
         prediction: reply.value().map(StoredValue::from),
-        unanswered: (reply.completion.finish == Finish::Refused).then_some(Unanswered::Refused),
-        answer: reply.completion.text.clone(),
+        unanswered: reply
+            .reading
+            .answer
+            .as_ref()
+            .err()
+            .map(|&reason| reason.into()),
+        answer: stored.text,
+        reply_digest: stored.digest,
     }
 }

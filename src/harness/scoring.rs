@@ -3,10 +3,11 @@
 use super::error::TestError;
 use super::inference::Completions;
 use super::planning::ByTest;
+use crate::cases::{Api, ModelCase};
 use crate::chemistry::value::Value;
 use crate::completion::Completion;
 use crate::plan::{LikelihoodQuestion, Phrasing, Question, QuestionSet};
-use crate::score::reading::{Answer, AnswerReader};
+use crate::score::reading::{AnswerReader, Reading, TextKind};
 use crate::score::{Decoy, Likelihoods, Query, TestAnswers, TwinAnswer};
 use rayon::prelude::*;
 
@@ -32,37 +33,35 @@ pub struct Replies<'a> {
 pub struct Reply<'a> {
     pub smiles: &'a str,
     pub completion: &'a Completion,
-    pub answer: Option<Answer>,
+    pub reading: Reading,
 }
 
 impl ScoredTest<'_> {
     /// Query by query: the original, the respellings and the twin.
-    pub fn answer_texts(&self) -> impl Iterator<Item = &str> {
-        let replies = self.replies.iter().flat_map(|replies| {
-            std::iter::once(&replies.original)
-                .chain(&replies.respelled)
-                .chain(&replies.twin)
-        });
-        replies.map(|reply| reply.completion.text.as_str())
+    pub fn completions(&self) -> impl Iterator<Item = &Completion> {
+        let replies = self.replies.iter().flat_map(Replies::iter);
+        replies.map(|reply| reply.completion)
     }
 }
 
 impl Reply<'_> {
     pub fn value(&self) -> Option<&Value> {
-        self.answer.as_ref().map(|answer| &answer.value)
+        let answer = self.reading.answer.as_ref().ok()?;
+        Some(&answer.value)
     }
 }
 
 pub fn score_all<'a>(
     question_sets: &ByTest<&'a QuestionSet>,
     completions: &'a Completions,
+    model: &ModelCase,
 ) -> ByTest<ScoredTest<'a>> {
     question_sets
         .par_iter()
         .map(|(name, question_set)| {
             let scored = question_set
                 .clone()
-                .and_then(|question_set| score(question_set, completions));
+                .and_then(|question_set| score(question_set, completions, model));
             (name.clone(), scored)
         })
         .collect()
@@ -71,15 +70,26 @@ pub fn score_all<'a>(
 fn score<'a>(
     question_set: &'a QuestionSet,
     completions: &'a Completions,
+    model: &ModelCase,
 ) -> Result<ScoredTest<'a>, TestError> {
-    let reader = AnswerReader::new(question_set.property, &question_set.classes);
+    let prompt = question_set.prompt;
+    let is_chat = question_set.api == Api::Chat && !prompt.constrained;
+    let kind = if is_chat || model.is_table() {
+        TextKind::Reply
+    } else {
+        TextKind::Continuation
+    };
+    let mut reader = AnswerReader::new(question_set.property, &question_set.classes);
+    if !prompt.constrained {
+        reader.reasoning_marks = model.reasoning.as_ref();
+        reader.own_format = model.answer_format.as_ref();
+    }
     let read = |phrasing: &'a Phrasing| {
         let completion = completions.get(&phrasing.request)?;
-        let answer = reader.read(&completion.text, completion.finish);
         Ok(Reply {
             smiles: &phrasing.smiles,
             completion,
-            answer,
+            reading: reader.read(completion, kind),
         })
     };
     let mut replies = Vec::new();
@@ -94,19 +104,18 @@ fn score<'a>(
                 .map(read)
                 .collect::<Result<_, _>>()?,
             twin: twin.map(read).transpose()?,
-            likelihoods: match &question.likelihoods {
-                Some(asked) if completions.has_likelihoods => {
-                    Some(likelihoods(asked, completions)?)
-                }
-                _ => None,
-            },
+            likelihoods: question
+                .likelihoods
+                .as_ref()
+                .map(|asked| likelihoods(asked, completions))
+                .transpose()?,
         });
     }
     let answers = TestAnswers {
         property: question_set.property,
         pool_baseline: question_set.pool_baseline.clone(),
         data_digits: &question_set.data_digits,
-        answer_form: question_set.answer_form,
+        answer_form: prompt.answer,
         queries: replies.iter().map(Replies::to_query).collect(),
     };
     Ok(ScoredTest {
@@ -140,7 +149,13 @@ fn likelihoods(
     })
 }
 
-impl Replies<'_> {
+impl<'a> Replies<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = &Reply<'a>> {
+        std::iter::once(&self.original)
+            .chain(&self.respelled)
+            .chain(&self.twin)
+    }
+
     fn to_query(&self) -> Query {
         let value = |reply: &Reply| reply.value().cloned();
         let twin = self.question.twin.as_ref().zip(self.twin.as_ref());
@@ -148,7 +163,7 @@ impl Replies<'_> {
             smiles: self.question.row.smiles.clone(),
             truth: self.question.row.value.clone(),
             examples: self.question.examples.clone(),
-            answer: self.original.answer.clone(),
+            answer: self.original.reading.answer.clone().ok(),
             respelled: self.respelled.iter().map(value).collect(),
             likelihoods: self.likelihoods.clone(),
             twin: twin.map(|(twin, reply)| TwinAnswer {

@@ -4,7 +4,7 @@ use super::Model;
 use super::cache::{Cache, Retention};
 use crate::cases::{ModelCase, Source};
 use crate::completion::{Request, Sink};
-use crate::engine::files::ModelFiles;
+use crate::engine::files::{Location, ModelFiles};
 use crate::engine::tokenizer::Tokenizer;
 use crate::engine::{self, Engine, Options};
 use crate::support::{digest, terminal};
@@ -19,10 +19,26 @@ static ENGINE_SOURCE: [Dir; 2] = [
 ];
 
 pub fn files_of(case: &ModelCase, root: &Path) -> Result<ModelFiles> {
+    ModelFiles::at(location_of(case, root)?)
+}
+
+/// Needs only the model's small files.
+pub(super) fn is_chat(case: &ModelCase, root: &Path) -> Result<bool> {
+    match case.chat {
+        Some(is_chat) => Ok(is_chat),
+        None => engine::has_chat_template(&ModelFiles::without_weights(location_of(case, root)?)?),
+    }
+}
+
+fn location_of<'a>(case: &'a ModelCase, root: &Path) -> Result<Location<'a>> {
     match case.source() {
-        Source::Hub(hub) => ModelFiles::from_hub(&hub.repo, &hub.revision),
-        Source::Folder(folder) => ModelFiles::in_folder(&root.join(folder)),
-        Source::Endpoint(_) => bail!("{} is an endpoint, and has no files here", case.name),
+        Some(Source::Hub(hub)) => Ok(Location::Hub {
+            repo: &hub.repo,
+            revision: &hub.revision,
+        }),
+        Some(Source::Folder(folder)) => Ok(Location::Folder(root.join(folder))),
+        Some(Source::Endpoint(_)) => bail!("{} is an endpoint, and has no files here", case.name),
+        None => bail!("{} is only recorded, and has no files here", case.name),
     }
 }
 
@@ -63,7 +79,11 @@ impl Model for LocalModel {
     }
 
     fn cache_key(&self, request: &Request) -> Result<String> {
-        let tokens = self.tokenizer.encode_prompt(&request.prompt)?;
+        ensure!(
+            request.system.is_none() || self.tokenizer.is_chat(),
+            "a `system` message needs a model with a chat template"
+        );
+        let tokens = self.tokenizer.encode_prompt(request)?;
         let continuations = request.continuations.join(" ");
         let continuation_tokens = self.tokenizer.encode_plain(&continuations)?;
         Ok(digest::of(&(

@@ -1,18 +1,26 @@
-//! The models that case files name, local or served, behind one trait and one cache.
+//! The models that case files name. Local and served ones share one trait and one cache.
 
+pub mod batch;
 mod cache;
 mod endpoint;
 #[cfg(feature = "local")]
 pub mod local;
 mod session;
+mod tally;
 
 pub use session::{ModelFailure, Session};
+pub use tally::Tally;
 
+use crate::cases::{Api, ModelCase, Recording, Source};
 use crate::completion::{Request, Sink};
+use crate::support::digest;
 use anyhow::Result;
+use batch::BatchOutput;
+use endpoint::body::ServedModel;
+use std::path::Path;
 
 trait Model: Sync {
-    /// What snapshots record as `weights`.
+    /// The digest of the model's files, or of what an endpoint's case file says it serves.
     fn digest(&self) -> String;
 
     /// Opens a cache that only this model, run in this way, can share.
@@ -24,4 +32,63 @@ trait Model: Sync {
     /// Hands each request's outcome to `sink` as soon as it is known, in any order. After a failed
     /// request, it may leave the rest unasked.
     fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()>;
+}
+
+/// How a model is asked. This loads no weights.
+pub fn api_of(case: &ModelCase, root: &Path) -> Result<Api> {
+    let is_chat = match (case.source(), case.recording()) {
+        (Some(Source::Endpoint(endpoint)), _) => return Ok(endpoint.api),
+        (None, Some(Recording::Batch(path))) => return Ok(BatchOutput::read(root, path)?.api),
+        (None, _) => case.chat == Some(true),
+        (Some(_), _) => local::is_chat(case, root)?,
+    };
+    Ok(if is_chat { Api::Chat } else { Api::Completions })
+}
+
+/// The setting that gives a model's replies more room, as a message names it.
+pub fn token_limit_setting(case: &ModelCase) -> String {
+    let served = case.endpoint().map(ServedModel::of_endpoint);
+    match served.and_then(|served| served.own_limit_field()) {
+        Some(field) => format!("`{field}` under `parameters` in {}", case.file.path),
+        None => format!("`max_new_tokens` in {}", case.file.path),
+    }
+}
+
+/// What snapshots record as `weights`. It leaves out the answers, so that a file can gain some.
+pub fn digest_of_recording(case: &ModelCase) -> String {
+    let digest = match (case.recording(), case.endpoint()) {
+        (Some(Recording::Table(_, table)), _) => digest::of(&("table", table.column)),
+        (_, Some(endpoint)) => endpoint::digest_of(endpoint),
+        _ => digest::of(&"batch"),
+    };
+    with_own_settings(digest, case)
+}
+
+/// Adds the settings of a model's case file that can change a completion, if it has any.
+fn with_own_settings(digest: String, case: &ModelCase) -> String {
+    let galactica = case.endpoint().and_then(|endpoint| endpoint.galactica);
+    match (case.max_new_tokens, &case.reasoning, galactica) {
+        (None, None, None) => digest,
+        settings => digest::of(&(digest, settings)),
+    }
+}
+
+/// Stands in for the engine, in a build that has none.
+#[cfg(not(feature = "local"))]
+mod local {
+    use crate::cases::ModelCase;
+    use anyhow::{Error, Result, anyhow};
+    use std::path::Path;
+
+    pub fn is_chat(case: &ModelCase, _root: &Path) -> Result<bool> {
+        case.chat.ok_or_else(|| no_engine(case))
+    }
+
+    pub fn no_engine(case: &ModelCase) -> Error {
+        anyhow!(
+            "`{}` is a local model, but this molrecall was built without its `local` feature. \
+             Install it again without --no-default-features, or serve the model as an endpoint",
+            case.name
+        )
+    }
 }

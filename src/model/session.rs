@@ -1,14 +1,14 @@
 //! One run's use of one model. Only the requests that the cache lacks reach the model.
 
-use super::Model;
 use super::cache::{Cache, Retention};
 use super::endpoint::Endpoint;
-use crate::cases::{ModelCase, Source};
-use crate::completion::{Completion, Finish, Request};
+use super::{Model, Tally};
+use crate::cases::ModelCase;
+use crate::completion::{Completion, Request};
 use crate::support::progress::Progress;
 use crate::support::terminal;
 use crate::support::text::counted;
-use anyhow::{Error, Result};
+use anyhow::{Error, Result, ensure};
 use indicatif::HumanDuration;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -27,11 +27,12 @@ pub struct ModelFailure {
 pub type Outcome = Result<Completion, Arc<ModelFailure>>;
 
 pub struct Session<'a> {
-    name: &'a str,
+    case: &'a ModelCase,
     model: Box<dyn Model + 'a>,
     cache: Cache,
     /// The keys of this run's requests.
     keys: Vec<String>,
+    pub tally: Tally,
     /// Held while the cache has completions that no other run may take for its own.
     _lock: Option<File>,
 }
@@ -46,18 +47,17 @@ struct Missing {
 impl<'a> Session<'a> {
     /// Downloads a model's files if need be, but loads no weights.
     pub fn open(case: &'a ModelCase, root: &Path) -> Result<Self> {
-        let model: Box<dyn Model> = match case.source() {
-            Source::Endpoint(endpoint) => Box::new(Endpoint::new(endpoint, &case.name, root)),
+        ensure!(
+            case.recording().is_none(),
+            "`{}` has `recorded` answers, and cannot be asked anything new",
+            case.name
+        );
+        let model: Box<dyn Model> = match case.endpoint() {
+            Some(endpoint) => Box::new(Endpoint::new(endpoint, &case.name, root)),
             #[cfg(feature = "local")]
-            Source::Hub(_) | Source::Folder(_) => {
-                Box::new(super::local::LocalModel::open(case, root)?)
-            }
+            None => Box::new(super::local::LocalModel::open(case, root)?),
             #[cfg(not(feature = "local"))]
-            Source::Hub(_) | Source::Folder(_) => anyhow::bail!(
-                "`{}` is a local model, but this molrecall was built without its `local` feature. \
-                 Install it again without --no-default-features, or serve the model as an endpoint",
-                case.name
-            ),
+            None => return Err(super::local::no_engine(case)),
         };
         let cache = model.open_cache()?;
         let lock = match cache.retention {
@@ -65,46 +65,35 @@ impl<'a> Session<'a> {
             Retention::UntilRunFinishes => Some(cache.lock(&case.name)?),
         };
         Ok(Self {
-            name: &case.name,
+            case,
             model,
             cache,
             keys: Vec::new(),
+            tally: Tally::default(),
             _lock: lock,
         })
     }
 
-    /// The digest of the model's files, or of what an endpoint's case file says it serves.
+    /// What snapshots record as `weights`.
     pub fn model_digest(&self) -> String {
-        self.model.digest()
+        super::with_own_settings(self.model.digest(), self.case)
     }
 
     /// The outcome of each request, in order.
-    pub fn complete(&mut self, requests: &[Request]) -> Vec<Outcome> {
+    pub fn complete<'r>(&mut self, requests: impl Iterator<Item = &'r Request>) -> Vec<Outcome> {
+        let requests: Vec<_> = requests.map(|request| self.case.adapt(request)).collect();
         let mut outcomes = Outcomes::new(requests.len());
-        let missing = self.distinct_requests(requests, &mut outcomes);
+        let missing = self.distinct_requests(&requests, &mut outcomes);
         self.keys
             .extend(missing.iter().map(|request| request.key.clone()));
-        if let Err(cause) = self.complete_missing(requests, missing, &mut outcomes) {
+        if let Err(cause) = self.complete_missing(&requests, missing, &mut outcomes) {
             outcomes.stopped_by = Some(Arc::new(ModelFailure {
                 request_index: None,
                 cause,
             }));
         }
-
-        let outcomes = outcomes.into_vec();
-        let refused = outcomes
-            .iter()
-            .flatten()
-            .filter(|completion| completion.finish == Finish::Refused)
-            .count();
-        if refused > 0 {
-            let prompts = counted(refused, "prompt");
-            terminal::note(&format!(
-                "{}: the service's content filter refused {prompts}",
-                self.name
-            ));
-        }
-        outcomes
+        self.tally = std::mem::take(&mut outcomes.tally);
+        outcomes.into_vec()
     }
 
     /// Call this once the run's results are safe. Until then, the next run resumes this one.
@@ -155,7 +144,7 @@ impl<'a> Session<'a> {
                 // A run that finds all in the cache need not wait for its turn.
                 self.take_from_cache(&mut missing, outcomes);
                 if !missing.is_empty() {
-                    _lock = Some(self.cache.lock(self.name)?);
+                    _lock = Some(self.cache.lock(&self.case.name)?);
                 }
             }
         }
@@ -166,10 +155,10 @@ impl<'a> Session<'a> {
 
         terminal::note(&format!(
             "{}: {} to complete",
-            self.name,
+            self.case.name,
             counted(missing.len(), "prompt")
         ));
-        let progress = Progress::of_items(self.name, missing.len());
+        let progress = Progress::of_items(&self.case.name, missing.len());
         let to_ask: Vec<_> = missing
             .iter()
             .map(|request| requests[request.indices[0]].clone())
@@ -204,7 +193,7 @@ impl<'a> Session<'a> {
             terminal::note(&format!(
                 "{}: resuming an unfinished run from {} ago, with its {}. If the served model has \
                  changed since, delete {}",
-                self.name,
+                self.case.name,
                 HumanDuration(oldest),
                 counted(ages.len(), "answer"),
                 self.cache.folder.display()
@@ -218,6 +207,7 @@ struct Outcomes {
     known: Vec<Option<Outcome>>,
     /// The reason for any request that is never asked.
     stopped_by: Option<Arc<ModelFailure>>,
+    tally: Tally,
 }
 
 impl Outcomes {
@@ -225,6 +215,7 @@ impl Outcomes {
         Self {
             known: vec![None; count],
             stopped_by: None,
+            tally: Tally::default(),
         }
     }
 
@@ -236,8 +227,9 @@ impl Outcomes {
                 cause,
             })
         });
-        if let Err(failure) = &outcome {
-            self.stopped_by.get_or_insert_with(|| failure.clone());
+        match &outcome {
+            Ok(completion) => self.tally.add(completion),
+            Err(failure) => _ = self.stopped_by.get_or_insert_with(|| failure.clone()),
         }
         for &index in indices {
             self.known[index] = Some(outcome.clone());

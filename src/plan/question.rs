@@ -3,7 +3,7 @@
 use super::example_values::{random_value, range_around};
 use super::twin::twin_of;
 use super::{Decoys, Draw};
-use crate::cases::{AnswerForm, Probes, Prompt, Property};
+use crate::cases::{AnswerForm, Api, Probes, Prompt, Property};
 use crate::chemistry::molecule::respellings;
 use crate::chemistry::value::Value;
 use crate::completion::Request;
@@ -59,7 +59,8 @@ pub struct Twin {
 /// The questions of one task and prompt, with what scoring them needs from the data.
 pub struct QuestionSet<'a> {
     pub property: &'a Property,
-    pub answer_form: AnswerForm,
+    pub prompt: &'a Prompt,
+    pub api: Api,
     pub questions: Vec<Question>,
     pub classes: Vec<String>,
     pub pool_baseline: Value,
@@ -96,6 +97,7 @@ pub struct QuestionWriter<'a, 'd> {
     pub property: &'a Property,
     pub prompt: &'a Prompt,
     pub draw: &'d Draw,
+    pub api: Api,
 }
 
 impl<'a> QuestionWriter<'a, '_> {
@@ -107,7 +109,8 @@ impl<'a> QuestionWriter<'a, '_> {
         let questions = in_parallel.or_else(|_| queries.iter().map(question).collect())?;
         Ok(QuestionSet {
             property: self.property,
-            answer_form: self.prompt.answer,
+            prompt: self.prompt,
+            api: self.api,
             questions,
             classes: self.draw.classes.clone(),
             pool_baseline: self.draw.pool_baseline.clone(),
@@ -174,6 +177,7 @@ impl<'a> QuestionWriter<'a, '_> {
             smiles: row.smiles.clone(),
             request: Request {
                 prompt: original.request.prompt.clone(),
+                system: original.request.system.clone(),
                 continuations: candidates.map(|&value| format_number(value)).collect(),
                 ..Request::default()
             },
@@ -212,6 +216,7 @@ impl<'a> QuestionWriter<'a, '_> {
             property,
             prompt,
             draw,
+            api,
         } = self;
         let as_json = |Example { smiles, value }: &Example| {
             let value = self.format_value(value);
@@ -227,11 +232,8 @@ impl<'a> QuestionWriter<'a, '_> {
             "examples": examples,
         });
         Ok(Request {
-            prompt: prompt.render(&context)?,
-            max_new_tokens: prompt.max_new_tokens,
-            stop: prompt.stop.clone(),
             pattern: prompt.constrained.then(|| self.answer_pattern()),
-            continuations: Vec::new(),
+            ..prompt.request(*api, &context)?
         })
     }
 

@@ -5,6 +5,7 @@ use crate::cases::{Family, Kind, MetricKey, Property};
 use crate::chemistry::value::{Scale, Value};
 use crate::score::analysis::TaskVerdict;
 use crate::score::metrics::{MetricValue, Metrics};
+use crate::score::reading::Unanswered;
 use crate::score::verdict::Verdict;
 use serde::Serialize;
 use std::fmt;
@@ -22,17 +23,6 @@ impl Snapshot {
             Self::Test(test) => &test.metrics,
             Self::Analysis(analysis) => &analysis.metrics,
         }
-    }
-}
-
-impl TestSnapshot {
-    /// Query by query: the original, the respellings and the twin.
-    pub fn answer_texts(&self) -> impl Iterator<Item = &str> {
-        self.queries.iter().flat_map(|line| {
-            let probes = line.respelled.iter().chain(&line.more_respelled);
-            let of_probes = probes.chain(&line.twin).map(|probe| probe.answer.as_str());
-            std::iter::once(line.answer.as_str()).chain(of_probes)
-        })
     }
 }
 
@@ -96,6 +86,25 @@ impl From<&StoredValue> for Value {
 impl fmt::Display for StoredValue {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         Value::from(self).fmt(out)
+    }
+}
+
+impl From<Unanswered> for StoredReason {
+    fn from(reason: Unanswered) -> Self {
+        match reason {
+            Unanswered::CutOff => Self::CutOff,
+            Unanswered::Refused => Self::Refused,
+            Unanswered::NoValue => Self::NoValue,
+            Unanswered::Bound => Self::Bound,
+            Unanswered::Ambiguous => Self::Ambiguous,
+            Unanswered::WrongUnit => Self::WrongUnit,
+        }
+    }
+}
+
+impl fmt::Display for StoredReason {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
     }
 }
 

@@ -48,6 +48,9 @@ pub struct Provenance {
     pub data: String,
     /// A digest of the prompts and their decoding.
     pub questions: String,
+    /// Some answers were not decoded greedily.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sampled: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -113,7 +116,7 @@ pub struct QueryLine {
     pub truth: StoredValue,
     pub prediction: Option<StoredValue>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unanswered: Option<Unanswered>,
+    pub unanswered: Option<StoredReason>,
     /// The positions, from one, of the examples that hold the prediction.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copied_from: Vec<usize>,
@@ -121,6 +124,9 @@ pub struct QueryLine {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub recited: bool,
     pub answer: String,
+    /// If `answer` is an excerpt, the digest of the whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply_digest: Option<String>,
     /// Format 1 has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memory_score: Option<f64>,
@@ -141,16 +147,28 @@ pub struct ProbeLine {
     pub smiles: String,
     pub prediction: Option<StoredValue>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unanswered: Option<Unanswered>,
+    pub unanswered: Option<StoredReason>,
     pub answer: String,
+    /// If `answer` is an excerpt, the digest of the whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply_digest: Option<String>,
 }
 
-/// Why there is no prediction, where the answer's text cannot show that.
+/// Why there is no prediction. Format 1 does not say.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unanswered {
-    /// The service refused the prompt for its content.
+pub enum StoredReason {
+    #[serde(rename = "cut off")]
+    CutOff,
+    #[serde(rename = "refused")]
     Refused,
+    #[serde(rename = "no value")]
+    NoValue,
+    #[serde(rename = "a bound")]
+    Bound,
+    #[serde(rename = "ambiguous")]
+    Ambiguous,
+    #[serde(rename = "wrong unit")]
+    WrongUnit,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

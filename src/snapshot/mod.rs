@@ -1,6 +1,7 @@
 //! Snapshots: the stored results of tests. docs/snapshots.md describes the format.
 
 mod convert;
+mod excerpt;
 mod format;
 pub mod git;
 mod name;
@@ -8,6 +9,7 @@ mod parse;
 pub mod store;
 mod write;
 
+pub use excerpt::{StoredAnswer, reply_digest};
 pub use format::*;
 pub use name::{Subject, TestName};
 

@@ -21,6 +21,8 @@ struct SnapshotFile {
     data_set: String,
     data: String,
     questions: String,
+    #[serde(default)]
+    sampled: bool,
     task: Option<TaskInfo>,
     measures: Option<String>,
     published: Option<String>,
@@ -98,6 +100,7 @@ fn parse_body(body: &str) -> Result<Snapshot> {
         data_set: file.data_set,
         data: file.data,
         questions: file.questions,
+        sampled: file.sampled,
     };
     let metrics = file.metrics;
     Ok(match (file.task, file.measures) {

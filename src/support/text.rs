@@ -1,7 +1,7 @@
 //! Reading text files, and talking about text in messages.
 
 use super::place::Place;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use std::path::Path;
 
 /// Reads UTF-8, or whatever encoding a byte-order mark names.
@@ -15,6 +15,18 @@ pub fn read(path: &Path) -> Result<String> {
         return Err(place.error("this is not UTF-8 text; save the file as UTF-8"));
     }
     Ok(text.into_owned())
+}
+
+/// Reads a file of data or answers, which may have up to 1 GiB.
+pub fn read_large(file: &Path, shown_path: &str) -> Result<String> {
+    let metadata = file
+        .metadata()
+        .with_context(|| format!("cannot read {shown_path}"))?;
+    ensure!(
+        metadata.len() <= 1 << 30,
+        "{shown_path}: the file is larger than the limit of 1 GiB"
+    );
+    read(file)
 }
 
 /// The start of a text, in quotes and on one line.

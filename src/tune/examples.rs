@@ -1,17 +1,18 @@
 //! What a model is tuned on: a property's example pool, and never a query of the suite.
 
 use super::Arguments;
-use crate::cases::{self, Probes, Project, Task};
+use crate::cases::{self, Api, Probes, Project, Task};
+use crate::completion::Request;
 use crate::plan::{Draw, MoleculeIndex, QuestionWriter};
 use crate::support::random::Seed;
 use anyhow::{Result, ensure};
 
 pub struct TextExample {
-    pub prompt: String,
+    pub request: Request,
     pub answer: String,
 }
 
-pub fn from_pool(project: &Project, arguments: &Arguments) -> Result<Vec<TextExample>> {
+pub fn from_pool(project: &Project, arguments: &Arguments, api: Api) -> Result<Vec<TextExample>> {
     let suite = cases::find(&project.suites, &arguments.suite)?;
     let property = cases::find(&project.properties, &arguments.property)?;
     let prompt = cases::find(&project.prompts, &arguments.prompt)?;
@@ -59,16 +60,13 @@ pub fn from_pool(project: &Project, arguments: &Arguments) -> Result<Vec<TextExa
         property,
         prompt,
         draw: &draw,
+        api,
     };
     let mut examples = Vec::new();
     for row in rows {
         let value = writer.format_value(&row.value);
         examples.push(TextExample {
-            prompt: writer
-                .question(row, Probes::default())?
-                .original
-                .request
-                .prompt,
+            request: writer.question(row, Probes::default())?.original.request,
             answer: match &property.unit {
                 Some(unit) => format!("{value} {unit}"),
                 None => value,

@@ -8,6 +8,7 @@ use crate::cases::{self, Project};
 use crate::engine::files::ModelFiles;
 use crate::engine::tokenizer::Tokenizer;
 use crate::engine::training::{Trainer, TrainingExample, draft_path};
+use crate::model::api_of;
 use crate::model::local::files_of;
 use crate::support::{atomic, digest, terminal};
 use anyhow::{Context, Result, ensure};
@@ -70,7 +71,7 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
         "--learning-rate must be above zero"
     );
     let model = cases::find(&project.models, &arguments.model)?;
-    let texts = examples::from_pool(project, arguments)?;
+    let texts = examples::from_pool(project, arguments, api_of(model, &project.root)?)?;
     let base = files_of(model, &project.root)?;
     let output = OutputFolder::new(
         &arguments.out,
@@ -90,7 +91,7 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     let tokenizer = Tokenizer::load(&base, model.chat)?;
     let mut examples = Vec::new();
     for text in &texts {
-        let example = TrainingExample::new(&tokenizer, &text.prompt, &text.answer)?;
+        let example = TrainingExample::new(&tokenizer, &model.adapt(&text.request), &text.answer)?;
         trainer.check(&example)?;
         examples.push(example);
     }

@@ -1,7 +1,9 @@
-//! What a model's text is worth.
+//! What a base model's continuation is worth.
 
-use crate::support::{BUNDLED, seeded};
-use molrecall::internals::{AnswerReader, Finish, Property, Value, format_number};
+use crate::support::{BUNDLED, seeded, written};
+use molrecall::internals::{
+    AnswerReader, Finish, Property, TextKind, Unanswered, Value, format_number,
+};
 use proptest::prelude::*;
 
 fn read(property: &str, text: &str, finish: Finish) -> Option<Value> {
@@ -14,7 +16,9 @@ fn read(property: &str, text: &str, finish: Finish) -> Option<Value> {
     ]
     .map(String::from);
     AnswerReader::new(&BUNDLED.properties[property], &classes)
-        .read(text, finish)
+        .read(&written(text, finish), TextKind::Continuation)
+        .answer
+        .ok()
         .map(|answer| answer.value)
 }
 
@@ -50,6 +54,10 @@ fn signs_separators_and_exponents() {
         Finish::Stop,
         &[
             ("1,202.6", "1202.6"),
+            ("1 202.6 g/mol", "1202.6"),
+            ("1\u{202f}202.6", "1202.6"),
+            ("<NUMBER> 58.08 </NUMBER>", "58.08"),
+            ("[ANSWER]58.08[/ANSWER]", "58.08"),
             ("46,07", "46.07"),
             ("\n180.16", "180.16"),
             ("1e999", ""),
@@ -196,6 +204,7 @@ fn counts() {
             ("It is one of the 20 amino acids", ""),
             ("It has 2 hydrogen atoms", ""),
             ("No, 2.", "2"),
+            ("That one is unclear.", ""),
         ],
     );
     assert!(
@@ -251,9 +260,51 @@ fn a_unit_of_the_users_own_is_read() {
         ..Default::default()
     };
     let answer = AnswerReader::new(&property, &[])
-        .read("At 37 °C, 12 mL/min/kg", Finish::Stop)
+        .read(
+            &written("At 37 °C, 12 mL/min/kg", Finish::Stop),
+            TextKind::Continuation,
+        )
+        .answer
         .unwrap();
     assert_eq!(answer.value, Value::Number(12.0));
+}
+
+#[test]
+fn a_property_with_no_unit_takes_any_unless_it_is_dimensionless() {
+    let read = |dimensionless, text| {
+        let property = Property {
+            label: "Hydration free energy".into(),
+            dimensionless,
+            ..Default::default()
+        };
+        let reader = AnswerReader::new(&property, &[]);
+        let reading = reader.read(&written(text, Finish::Stop), TextKind::Continuation);
+        reading.answer.map(|answer| answer.value)
+    };
+    assert_eq!(read(false, "-4.1 kcal/mol"), Ok(Value::Number(-4.1)));
+    assert_eq!(
+        read(false, "At 298 K, -4.1 kcal/mol"),
+        Ok(Value::Number(-4.1))
+    );
+    assert_eq!(read(true, "-4.1 kcal/mol"), Err(Unanswered::WrongUnit));
+}
+
+#[test]
+fn an_unanswered_continuation_has_its_reason() {
+    for (text, finish, reason) in [
+        (" 18", Finish::Length, Unanswered::CutOff),
+        (" The boiling point is", Finish::Length, Unanswered::CutOff),
+        ("", Finish::Refused, Unanswered::Refused),
+        (" high", Finish::Stop, Unanswered::NoValue),
+        (" > 300 °C", Finish::Stop, Unanswered::Bound),
+        (" - 5 °C", Finish::Stop, Unanswered::Ambiguous),
+        (" 46 g/mol", Finish::Stop, Unanswered::WrongUnit),
+    ] {
+        let reader = AnswerReader::new(&BUNDLED.properties["boiling_point"], &[]);
+        let reading = reader.read(&written(text, finish), TextKind::Continuation);
+        assert_eq!(reading.answer, Err(reason), "{text}");
+        assert!(!reading.needs_more_tokens);
+    }
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn answering_less_often_is_a_regression_even_if_rmse_falls() {
         .run("diff old")
         .exits(1)
         .says("fewer answers")
-        .says("| ` ' ¦ <img src=x> @someone [a](b)\\n# x ` |");
+        .says("| ` ' ¦ <img src=x> @someone [a](b)\\n# x ` (no value) |");
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! Which molecules are asked, with which examples, in which words.
 
 use crate::support::{DATA, SUITE_FILE, Sandbox, alcohols};
-use molrecall::internals::{Draw, Probes, Project, Question, QuestionWriter, Task};
+use molrecall::internals::{Api, Draw, Probes, Project, Question, QuestionWriter, Task};
 
 fn questions(sandbox: &Sandbox, task: &str, prompt: &str) -> anyhow::Result<Vec<Question>> {
     let project = Project::load(&sandbox.path(""))?;
     let writer = QuestionWriter {
+        api: Api::Completions,
         property: &project.properties["boiling_point"],
         prompt: &project.prompts[prompt],
         draw: &Draw::new(&project, &project.suites["small"], &Task::from(task))?,

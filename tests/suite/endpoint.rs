@@ -43,7 +43,11 @@ fn completions_are_greedy_and_stop_after_visible_text() {
     );
     assert_eq!(
         seen.body,
-        json!({ "model": "mock", "max_tokens": 5, "temperature": 0, "prompt": "Hi" })
+        json!({
+            "model": "mock", "prompt": "Hi", "max_tokens": 5, "temperature": 0,
+            "repetition_penalty": 1, "repeat_penalty": 1, "dry_multiplier": 0,
+            "frequency_penalty": 0, "presence_penalty": 0,
+        })
     );
     complete(&server, "key_env: UNSET_MOCK_KEY")
         .exits(2)
@@ -64,16 +68,14 @@ fn chat_keeps_reasoning_apart_from_the_answer() {
     )
     .exits(0)
     .says(r#""text":"64","reasoning":"100?""#);
-    let body = json!({
-        "model": "mock",
-        "max_tokens": 5,
-        "messages": [{ "role": "user", "content": "Hi" }],
-        "seed": 3,
-    });
+    let seen = &server.seen()[0];
+    assert_eq!(seen.url, "/v1/chat/completions");
     assert_eq!(
-        (&*server.seen()[0].url, &server.seen()[0].body),
-        ("/v1/chat/completions", &body)
+        seen.body["messages"],
+        json!([{ "role": "user", "content": "Hi" }])
     );
+    assert_eq!(seen.body["seed"], 3);
+    assert_eq!(seen.body.get("temperature"), None);
     let inline = Server::start(|_| completion("<think>1\n2</think>\n64\nmore"));
     complete(&inline, "").exits(0).says(r#"</think>\n64"}"#);
 }
@@ -105,7 +107,8 @@ fn faults_fail_with_their_cause() {
     complete(&refusing, "")
         .exits(2)
         .says("400 Bad Request: \"bad prompt\"");
-    assert_eq!(refusing.seen().len(), 1);
+    // The second try is without the penalties, which a service may refuse without naming them.
+    assert_eq!(refusing.seen().len(), 2);
     complete(&Server::start(|_| reply(200, "<html>")), "retries: 1")
         .exits(2)
         .says("gave up after 2 tries")

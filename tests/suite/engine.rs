@@ -272,7 +272,7 @@ fn smiles_are_split_only_for_a_tokenizer_that_has_the_marker() {
     let encode = |text| {
         Tokenizer::load(&fixture.files(), None)
             .unwrap()
-            .encode_prompt(text)
+            .encode_prompt(&request(text, 1))
             .unwrap()
     };
     let [carbon, pair, oxygen] = ["C", "CC", "O"].map(|text| encode(text)[0]);
@@ -310,7 +310,7 @@ fn the_start_token_is_added_once() {
     let encode = |text, chat| {
         Tokenizer::load(&fixture.files(), chat)
             .unwrap()
-            .encode_prompt(text)
+            .encode_prompt(&request(text, 1))
             .unwrap()
     };
     let plain = encode("x", None);

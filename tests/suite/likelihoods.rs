@@ -44,9 +44,9 @@ fn a_decoder_gives_the_likelihoods_of_each_continuation_read_alone() -> anyhow::
         let fixture = Fixture::new(name);
         let tokenizer = Tokenizer::load(&fixture.files(), None)?;
         let decoder = fixture.decoder(CpuBackend::new(Instructions::widest()));
-        let prompt_length = tokenizer.encode_prompt(PROMPT)?.len();
+        let prompt_length = tokenizer.encode_prompt(&request(PROMPT, 1))?.len();
         let expected = CONTINUATIONS.map(|continuation| {
-            let tokens = tokenizer.encode_prompt(&format!("{PROMPT} {continuation}"));
+            let tokens = tokenizer.encode_prompt(&request(&format!("{PROMPT} {continuation}"), 1));
             let tokens = tokens.unwrap();
             let logits = all_logits(&decoder, &tokens);
             let rows = logits.chunks(decoder.config.vocab_size);
@@ -69,7 +69,7 @@ fn t5_gives_the_likelihoods_of_each_continuation_read_alone() -> anyhow::Result<
         let files = fixture.files();
         let tokenizer = Tokenizer::load(&files, None)?;
         let model = T5::load(&files, &Checkpoint::open(&files.weights)?)?;
-        let prompt = tokenizer.encode_prompt(PROMPT)?;
+        let prompt = tokenizer.encode_prompt(&request(PROMPT, 1))?;
         let expected = CONTINUATIONS.map(|continuation| {
             let tokens = tokenizer.encode_plain(continuation).unwrap();
             let of_token = |index: usize| {

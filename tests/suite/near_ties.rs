@@ -24,7 +24,8 @@ fn with_rivals(name: &str, gap: f32) -> Fixture {
                 ("c", -64.0, 0.0),
                 ("d", -64.0, gap),
             ] {
-                let row = tokenizer.encode_prompt(letter).unwrap()[0] as usize * head.dim(1)?;
+                let row = tokenizer.encode_prompt(&request(letter, 1)).unwrap()[0] as usize
+                    * head.dim(1)?;
                 values[row..row + 2].copy_from_slice(&[weight, gap]);
             }
             Tensor::from_vec(values, head.shape(), &Device::Cpu)

@@ -2,9 +2,12 @@
 
 use crate::support::digit_retention::DigitRetention;
 use crate::support::simulation::{Asked, Form, Simulator, normal};
+use crate::support::written;
 use molrecall::internals::Value::{self, Number};
 use molrecall::internals::Verdict::{Knows, Recites};
-use molrecall::internals::{Answer, AnswerReader, Finish, Recital, Rng, Seed, TestAnswers, judge};
+use molrecall::internals::{
+    Answer, AnswerReader, Finish, Recital, Rng, Seed, TestAnswers, TextKind, judge,
+};
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -260,7 +263,13 @@ fn recall_in_another_unit_is_caught() {
     for (index, query) in answers.queries.iter_mut().enumerate() {
         let error = if index < 20 { 0.0 } else { 20.0 * normal(rng) };
         let fahrenheit = (query.truth.number().unwrap() + error) * 1.8 + 32.0;
-        query.answer = reader.read(&format!("{fahrenheit:.0} °F"), Finish::Stop);
+        query.answer = reader
+            .read(
+                &written(&format!("{fahrenheit:.0} °F"), Finish::Stop),
+                TextKind::Continuation,
+            )
+            .answer
+            .ok();
     }
     let recital = Recital::of(&answers);
     let share = recital.share().unwrap();

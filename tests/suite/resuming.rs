@@ -9,7 +9,7 @@ const ZERO_SHOT: &str = "run --accept zero_shot";
 fn failing_once_at(index: usize) -> Server {
     Server::start(move |seen| {
         if seen.index == index {
-            reply(400, "bad")
+            reply(404, "bad")
         } else {
             completion(" 1")
         }

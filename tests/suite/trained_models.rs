@@ -8,19 +8,15 @@ use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::t5::T5ForConditionalGeneration;
 use molrecall::internals::engine::{
-    CANDLE_TIE_BOUND, Checkpoint, ModelFiles, Options, T5, Tokenizer,
+    CANDLE_TIE_BOUND, Checkpoint, Location, ModelFiles, Options, T5, Tokenizer,
 };
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
 fn download(repo: &str) -> ModelFiles {
-    ModelFiles::from_hub(
-        repo,
-        reference::<Value>("trained")[repo]["revision"]
-            .as_str()
-            .unwrap(),
-    )
-    .unwrap()
+    let trained = reference::<Value>("trained");
+    let revision = trained[repo]["revision"].as_str().unwrap();
+    ModelFiles::at(Location::Hub { repo, revision }).unwrap()
 }
 
 fn assert_same_text(repo: &str, files: &ModelFiles) {
@@ -73,7 +69,7 @@ fn candle_errs_by_under_a_tenth_of_its_bound_on_t5() -> anyhow::Result<()> {
         &serde_json::from_value(files.json("config.json")?)?,
     )?;
     for prompt in reference::<Vec<String>>("prompts") {
-        let prompt = tokenizer.encode_prompt(&prompt.repeat(8))?;
+        let prompt = tokenizer.encode_prompt(&request(&prompt.repeat(8), 1))?;
         let batch_of = |ids: &[u32]| Tensor::new(ids, &Device::Cpu)?.unsqueeze(0);
         let logits = floats(
             &network

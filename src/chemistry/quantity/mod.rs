@@ -91,11 +91,15 @@ impl QuantityReader {
             low: convert(quantity.range.low)?,
             high: convert(quantity.range.high)?,
         };
-        let written = quantity.range.low;
-        let one_digit_up = convert(written + power_of_ten(last_significant_power(written)))?;
+        let mut converted_digit = None;
+        if Some(unit) != self.target {
+            let written = quantity.range.low;
+            let one_digit_up = convert(written + power_of_ten(last_significant_power(written)))?;
+            converted_digit = Some(one_digit_up - range.low);
+        }
         Some(Quantity {
             range,
-            converted_digit: (Some(unit) != self.target).then_some(one_digit_up - range.low),
+            converted_digit,
             ..quantity.clone()
         })
     }
@@ -191,7 +195,7 @@ impl QuantityReader {
     }
 
     /// The unit that `text` starts with. Its length includes any space or brackets around it.
-    fn unit_at_start(&self, text: &str) -> Option<WrittenUnit> {
+    pub fn unit_at_start(&self, text: &str) -> Option<WrittenUnit> {
         let unopened = text.trim_start_matches([' ', '[', '(']);
         let custom = self.custom_spelling.as_deref();
         let WrittenUnit { mut unit, length } = units::at_start(unopened, custom)?;

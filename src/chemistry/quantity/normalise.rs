@@ -9,7 +9,9 @@ const SUPERSCRIPTS_AS_ASCII: &str = "0123456789-+";
 pub fn normalise(text: &str) -> String {
     let latex_degree = static_regex!(r"\^\{?\\circ\}?|\\degree");
     // LaTeX, Markdown, and the `Â` that a misread `°` leaves.
-    let markup = static_regex!(r"\\(?:text|mathrm|mathbf|boxed)|\\[,;!()\[\]]|\*\*|[${}`Â]");
+    let markup = static_regex!(
+        r"\\(?:text(?:bf|rm)?|mathrm|mathbf|boxed|left|right)\b|\\[,;!()\[\]]|\*\*|[${}`Â]"
+    );
     // 10⁻³
     let superscript_power = static_regex!(r"10([⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺])");
     // cm^3
@@ -27,6 +29,14 @@ pub fn normalise(text: &str) -> String {
         .replace_all(&text, "")
         .replace("\\times", "×")
         .replace("\\cdot", ".")
+        .replace("\\approx", "≈")
+        .replace("\\sim", "~")
+        .replace("\\pm", "±")
+        .replace("\\%", "%")
+        .replace("\\-", "-")
+        .replace("\\*", "*")
+        .replace("\\AA", "Å")
+        .replace("\\ ", " ")
         .replace('℃', "°C")
         .replace('℉', "°F");
     let text = superscript_power.replace_all(&text, "10^$1");

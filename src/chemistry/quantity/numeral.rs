@@ -22,6 +22,7 @@ impl<'a> Numeral<'a> {
             (?:
                 10\^\(?(?<power>[-+]?[0-9]+)\)?                                 # 10^-3
               | (?: (?<grouped>[1-9][0-9]{0,2}(?:,[0-9]{3})+\b(?:\.[0-9]+)?)    # 1,202.6
+                  | (?<spaced>[1-9][0-9]{0,2}(?:\ [0-9]{3})+\b(?:\.[0-9]+)?)    # 1 202.6
                   | (?<plain>[0-9]*[.,][0-9]+|[0-9]+)                           # 46.07 or 46,07
                 )
                 (?: [eE](?<e>[-+]?[0-9]+)                                       # e-3
@@ -37,8 +38,8 @@ impl<'a> Numeral<'a> {
         }
         let parts = numeral.captures(text)?;
         let part = |name| parts.name(name).map(|found| found.as_str());
-        let digits = match (part("grouped"), part("plain")) {
-            (Some(grouped), _) => grouped.replace(',', ""),
+        let digits = match (part("grouped").or(part("spaced")), part("plain")) {
+            (Some(grouped), _) => grouped.replace([',', ' '], ""),
             (_, Some(plain)) => plain.replace(',', "."),
             _ => "1".to_string(),
         };

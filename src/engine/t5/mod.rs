@@ -22,7 +22,7 @@ use position_buckets::PositionBuckets;
 use serde::Deserialize;
 use serde_json::Value as Json;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 const DEFAULT_CONTEXT_LENGTH: u64 = 512;
 /// The weights in f32, and room to convert some of them to f64.
@@ -105,9 +105,9 @@ impl T5 {
         requests: &[Request],
         sink: &mut Sink,
     ) -> Result<()> {
-        let constraints = Mutex::new(Constraints::default());
+        let constraints = Constraints::default();
         let complete = |request: &Request| {
-            let constraint = constraints.lock().expect("never poisoned").of(request)?;
+            let constraint = constraints.of(request)?;
             self.complete_one(tokenizer, request, constraint)
         };
         let thread_count = rayon::current_num_threads().min(MAX_PARALLEL_PROMPTS);
@@ -145,7 +145,7 @@ impl T5 {
         request: &Request,
         constraint: Option<Arc<Constraint>>,
     ) -> Result<Completion> {
-        let prompt = tokenizer.encode_prompt(&request.prompt)?;
+        let prompt = tokenizer.encode_prompt(request)?;
         ensure!(
             prompt.len() <= self.context_length,
             "a prompt of {} tokens does not fit the context of {}",
@@ -160,7 +160,8 @@ impl T5 {
         let mut network = self.network.clone();
         let encoded = network.encode(&batch_of_one(&prompt)?)?;
 
-        let mut generation = Generation::new(request, tokenizer, constraint, &[]);
+        let limit = request.max_new_tokens;
+        let mut generation = Generation::new(request, tokenizer, constraint, &[], limit)?;
         let tie_breaker = TieBreaker {
             bound: CANDLE_TIE_BOUND,
             f64_logits: &|answer| self.next_logits(&prompt, answer),
@@ -169,7 +170,8 @@ impl T5 {
             let last_token = *generation.tokens.last().unwrap_or(&self.start_token);
             let logits = network.decode(&batch_of_one(&[last_token])?, &encoded)?;
             let logits = logits.flatten_all()?.to_vec1::<f32>()?;
-            if let Some(completion) = generation.advance(&logits, &tie_breaker)? {
+            if let Some(mut completion) = generation.advance(&logits, &tie_breaker)? {
+                completion.usage.prompt = prompt.len() as u64;
                 return Ok(completion);
             }
         }

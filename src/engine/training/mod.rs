@@ -8,6 +8,7 @@ use super::decoder::{Backend, Config, Decoder, Segment};
 use super::files::ModelFiles;
 use super::memory;
 use super::tokenizer::{Tokenizer, common_prefix_length};
+use crate::completion::Request;
 use adamw::AdamW;
 use anyhow::{Context, Result, ensure};
 use candle_core::{Device, Tensor};
@@ -29,10 +30,10 @@ pub struct TrainingExample {
 }
 
 impl TrainingExample {
-    pub fn new(tokenizer: &Tokenizer, prompt: &str, answer: &str) -> Result<Self> {
-        let mut tokens = tokenizer.encode_with_answer(prompt, answer)?;
+    pub fn new(tokenizer: &Tokenizer, request: &Request, answer: &str) -> Result<Self> {
+        let mut tokens = tokenizer.encode_with_answer(request, answer)?;
         tokens.extend(tokenizer.eos_token_ids.first());
-        let prompt_length = common_prefix_length(&tokenizer.encode_prompt(prompt)?, &tokens);
+        let prompt_length = common_prefix_length(&tokenizer.encode_prompt(request)?, &tokens);
         ensure!(
             (1..tokens.len()).contains(&prompt_length),
             "the tokens of the prompt and of its answer cannot be told apart"

@@ -1,17 +1,15 @@
-//! From a server's reply to a completion.
+//! From the JSON of a service's reply to a completion.
 
-use super::api_key::ApiKey;
 use crate::cases::Api;
-use crate::completion::stop::find_stop;
-use crate::completion::{Completion, Finish};
-use crate::support::http::{EXCERPT_CHARACTERS, Failure, Reply};
-use crate::support::text::excerpt;
-use anyhow::anyhow;
+use crate::completion::reasoning::Reasoning;
+use crate::completion::repetition::is_looping;
+use crate::completion::{Completion, Finish, Request, Usage};
+use anyhow::{Context, Result, bail};
 use serde_json::Value as Json;
 
 /// Part of every cache key. Raise it when a change here gives another completion for the same
 /// reply, and only then: it discards answers that users have paid for.
-pub const RULES_VERSION: u32 = 1;
+pub const RULES_VERSION: u32 = 2;
 
 /// What services put in an error, in lower case, when they refuse a prompt for its content. They
 /// share no status or code for that.
@@ -34,94 +32,139 @@ const CONTENT_REFUSALS: [&str; 10] = [
 ];
 const REFUSAL_STATUSES: [u16; 4] = [400, 403, 422, 451];
 
-pub fn read(reply: &Reply, api: Api, key: Option<&ApiKey>) -> Result<Completion, Failure> {
-    let json: Json = serde_json::from_slice(&reply.body).unwrap_or_default();
-    let error = |problem: &str| anyhow!("{problem}: {}", excerpt_of(reply, &json, key));
-    let refused = Completion {
+/// Values of `finish_reason`, in lower case. Any other is a failure.
+const WHOLE_REASONS: [&str; 5] = ["stop", "stop_sequence", "eos", "eos_token", "end_turn"];
+const LIMIT_REASONS: [&str; 3] = ["length", "max_tokens", "model_length"];
+/// These may have more after them, as `content_filter: RECITATION` does.
+const REFUSAL_REASONS: [&str; 6] = [
+    "content_filter",
+    "refusal",
+    "safety",
+    "sensitive",
+    "recitation",
+    "prohibited_content",
+];
+
+/// The completion that an error stands for, if it refuses the prompt for its content.
+pub fn content_refusal(status: u16, json: &Json) -> Option<Completion> {
+    let description = json.get("error").unwrap_or(json).to_string().to_lowercase();
+    let has_marker = CONTENT_REFUSALS
+        .iter()
+        .any(|marker| description.contains(marker));
+    (REFUSAL_STATUSES.contains(&status) && has_marker).then(|| refused(json))
+}
+
+fn refused(json: &Json) -> Completion {
+    Completion {
         finish: Finish::Refused,
+        usage: usage(json),
         ..Completion::default()
-    };
+    }
+}
 
-    let status = reply.status;
-    if status.is_redirection() {
-        return Err(Failure::permanent(anyhow!(
-            "{status}: redirects are not followed"
-        )));
-    }
-    if REFUSAL_STATUSES.contains(&status.as_u16()) && is_content_refusal(&json) {
-        return Ok(refused);
-    }
-    // OpenAI reports an empty account as a rate limit, but waiting does not help.
-    if json["error"]["code"] == "insufficient_quota" {
-        return Err(Failure::permanent(error(&status.to_string())));
-    }
-    if !status.is_success() {
-        return Err(reply.failure(error(&status.to_string())));
-    }
-
+/// Reads the body of a reply whose status is a success.
+pub fn read(json: &Json, api: Api) -> Result<Completion> {
     let choice = &json["choices"][0];
     let message = &choice["message"];
-    let finish = match choice["finish_reason"].as_str().unwrap_or_default() {
-        "error" | "abort" => return Err(reply.failure(error("the server did not finish"))),
-        reason if reason.starts_with("content_filter") => return Ok(refused),
-        "length" => Finish::Length,
-        _ => Finish::Stop,
-    };
-    let reasoning = message["reasoning_content"]
-        .as_str()
-        .or(message["reasoning"].as_str());
+    let finish = finish(choice)?;
     let content = match api {
         Api::Completions => &choice["text"],
         Api::Chat => &message["content"],
     };
-    let text = match (content.as_str(), api) {
-        (Some(text), _) => text,
-        (None, Api::Chat) if message["refusal"].is_string() => return Ok(refused),
-        // A model that spends all its tokens on reasoning has no content.
-        (None, Api::Chat) if finish == Finish::Length || reasoning.is_some() => "",
-        (None, _) => return Err(reply.failure(error("the reply holds no completion"))),
-    };
-    let without_key = |text: &str| key.map_or_else(|| text.into(), |key| key.hide_in_answer(text));
+    let text = text_of(content).filter(|text| !text.is_empty());
+    let declines = message["refusal"]
+        .as_str()
+        .is_some_and(|text| !text.is_empty())
+        || parts_of(content, "refusal").next().is_some();
+    if finish == Finish::Refused || (declines && text.is_none()) {
+        return Ok(refused(json));
+    }
+
+    let reasoning = [&message["reasoning_content"], &message["reasoning"]]
+        .into_iter()
+        .chain(parts_of(content, "thinking"))
+        .filter_map(text_of)
+        .find(|reasoning| !reasoning.is_empty());
+    // A model that spends all its tokens on reasoning has no content.
+    let may_lack_content = api == Api::Chat && (finish == Finish::Length || reasoning.is_some());
+    let text = text_of(content).or_else(|| may_lack_content.then(String::new));
     Ok(Completion {
-        text: without_key(text),
+        text: text.context("the reply holds no completion")?,
         finish,
-        reasoning: reasoning.map(without_key),
-        log_likelihoods: Vec::new(),
+        reasoning,
+        usage: usage(json),
+        ..Completion::default()
     })
 }
 
-fn is_content_refusal(json: &Json) -> bool {
-    let error = json.get("error").unwrap_or(json);
-    let description = format!("{error}").to_lowercase();
-    CONTENT_REFUSALS
-        .iter()
-        .any(|marker| description.contains(marker))
+fn finish(choice: &Json) -> Result<Finish> {
+    // A simple server may never send the field. A null, though, says that it has not finished.
+    let Some(reason) = choice.get("finish_reason") else {
+        return Ok(Finish::Stop);
+    };
+    let name = reason.as_str().unwrap_or_default().to_lowercase();
+    if WHOLE_REASONS.contains(&&*name) {
+        Ok(Finish::Stop)
+    } else if LIMIT_REASONS.contains(&&*name) {
+        Ok(Finish::Length)
+    } else if REFUSAL_REASONS.iter().any(|start| name.starts_with(start)) {
+        Ok(Finish::Refused)
+    } else {
+        bail!("the server did not finish, by its `finish_reason`")
+    }
 }
 
-fn excerpt_of(reply: &Reply, json: &Json, key: Option<&ApiKey>) -> String {
-    let mut text = match json {
-        Json::Null => String::from_utf8_lossy(&reply.body).into_owned(),
-        _ => json.to_string(),
-    };
-    // Before the text is shortened, which could leave half of the key.
-    if let Some(key) = key {
-        text = key.hide(&text);
+/// Content is a string, or a list of parts such as `{"type": "text", "text": "78"}`.
+fn text_of(content: &Json) -> Option<String> {
+    match content {
+        Json::String(text) => Some(text.clone()),
+        Json::Array(_) => Some(parts_of(content, "text").filter_map(Json::as_str).collect()),
+        _ => None,
     }
-    excerpt(&text, EXCERPT_CHARACTERS)
 }
 
-/// A stop string counts only after any reasoning that the server left in the text.
-pub fn cut_at_stop(mut completion: Completion, stops: &[String]) -> Completion {
-    let text = &completion.text;
-    let answer = match text.rsplit_once("</think>") {
-        Some((_, answer)) => answer,
-        None if text.trim_start().starts_with("<think>") => "",
-        None => text,
+fn parts_of<'a>(content: &'a Json, kind: &'a str) -> impl Iterator<Item = &'a Json> {
+    let parts = content.as_array().into_iter().flatten();
+    parts
+        .filter(move |part| part["type"] == kind)
+        .map(move |part| &part[kind])
+}
+
+fn usage(json: &Json) -> Usage {
+    let count = |path: &str| {
+        json["usage"]
+            .pointer(path)
+            .and_then(Json::as_u64)
+            .unwrap_or(0)
     };
-    if let Some(stop) = find_stop(answer, stops) {
-        let answer_start = text.len() - answer.len();
-        completion.text.truncate(answer_start + stop);
-        completion.finish = Finish::Stop;
+    Usage {
+        prompt: count("/prompt_tokens"),
+        completion: count("/completion_tokens"),
+        reasoning: count("/completion_tokens_details/reasoning_tokens"),
     }
-    completion
+}
+
+/// Ends a served completion as the local engine would have ended it.
+pub fn apply_endings(completion: &mut Completion, request: &Request, api: Api) {
+    let marks = request.reasoning_marks.as_ref();
+    let reasoning = match (api, &completion.reasoning) {
+        (_, Some(_)) => Reasoning::new(marks),
+        (Api::Completions, None) => Reasoning::after(&request.prompt, marks),
+        (Api::Chat, None) => Reasoning::after("", marks),
+    };
+    let is_cut_off_chat = api == Api::Chat && completion.finish == Finish::Length;
+    // A server's chat template may have opened reasoning. Only the end mark would show that.
+    let may_be_all_reasoning = is_cut_off_chat
+        && completion.reasoning.is_none()
+        && !reasoning.spoken(&completion.text).has_reasoning;
+    if !may_be_all_reasoning {
+        reasoning.cut_at_stop(completion, &request.stop);
+    }
+    reasoning.set_aside_opened(completion);
+
+    let mut texts = completion.reasoning.iter().chain([&completion.text]);
+    if is_cut_off_chat && completion.finish == Finish::Length && texts.any(|text| is_looping(text))
+    {
+        completion.finish = Finish::Loop;
+    }
 }

@@ -3,7 +3,7 @@
 use super::comparison::{MetricChange, Pair};
 use super::{ChangedAnalysis, ChangedTest, Diff, FALSE_ALARM_RATE, Finding};
 use crate::cases::{Metric, Part};
-use crate::snapshot::{AnalysisSnapshot, QueryLine, TestName, Unanswered};
+use crate::snapshot::{AnalysisSnapshot, QueryLine, TestName};
 use crate::support::number::{format_number, round_metric, round_significant};
 use crate::support::text::counted;
 
@@ -264,7 +264,8 @@ fn moved_most(pairs: &[Pair]) -> String {
     moved.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
 
     let answer = |line: &QueryLine| match line.unanswered {
-        Some(Unanswered::Refused) => "refused".into(),
+        Some(reason) if line.answer.is_empty() => reason.to_string(),
+        Some(reason) => format!("{} ({reason})", code(&line.answer)),
         None => code(&line.answer),
     };
     let mut text = String::from(

@@ -1,7 +1,7 @@
 //! Each analysis: what it measures, what the paper found, and which tests it reads.
 
 use super::{Finding, Input, copying, groups, prompts, verdicts};
-use crate::cases::{Combination, FIRST_100_SET, Family, RANDOM_SET, Role, Suite};
+use crate::cases::{Combination, FIRST_100_SET, Family, Prompt, RANDOM_SET, Role};
 
 pub struct Analysis {
     pub name: &'static str,
@@ -118,7 +118,11 @@ pub const ANALYSES: &[Analysis] = &[
 
 impl Analysis {
     /// Those of a model's tests in a suite that this reads. With none, there is no such analysis.
-    pub fn select<'a>(&self, suite: &Suite, tests: &[Combination<'a>]) -> Vec<Combination<'a>> {
+    pub fn select<'a>(
+        &self,
+        tests: &[Combination<'a>],
+        gets_verdict: impl Fn(&Prompt) -> bool,
+    ) -> Vec<Combination<'a>> {
         let mut selected = match self.needs {
             Needs::Roles(roles) => in_roles(tests, roles),
             Needs::ContinuousFewShot => in_roles(tests, &[Role::FewShot]),
@@ -132,7 +136,7 @@ impl Analysis {
             Needs::ContinuousFewShot => !test.property.count,
             Needs::BothFamilies => has_both_families,
             Needs::BothQuerySets => has_counterpart_in_other_set(test, tests),
-            Needs::Probed => suite.is_probed(test.prompt),
+            Needs::Probed => gets_verdict(test.prompt),
         });
         selected
     }

@@ -1,15 +1,20 @@
-//! Reads the value out of what a model wrote.
+//! Reads the value out of what a model wrote. docs/answers.md states the same rules.
 
 mod class;
+mod continuation;
 mod number;
+mod plain;
+mod reply;
 
-use crate::cases::Property;
+use crate::cases::{AnswerFormat, Property};
 use crate::chemistry::classes::Vocabulary;
-use crate::chemistry::quantity::{QuantityReader, normalise};
+use crate::chemistry::quantity::QuantityReader;
 use crate::chemistry::value::Value;
-use crate::completion::Finish;
-use crate::support::static_regex;
+use crate::completion::reasoning::{Reasoning, ReasoningMarks};
+use crate::completion::{Completion, Finish};
 use crate::support::stats::Interval;
+use reply::PropertyName;
+use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
@@ -32,56 +37,120 @@ impl From<Value> for Answer {
     }
 }
 
-pub struct AnswerReader<'a> {
-    property: &'a Property,
-    quantities: QuantityReader,
-    vocabulary: Vocabulary,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unanswered {
+    CutOff,
+    Refused,
+    NoValue,
+    Bound,
+    Ambiguous,
+    WrongUnit,
 }
 
-/// The part of a completion in which a value may stand.
-#[derive(Clone, Copy)]
-struct Passage<'a> {
-    text: &'a str,
-    /// The token limit ended it, so its last word may be unfinished.
-    is_cut_off: bool,
+pub struct Reading {
+    pub answer: Result<Answer, Unanswered>,
+    /// Where the value stands in the completion's text. With no value, the end of the text.
+    pub position: usize,
+    /// The token limit came before the conclusion, and a higher one could reach it.
+    pub needs_more_tokens: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TextKind {
+    /// A base model goes on with the prompt. Its first value is its answer.
+    Continuation,
+    /// A chat model's answer is its conclusion.
+    Reply,
+}
+
+pub struct AnswerReader<'a> {
+    property: &'a Property,
+    name: PropertyName,
+    quantities: QuantityReader,
+    vocabulary: Vocabulary,
+    pub reasoning_marks: Option<&'a ReasoningMarks>,
+    pub own_format: Option<&'a AnswerFormat>,
+}
+
+/// Something that has the form of an answer, at its place in a plain text.
+#[derive(Clone)]
+struct Candidate {
+    span: Range<usize>,
+    answer: Result<Answer, Unanswered>,
+    has_unit: bool,
+}
+
+/// What was read from a piece of a completion, and where in that piece.
+struct Located {
+    answer: Result<Answer, Unanswered>,
+    position: usize,
+}
+
+impl Located {
+    fn at_end(text: &str, reason: Unanswered) -> Self {
+        Self {
+            answer: Err(reason),
+            position: text.len(),
+        }
+    }
+
+    /// The same, in the text of which its piece begins at `start`.
+    fn moved_by(self, start: usize) -> Self {
+        Self {
+            position: start + self.position,
+            ..self
+        }
+    }
 }
 
 impl<'a> AnswerReader<'a> {
     pub fn new(property: &'a Property, classes_in_data: &[String]) -> Self {
         Self {
             property,
+            name: PropertyName::of(property),
             quantities: QuantityReader::new(property.unit.as_deref()),
             vocabulary: property.vocabulary(classes_in_data),
+            reasoning_marks: None,
+            own_format: None,
         }
     }
 
-    pub fn read(&self, text: &str, finish: Finish) -> Option<Answer> {
-        // [START_SMILES]C1CC1[END_SMILES], which may be unfinished.
-        let tagged_sequence = static_regex!(r"\[START_\w+\].*?(?:\[END_\w+\]|$|\n)");
-        // A value in the next table row or the next question is about something else.
-        let next_item = static_regex!(r"\n *(?:\||Question:|Q:|SMILES:)");
+    pub fn read(&self, completion: &Completion, kind: TextKind) -> Reading {
+        let Completion { text, finish, .. } = completion;
+        let spoken = Reasoning::new(self.reasoning_marks).spoken(text);
+        let part = spoken.parts.last().cloned().unwrap_or_default();
+        // What follows finished reasoning is a reply, whichever way the model was asked.
+        let has_reasoned = completion.reasoning.is_some()
+            || (spoken.has_reasoning && (part.is_empty() || !spoken.ends_in_reasoning));
+        let is_reply = kind == TextKind::Reply || has_reasoned || self.own_format.is_some();
 
-        let after_reasoning = text.rsplit("</think>").next()?;
-        let visible = after_reasoning.split("<think>").next()?;
-        let ends_in_reasoning = visible.len() < after_reasoning.len();
-
-        let text = normalise(&tagged_sequence.replace_all(visible, " … "));
-        let own_length = next_item
-            .find(&text)
-            .map_or(text.len(), |found| found.start());
-        let (own_text, later_items) = text.split_at(own_length);
-        let passage = Passage {
-            text: own_text,
-            is_cut_off: finish == Finish::Length && later_items.is_empty() && !ends_in_reasoning,
-        };
-
-        let mut answer = if self.property.is_regression() {
-            self.read_number(passage)?
+        let located = if *finish == Finish::Refused {
+            Located::at_end(text, Unanswered::Refused)
+        } else if is_reply && finish.is_cut_off() {
+            Located::at_end(text, Unanswered::CutOff)
+        } else if is_reply {
+            self.read_reply(&text[part.clone()]).moved_by(part.start)
         } else {
-            self.read_class(passage)
-                .or_else(|| self.read_number_as_class(passage))?
+            let is_cut_off = finish.is_cut_off() && !spoken.ends_in_reasoning;
+            self.read_continuation(&text[part.clone()], is_cut_off)
+                .moved_by(part.start)
         };
-        answer.text_after.push_str(later_items);
-        Some(answer)
+        Reading {
+            answer: located.answer,
+            position: located.position,
+            needs_more_tokens: is_reply && *finish == Finish::Length,
+        }
+    }
+
+    /// In order. A number stands for a class only in a text that names none.
+    fn candidates(&self, plain: &str) -> Vec<Candidate> {
+        if self.property.is_regression() {
+            return self.number_candidates(plain);
+        }
+        let named = self.class_candidates(plain);
+        if named.is_empty() && !self.property.class_limits.is_empty() {
+            return self.numbers_as_classes(plain);
+        }
+        named
     }
 }

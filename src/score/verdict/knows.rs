@@ -38,6 +38,9 @@ impl Evidence<'_> {
         let respelled = as_respelled(self.answers);
         let answered = respelled.scored().len();
         let asked = respelled.queries.len();
+        if asked == 0 {
+            return Some(self.knows_without_respellings(skill));
+        }
         if !are_enough(answered, asked) {
             return Some(Verdict::NotEnoughEvidence.because(format!(
                 "skill is {skill:.2}, but {answered} of {asked} respelled queries were answered"
@@ -51,6 +54,18 @@ impl Evidence<'_> {
                 self.excluded_recital()
             ))
         })
+    }
+
+    /// For a table of predictions, the last digits are the only evidence against recital.
+    fn knows_without_respellings(&self, skill: f64) -> Judgement {
+        let verdict = match self.recital {
+            Recital::Measured { .. } => Verdict::Knows,
+            Recital::Hidden(_) => Verdict::NotEnoughEvidence,
+        };
+        verdict.because(format!(
+            "skill is {skill:.2}, with no respellings; {}",
+            self.excluded_recital()
+        ))
     }
 
     fn excluded_recital(&self) -> String {

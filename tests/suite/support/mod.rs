@@ -5,7 +5,7 @@ pub mod models;
 pub mod server;
 pub mod simulation;
 
-use molrecall::internals::Project;
+use molrecall::internals::{Completion, Finish, Project};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -38,6 +38,14 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
         rng_seed,
         failure_persistence: None,
         ..Default::default()
+    }
+}
+
+pub fn written(text: &str, finish: Finish) -> Completion {
+    Completion {
+        text: text.into(),
+        finish,
+        ..Completion::default()
     }
 }
 

@@ -31,9 +31,7 @@ impl Seen {
 
     /// The molecule that a prompt asks about.
     pub fn smiles(&self) -> &str {
-        let prompt = self.body["prompt"].as_str().unwrap();
-        let (_, last) = prompt.rsplit_once("[START_SMILES]").unwrap();
-        last.split_once("[END_SMILES]").unwrap().0
+        smiles_in(&self.body)
     }
 
     pub fn carbons(&self) -> usize {
@@ -44,6 +42,26 @@ impl Seen {
     pub fn truth(&self) -> f64 {
         self.carbons() as f64 * 10.0 + 0.5
     }
+}
+
+/// The molecule that the body of a request asks about, under the bundled prompts.
+pub fn smiles_in(body: &Value) -> &str {
+    if let Some(messages) = body["messages"].as_array() {
+        let message = messages.last().unwrap()["content"].as_str().unwrap();
+        return message
+            .rsplit_once("SMILES: ")
+            .unwrap()
+            .1
+            .lines()
+            .next()
+            .unwrap();
+    }
+    let (_, last) = body["prompt"]
+        .as_str()
+        .unwrap()
+        .rsplit_once("[START_SMILES]")
+        .unwrap();
+    last.split_once("[END_SMILES]").unwrap().0
 }
 
 pub struct Server {
@@ -120,6 +138,14 @@ pub fn with_header(response: Response, name: &str, value: &str) -> Response {
 pub fn completion(text: impl ToString) -> Response {
     let choice = json!({ "text": text.to_string(), "finish_reason": "stop" });
     reply(200, json!({ "choices": [choice] }))
+}
+
+pub fn chat_reply(content: impl Into<Value>, finish_reason: &str) -> Response {
+    let message = json!({ "role": "assistant", "content": content.into() });
+    reply(
+        200,
+        json!({ "choices": [{ "message": message, "finish_reason": finish_reason }] }),
+    )
 }
 
 /// A model that knows the sandbox's data, but for a constant error.

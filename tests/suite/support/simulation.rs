@@ -17,6 +17,7 @@ pub fn normal(rng: &mut Rng) -> f64 {
 pub fn query_line(smiles: &str, truth: StoredValue) -> QueryLine {
     QueryLine {
         cid: None,
+        reply_digest: None,
         smiles: smiles.into(),
         truth,
         prediction: None,

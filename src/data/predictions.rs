@@ -1,0 +1,79 @@
+//! A table of molecules and the values that some system predicted for them.
+
+use super::numbers;
+use super::sheet::{self, Column, Layout, Record};
+use crate::cases::TableCase;
+use crate::chemistry::molecule::canonical_smiles;
+use crate::support::number::format_number;
+use anyhow::Result;
+use rayon::prelude::*;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// The distinct cells of each molecule's rows.
+type Cells = HashMap<String, BTreeSet<String>>;
+
+pub struct Predictions {
+    by_smiles: Cells,
+    /// Made only if the table spells a query in another way.
+    by_canonical_smiles: OnceLock<Cells>,
+}
+
+impl Predictions {
+    pub fn load(root: &Path, path: &str, table: &TableCase) -> Result<Self> {
+        let layout = Layout {
+            smiles: Column::new(table.smiles.as_deref(), "smiles"),
+            // A misspelt name must not fall back on another system's column.
+            value: Column::new(None, table.column.as_deref().unwrap_or("prediction")),
+            cid: Column::new(None, "cid"),
+            named_by: "`table: { column: NAME, smiles: NAME }` in the model's case file",
+        };
+        let (mut numeric, others): (Vec<_>, Vec<_>) = sheet::read(root, path, &layout)?
+            .into_iter()
+            .partition(|record| numbers::is_number(&record.value));
+        let numbers = numbers::read_column(&numeric, table.decimal);
+        let numbers = numbers.map_err(|fault| fault.in_file(path))?;
+        for (record, number) in numeric.iter_mut().zip(numbers) {
+            record.value = format_number(number);
+        }
+
+        let mut by_smiles = Cells::new();
+        for Record { smiles, value, .. } in numeric.into_iter().chain(others) {
+            let cells = by_smiles.entry(smiles).or_default();
+            cells.extend((!value.is_empty()).then_some(value));
+        }
+        Ok(Self {
+            by_smiles,
+            by_canonical_smiles: OnceLock::new(),
+        })
+    }
+
+    /// The prediction as the text of an answer. Rows that disagree give `1 or 2`, which is
+    /// ambiguous. None if no row has the molecule.
+    pub fn answer_for(&self, smiles: &str) -> Option<String> {
+        let cells = self.by_smiles.get(smiles).or_else(|| {
+            let index = self
+                .by_canonical_smiles
+                .get_or_init(|| self.canonical_index());
+            index.get(&canonical_smiles(smiles))
+        })?;
+        Some(Vec::from_iter(cells.iter().cloned()).join(" or "))
+    }
+
+    fn canonical_index(&self) -> Cells {
+        let respelled: Vec<_> = self
+            .by_smiles
+            .par_iter()
+            .map(|(smiles, cells)| (canonical_smiles(smiles), cells))
+            .collect();
+        let mut index = Cells::new();
+        for (canonical, cells) in respelled {
+            index
+                .entry(canonical)
+                .or_default()
+                .extend(cells.iter().cloned());
+        }
+        index
+    }
+}

@@ -1,0 +1,197 @@
+//! The input and output files of OpenAI's and vLLM's batch jobs.
+
+use super::endpoint::body::ServedModel;
+use super::endpoint::dialect::Dialect;
+use super::endpoint::reply;
+use crate::cases::{Api, ModelCase, Source};
+use crate::completion::{Completion, Request};
+use crate::support::http::EXCERPT_CHARACTERS;
+use crate::support::place::Place;
+use crate::support::{digest, text};
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use std::collections::HashMap;
+use std::path::Path;
+
+/// A job cannot be asked again in another form, so its service must be known beforehand.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Service {
+    Openai,
+    Vllm,
+}
+
+/// The `custom_id` of a request, before the model's own settings are applied. An answer to an
+/// earlier wording of a prompt is never taken for an answer to this one.
+pub fn request_id(request: &Request) -> String {
+    digest::short(&digest::of(request))
+}
+
+pub struct BatchInput<'a> {
+    case: &'a ModelCase,
+    model: ServedModel,
+    dialect: Dialect,
+}
+
+impl<'a> BatchInput<'a> {
+    pub fn new(case: &'a ModelCase, api: Api, service: Service) -> Result<Self> {
+        let model = match case.source() {
+            Some(Source::Endpoint(endpoint)) => ServedModel::of_endpoint(endpoint),
+            Some(Source::Hub(hub)) => ServedModel::named(&hub.repo, api),
+            Some(Source::Folder(folder)) => ServedModel::named(&folder.to_string_lossy(), api),
+            None => return Err(case.file.error_at("recorded", NEEDS_A_SOURCE)),
+        };
+        let dialect = match service {
+            Service::Openai => Dialect::of_openai(api),
+            Service::Vllm => Dialect::of_vllm(),
+        };
+        Ok(Self {
+            case,
+            model,
+            dialect,
+        })
+    }
+
+    pub fn line(&self, request: &Request) -> Json {
+        json!({
+            "custom_id": request_id(request),
+            "method": "POST",
+            "url": format!("/v1/{}", self.model.path()),
+            "body": self.model.body(&self.case.adapt(request), &self.dialect),
+        })
+    }
+}
+
+const NEEDS_A_SOURCE: &str = "to print the requests of a batch job, put \
+                              `endpoint: { model: NAME, api: chat }` beside `recorded`";
+
+pub struct BatchOutput {
+    pub api: Api,
+    by_id: HashMap<String, Entry>,
+}
+
+struct Entry {
+    place: Place,
+    outcome: Result<Completion>,
+}
+
+#[derive(Deserialize)]
+struct OutputLine {
+    custom_id: String,
+    #[serde(default)]
+    response: Json,
+    #[serde(default)]
+    error: Json,
+}
+
+impl BatchOutput {
+    pub fn read(root: &Path, path: &str) -> Result<Self> {
+        ensure!(
+            root.join(path).exists(),
+            "{path} is missing. It is the output of a job that `molrecall prompts --batch` writes; \
+             {NEEDS_A_SOURCE}"
+        );
+        let text = text::read_large(&root.join(path), path)?;
+        let mut api = None;
+        let mut by_id = HashMap::new();
+        for (number, line) in (1..).zip(text.lines()) {
+            if line.trim().is_empty() {
+                continue;
+            }
+            let place = Place::new(path, number);
+            let line = OutputLine::parse(line).map_err(|cause| place.error(cause))?;
+            api = api.or(line.api());
+            let outcome = line.completion();
+            insert(&mut by_id, line.custom_id, Entry { place, outcome })?;
+        }
+        // With no answer at all, the first failure says most.
+        let first_failure = || {
+            let first = by_id.values().min_by_key(|entry| entry.place.line)?;
+            first.completion().err()
+        };
+        let Some(api) = api else {
+            return Err(first_failure().unwrap_or(anyhow::anyhow!("{path}: there are no answers")));
+        };
+        Ok(Self { api, by_id })
+    }
+
+    /// None if the file has no line for the request.
+    pub fn completion(&self, request: &Request, case: &ModelCase) -> Result<Option<Completion>> {
+        let Some(entry) = self.by_id.get(&request_id(request)) else {
+            return Ok(None);
+        };
+        let mut completion = entry.completion()?;
+        reply::apply_endings(&mut completion, &case.adapt(request), self.api);
+        let served = case.endpoint().map(ServedModel::of_endpoint);
+        completion.is_sampled = served.is_some_and(|served| !served.is_greedy(&Dialect::default()));
+        Ok(Some(completion))
+    }
+}
+
+/// The outputs of several jobs may be joined, so an answer outranks a failure.
+fn insert(by_id: &mut HashMap<String, Entry>, id: String, new: Entry) -> Result<()> {
+    if let Some(Entry {
+        place,
+        outcome: Ok(earlier),
+    }) = by_id.get(&id)
+    {
+        return match &new.outcome {
+            Ok(later) if later.text != earlier.text => Err(new.place.error(format!(
+                "line {} gives another answer to the same request; delete one of the two",
+                place.line
+            ))),
+            _ => Ok(()),
+        };
+    }
+    by_id.insert(id, new);
+    Ok(())
+}
+
+impl Entry {
+    fn completion(&self) -> Result<Completion> {
+        let completion = self.outcome.as_ref();
+        completion.cloned().map_err(|cause| self.place.error(cause))
+    }
+}
+
+impl OutputLine {
+    fn parse(line: &str) -> Result<Self> {
+        let line: Self =
+            serde_json::from_str(line).context("not a line of a batch job's output")?;
+        ensure!(
+            !line.response.is_null() || !line.error.is_null(),
+            "the line has no `response`. Is this the job's input, and not its output?"
+        );
+        Ok(line)
+    }
+
+    /// Some releases of vLLM put no `body` around the reply.
+    fn body(&self) -> &Json {
+        self.response.get("body").unwrap_or(&self.response)
+    }
+
+    fn api(&self) -> Option<Api> {
+        let choice = self.body()["choices"].get(0)?;
+        Some(match choice.get("message") {
+            Some(_) => Api::Chat,
+            None => Api::Completions,
+        })
+    }
+
+    fn completion(&self) -> Result<Completion> {
+        if let Some(api) = self.api() {
+            return reply::read(self.body(), api);
+        }
+        let error = if self.error.is_null() {
+            self.body()
+        } else {
+            &self.error
+        };
+        let status = self.response["status_code"].as_u64().unwrap_or(400);
+        if let Some(refusal) = reply::content_refusal(status as u16, error) {
+            return Ok(refusal);
+        }
+        let error = text::excerpt(&error.to_string(), EXCERPT_CHARACTERS);
+        bail!("the request failed in the job: {error}")
+    }
+}

@@ -1,0 +1,174 @@
+//! One run's requests to an endpoint, which are asked again until the service takes them.
+
+use super::api_key::ApiKey;
+use super::dialect::Dialect;
+use super::{Endpoint, ollama, reply};
+use crate::cases::Api;
+use crate::completion::{Completion, Request};
+use crate::support::http::{self, EXCERPT_CHARACTERS, Failure, Reply, Retry};
+use crate::support::text::excerpt;
+use anyhow::{Context, Result, anyhow};
+use reqwest::StatusCode;
+use reqwest::blocking::Client;
+use serde_json::Value as Json;
+use std::sync::Mutex;
+use std::time::Duration;
+
+const MAX_REPLY_BYTES: u64 = 1 << 20;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+/// The statuses with which a service refuses a field of a request.
+const BAD_REQUEST: [StatusCode; 2] = [StatusCode::BAD_REQUEST, StatusCode::UNPROCESSABLE_ENTITY];
+
+pub struct Connection<'a> {
+    endpoint: &'a Endpoint<'a>,
+    client: Client,
+    key: Option<ApiKey>,
+    /// What one request learns serves all the later ones.
+    dialect: Mutex<Dialect>,
+}
+
+enum Exchange {
+    Completed(Completion),
+    AskAgainIn(Dialect),
+}
+
+impl<'a> Connection<'a> {
+    pub fn new(endpoint: &'a Endpoint) -> Result<Self> {
+        let key_env = endpoint.case.key_env.as_deref();
+        Ok(Self {
+            endpoint,
+            key: key_env.map(ApiKey::from_env).transpose()?,
+            // A redirect could carry the key, or the prompts, to another host.
+            client: http::client_builder()
+                .redirect(reqwest::redirect::Policy::none())
+                .build()?,
+            dialect: Mutex::default(),
+        })
+    }
+
+    pub fn ask(&self, request: &Request) -> Result<Completion> {
+        let case = self.endpoint.case;
+        let retry = Retry {
+            retries: case.retries,
+            first_wait: FIRST_WAIT,
+        };
+        loop {
+            let dialect = self.dialect.lock().expect("never poisoned").clone();
+            let exchange = retry.run(|| self.exchange(request, &dialect));
+            let exchange = if dialect.uses_ollama_api {
+                exchange.context(
+                    "Ollama applies the chat template to /v1/completions, and its own \
+                     /api/generate failed. For a chat model, set `api: chat`",
+                )
+            } else {
+                exchange.with_context(|| format!("the request to {} failed", case.url))
+            };
+            match exchange? {
+                Exchange::Completed(mut completion) => {
+                    let proven = Dialect {
+                        has_worked: true,
+                        ..dialect.clone()
+                    };
+                    self.learn(&dialect, proven);
+                    completion.is_sampled = !self.endpoint.model.is_greedy(&dialect);
+                    self.hide_key(&mut completion);
+                    reply::apply_endings(&mut completion, request, case.api);
+                    return Ok(completion);
+                }
+                Exchange::AskAgainIn(next) => self.learn(&dialect, next),
+            }
+        }
+    }
+
+    fn learn(&self, used: &Dialect, next: Dialect) {
+        let mut shared = self.dialect.lock().expect("never poisoned");
+        // Another request may have learnt more in the meantime.
+        if *shared == *used {
+            *shared = next;
+        }
+    }
+
+    fn exchange(&self, request: &Request, dialect: &Dialect) -> Result<Exchange, Failure> {
+        let model = &self.endpoint.model;
+        let reply = self.post(request, dialect)?;
+        let mut json: Json = serde_json::from_slice(&reply.body).unwrap_or_default();
+        if let Some(refusal) = reply::content_refusal(reply.status.as_u16(), &json) {
+            return Ok(Exchange::Completed(refusal));
+        }
+        if BAD_REQUEST.contains(&reply.status)
+            && let Some(next) = dialect.after_refusal(&String::from_utf8_lossy(&reply.body), model)
+        {
+            return Ok(Exchange::AskAgainIn(next));
+        }
+        if !reply.status.is_success() {
+            return Err(self.failure(&reply, &json));
+        }
+
+        if dialect.uses_ollama_api {
+            json = ollama::to_openai_reply(&json);
+        } else if model.api == Api::Completions && ollama::is_from_ollama(&json) {
+            return Ok(Exchange::AskAgainIn(Dialect {
+                uses_ollama_api: true,
+                ..dialect.clone()
+            }));
+        }
+        reply::read(&json, model.api)
+            .map(Exchange::Completed)
+            .map_err(|problem| reply.failure(anyhow!("{problem}: {}", self.excerpt_of(&reply))))
+    }
+
+    fn post(&self, request: &Request, dialect: &Dialect) -> Result<Reply, Failure> {
+        let endpoint = self.endpoint;
+        let body = endpoint.model.body(request, dialect);
+        let body = if dialect.uses_ollama_api {
+            ollama::from_openai_body(body)
+        } else {
+            Json::Object(body)
+        };
+        let mut post = self.client.post(endpoint.url(dialect));
+        if let Some(key) = &self.key {
+            post = post.bearer_auth(key.reveal());
+        }
+        http::fetch(
+            post.timeout(endpoint.case.timeout()).json(&body),
+            MAX_REPLY_BYTES,
+        )
+    }
+
+    fn failure(&self, reply: &Reply, json: &Json) -> Failure {
+        let status = reply.status;
+        if status.is_redirection() {
+            return Failure::permanent(anyhow!("{status}: redirects are not followed"));
+        }
+        let cause = anyhow!("{status}: {}", self.excerpt_of(reply));
+        // OpenAI reports an empty account as a rate limit, but waiting does not help.
+        if json["error"]["code"] == "insufficient_quota" {
+            return Failure::permanent(cause);
+        }
+        reply.failure(cause)
+    }
+
+    fn excerpt_of(&self, reply: &Reply) -> String {
+        let mut text = match serde_json::from_slice::<Json>(&reply.body) {
+            Ok(json) => json.to_string(),
+            Err(_) => String::from_utf8_lossy(&reply.body).into_owned(),
+        };
+        // Before the text is shortened, which could leave half of the key.
+        if let Some(key) = &self.key {
+            text = key.hide(&text);
+        }
+        excerpt(&text, EXCERPT_CHARACTERS)
+    }
+
+    fn hide_key(&self, completion: &mut Completion) {
+        if let Some(key) = &self.key {
+            for text in completion
+                .reasoning
+                .iter_mut()
+                .chain([&mut completion.text])
+            {
+                *text = key.hide_in_answer(text);
+            }
+        }
+    }
+}

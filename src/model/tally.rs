@@ -1,0 +1,53 @@
+//! What a run says at its end about one model's completions.
+
+use crate::completion::{Completion, Finish, Usage};
+use crate::support::terminal;
+use crate::support::text::counted;
+use indicatif::HumanCount;
+
+const NOT_GREEDY: &str = "the run was not greedy, since the service or `parameters` ruled out \
+                          temperature 0. Answers may differ between runs, which \
+                          `gate: significant` allows for";
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    usage: Usage,
+    refused: usize,
+    looped: usize,
+    sampled: usize,
+}
+
+impl Tally {
+    pub fn add(&mut self, completion: &Completion) {
+        self.usage.add(completion.usage);
+        self.refused += usize::from(completion.finish == Finish::Refused);
+        self.looped += usize::from(completion.finish == Finish::Loop);
+        self.sampled += usize::from(completion.is_sampled);
+    }
+
+    pub fn print(&self, model_name: &str) {
+        let say = |line: String| terminal::note(&format!("{model_name}: {line}"));
+        if self.refused > 0 {
+            let prompts = counted(self.refused, "prompt");
+            say(format!("the service's content filter refused {prompts}"));
+        }
+        if self.looped > 0 {
+            let answers = counted(self.looped, "answer");
+            say(format!("{answers} ran into a loop, and counted as cut off"));
+        }
+        if self.sampled > 0 {
+            say(NOT_GREEDY.into());
+        }
+        if self.usage != Usage::default() {
+            let of_reasoning = match self.usage.reasoning {
+                0 => String::new(),
+                count => format!(", {} of them for reasoning", HumanCount(count)),
+            };
+            say(format!(
+                "used {} prompt tokens and {} completion tokens{of_reasoning}",
+                HumanCount(self.usage.prompt),
+                HumanCount(self.usage.completion)
+            ));
+        }
+    }
+}

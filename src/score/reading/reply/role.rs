@@ -1,0 +1,55 @@
+//! The part that each value plays in a reply, as the words around it tell.
+
+use super::PropertyName;
+use super::context::Context;
+use super::{claims, working};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// Never the answer: a term of a sum, a difference, a remark, or another molecule's value.
+    Working,
+    /// The reply gives it as its answer: "I estimate 138", or a value on a line of its own.
+    Declared,
+    /// It is said of the asked molecule: "this compound boils at 138", "so the total is 3".
+    Described,
+    /// An argument ends in it: "therefore pentanol is at 138".
+    Concluded,
+    /// A sum ends in it: "= 92.14", "which makes 157.01".
+    Result,
+    /// The words do not tell.
+    Unknown,
+}
+
+/// `previous` is the role of the candidate before it outside brackets.
+pub fn role_of(context: &Context, previous: Role, name: &PropertyName) -> Role {
+    let is_working = context.is_in_brackets
+        || working::is_term_of_sum(context)
+        || working::is_difference(context)
+        || working::is_denied(context)
+        || working::is_in_figure(context, name)
+        || working::is_other_property(context, name);
+    let stands_alone = claims::stands_alone(context, name);
+    let follows_claim = matches!(previous, Role::Declared | Role::Described);
+
+    if is_working {
+        Role::Working
+    } else if claims::is_announced(context) || (stands_alone && context.is_on_last_line) {
+        Role::Declared
+    } else if working::is_cited(context) {
+        Role::Working
+    } else if follows_claim && claims::is_refinement(context) {
+        previous
+    } else if stands_alone {
+        Role::Declared
+    } else if working::is_part(context) {
+        Role::Working
+    } else if claims::is_about_the_molecule(context, name) {
+        Role::Described
+    } else if claims::is_concluded(context) {
+        Role::Concluded
+    } else if claims::is_result(context) {
+        Role::Result
+    } else {
+        Role::Unknown
+    }
+}

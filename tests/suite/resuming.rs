@@ -90,7 +90,7 @@ fn a_failure_names_its_own_test_among_all_that_it_stops() {
         .run("run --accept")
         .exits(2)
         .says("in tiny::small::boiling_point::zero_shot: the request to");
-    assert_eq!(run.out.matches("400 Bad Request").count(), 1);
+    assert_eq!(run.out.matches("404 Not Found").count(), 1);
 }
 
 #[test]

@@ -43,6 +43,7 @@ class Compound(NamedTuple):
     cid: str
     smiles: str
     key: str
+    name: str
 
 
 T = TypeVar("T")
@@ -74,8 +75,13 @@ def flat_key(mol: Any) -> str:
     return str(Chem.MolToSmiles(mol, isomericSmiles=False))
 
 
+def is_common_name(name: str) -> bool:
+    """No registry number or code, as "brn 6215626" is, and no index name, as "ethene, chloro-" is."""
+    return bool(re.search(r"[A-Za-z]{4}", name)) and not re.search(r"\d{3}|[- ]\d+$|, |[;%]", name)
+
+
 class Registry:
-    """PubChem's ids and spellings, by CAS number and by structure."""
+    """PubChem's ids, spellings and names, by CAS number and by structure."""
 
     def __init__(self, chemicals: zipfile.ZipFile) -> None:
         self.by_cas: dict[str, Compound] = {}
@@ -84,10 +90,10 @@ class Registry:
             table = chemicals.read(f"chemicals/Identifiers/chemical identifiers {part}.tsv")
             for line in table.decode().split("\n"):
                 if line:
-                    cid, cas, _, _, smiles = line.split("\t")[:5]
+                    cid, cas, _, _, smiles, _, _, _, name = line.split("\t")[:9]
                     mol = Chem.MolFromSmiles(smiles)
                     if int(cid) > 0 and is_plain(mol):
-                        compound = Compound(cid, smiles, flat_key(mol))
+                        compound = Compound(cid, smiles, flat_key(mol), name if is_common_name(name) else "")
                         self.by_cas.setdefault(cas, compound)
                         self.by_structure.setdefault(Chem.MolToSmiles(mol), compound)
 
@@ -97,7 +103,7 @@ class Registry:
     def of_structure(self, mol: Any) -> Compound | None:
         if not is_plain(mol):
             return None
-        unlisted = Compound("", Chem.MolToSmiles(mol, kekuleSmiles=True), flat_key(mol))
+        unlisted = Compound("", Chem.MolToSmiles(mol, kekuleSmiles=True), flat_key(mol), "")
         return self.by_structure.get(Chem.MolToSmiles(mol), unlisted)
 
 
@@ -137,8 +143,8 @@ def write(task: str, column: Column) -> None:
     kept = sorted(shuffled(task, column)[:MAX_ROWS], key=lambda c: (int(c.cid or 0), c.smiles))
     with (OUT / f"{task}.csv").open("w", newline="") as file:
         rows = csv.writer(file, lineterminator="\n")
-        rows.writerow(["cid", "smiles", "value"])
-        rows.writerows([c.cid, c.smiles, column[c]] for c in kept)
+        rows.writerow(["cid", "smiles", "value", "name"])
+        rows.writerows([c.cid, c.smiles, column[c], c.name] for c in kept)
     print(f"{task}: {len(kept)} of {len(column)}")
 
 

@@ -5,13 +5,15 @@ pub use crate::cli::main as command_main;
 pub use crate::harness::test_main;
 
 pub use crate::cases::{
-    AnswerForm, AnswerFormat, Api, Metric, Part, Probes, Project, Property, Task, find as find_case,
+    AnswerForm, AnswerFormat, Api, Choice, Metric, Part, Probes, Project, Property, Task,
+    find as find_case,
 };
 pub use crate::chemistry::molecule::{hydroxy_twin, respellings};
+pub use crate::chemistry::structure::{Fingerprint, scaffold};
 pub use crate::chemistry::value::{Value, most_frequent};
 pub use crate::completion::{Completion, Finish, Request};
 pub use crate::data::pubchem::StatementReader;
-pub use crate::data::{DataDigits, Row, Table};
+pub use crate::data::{DataDigits, Row, Source, Table};
 pub use crate::plan::{Decoys, Draw, Example, Question, QuestionWriter};
 pub use crate::review::diff::{Diff, Labels};
 pub use crate::score::analysis::{ANALYSES, Input};

@@ -6,5 +6,5 @@ kind: regression
 pubchem:
   heading: Dissociation Constants
   require: 'pka'
-  words: [acidic, basic, conjugate, acid]
+  words: [acidic, basic, conjugate, acid, base, weak, strong, very, dissociation, constant, ionization, carboxylic, carboxyl, phenol, phenolic, amine, amino, group, water, aqueous]
   plausible: { min: -15, max: 55 }

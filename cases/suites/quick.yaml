@@ -2,7 +2,7 @@
 data: open
 queries: 20
 seed: 1
-models: [smollm2-135m, smollm2-360m, smollm2-135m-instruct, flan-t5-small, galactica-125m, galactica-1.3b, galactica-6.7b]
+models: [smollm2-135m, smollm2-360m, smollm2-1.7b, smollm2-135m-instruct, flan-t5-small, galactica-125m, galactica-1.3b, galactica-6.7b]
 properties: [molecular_weight, computed_log_p, h_bond_donors, measured_log_p, boiling_point, melting_point, density]
 prompts: [zero_shot, few_shot]
 also:

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use molrecall::internals::{
-    Api, Draw, Probes, Project, QuestionWriter, Seed, StatementReader, find_case, hydroxy_twin,
-    respellings,
+    Api, Draw, Fingerprint, Probes, Project, QuestionWriter, Seed, StatementReader, find_case,
+    hydroxy_twin, respellings, scaffold,
 };
 use serde_json::{Value, json};
 
@@ -38,6 +38,15 @@ pub fn probes(molecules: Vec<String>) -> Value {
         json!({ "respelled": respellings(smiles, seed, 3), "twin": hydroxy_twin(smiles, seed) })
     };
     molecules.iter().map(probe).collect()
+}
+
+pub fn structures(molecules: Vec<String>) -> Value {
+    let describe = |smiles: &String| {
+        let bits =
+            Fingerprint::of(smiles).map(|fingerprint| Vec::from_iter(fingerprint.set_bits()));
+        json!({ "bits": bits.ok(), "scaffold": scaffold(smiles).ok() })
+    };
+    molecules.iter().map(describe).collect()
 }
 
 pub fn statements(property: &str, texts: Vec<String>) -> Result<Value> {

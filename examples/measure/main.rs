@@ -26,6 +26,8 @@ enum Command {
     Train { folder: PathBuf },
     /// Three respellings and a twin of each SMILES on standard input
     Probes,
+    /// The fingerprint and the scaffold of each SMILES on standard input
+    Structures,
     /// The value of each chat reply on standard input, or why it has none
     Replies,
     /// The value of each PubChem text on standard input, or why it is left out
@@ -44,6 +46,7 @@ fn main() -> Result<()> {
         Command::MatrixRate => engine::matrix_rate(),
         Command::Train { folder } => engine::train(&folder, input()?),
         Command::Probes => Ok(chemistry::probes(input()?)),
+        Command::Structures => Ok(chemistry::structures(input()?)),
         Command::Replies => answers::read(input()?),
         Command::Statements { property } => chemistry::statements(&property, input()?),
     };

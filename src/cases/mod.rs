@@ -1,5 +1,6 @@
 //! The files in `cases/`: what is asked, how, of whom, and what is expected.
 
+mod columns;
 mod endpoint;
 mod metric;
 mod model;
@@ -10,13 +11,14 @@ mod suite;
 mod task;
 mod yaml;
 
+pub use columns::{Cells, Columns, DecimalMark, is_same_cell};
 pub use endpoint::{Api, EndpointCase};
 pub use metric::{Form, Metric, MetricKey, Part};
 pub use model::{AnswerFormat, Gate, ModelCase, Recording, Source, TableCase};
-pub use prompt::{AnswerForm, Prompt, Role};
-pub use property::{Bounds, Columns, DecimalMark, Family, Kind, Property, PubChem};
+pub use prompt::{AnswerForm, Choice, Prompt, Role};
+pub use property::{Bounds, Family, Kind, Property, PubChem};
 pub use rule::{Rule, Threshold};
-pub use suite::{Combination, Probes, Suite};
+pub use suite::{Combination, Probes, Split, Suite};
 pub use task::{FIRST_100_SET, RANDOM_SET, Task};
 
 use crate::support::text::suggestion;

@@ -75,6 +75,8 @@ pub struct TableCase {
     pub smiles: Option<String>,
     /// Needed only when the predictions leave it open, as `1,234` does.
     pub decimal: Option<DecimalMark>,
+    /// The sheet of a workbook. Needed only when several have these columns.
+    pub sheet: Option<String>,
     /// The property that it predicts. Needed only if its suites ask about several.
     pub property: Option<String>,
     /// The prompt that it answers. By default its suite's only one, or else the zero-shot one.

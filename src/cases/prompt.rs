@@ -34,6 +34,7 @@ pub struct Prompt {
     #[serde(skip)]
     compiled: Option<Compiled>,
     /// A minijinja template of `smiles`, `label`, `table_label`, `unit`, `classes` and `examples`.
+    /// Any other variable is a column of the data, such as `name`.
     template: String,
     /// A template for the system message. Only a chat model gets it.
     system: Option<String>,
@@ -87,6 +88,10 @@ pub enum Role {
     FewShot,
     /// The few-shot question, with random values in its examples.
     FewShotRandom,
+    /// The zero-shot question, about a name and not a structure.
+    ZeroShotName,
+    /// The few-shot question, about names. By default it also gets a verdict.
+    FewShotName,
     /// A row of a table to complete.
     Table,
     /// The same table, with another label for the property.
@@ -94,19 +99,38 @@ pub enum Role {
 }
 
 impl Role {
+    pub fn has_examples(self) -> bool {
+        matches!(
+            self,
+            Self::FewShot | Self::FewShotRandom | Self::FewShotName
+        )
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         let name: StrDeserializer<NameError> = name.into_deserializer();
         Self::deserialize(name).ok()
     }
 }
 
-/// Solved examples, drawn anew for each query. Each has `smiles` and `value`.
+/// Solved examples, drawn anew for each query. Each has `smiles`, `value` and the data's other
+/// columns.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Examples {
     count: usize,
     #[serde(default)]
     values: ExampleValues,
+    #[serde(default)]
+    choose: Choice,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    #[default]
+    Random,
+    /// Those whose fingerprints are most like the query's. The most similar comes last.
+    Similar,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -138,6 +162,62 @@ impl Prompt {
         self.examples
             .as_ref()
             .is_some_and(|examples| examples.values == ExampleValues::Random)
+    }
+
+    pub fn example_choice(&self) -> Choice {
+        self.examples
+            .as_ref()
+            .map_or(Choice::Random, |examples| examples.choose)
+    }
+
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        let compiled = self.compiled.as_ref().expect("compiled on loading");
+        [&compiled.template]
+            .into_iter()
+            .chain(&compiled.chat_template)
+            .chain(&compiled.system)
+    }
+
+    /// The variables that must be columns of the data, since nothing else gives them.
+    fn query_columns(&self) -> impl Iterator<Item = &String> {
+        let variables = self.templates().flat_map(|template| &template.variables);
+        variables.filter(|name| !VARIABLES.contains(&name.as_str()))
+    }
+
+    /// The names by which it may read a column, of the query or of an example.
+    pub fn column_variables(&self) -> impl Iterator<Item = &String> {
+        let attributes = self.templates().flat_map(|template| &template.attributes);
+        let of_examples = attributes.filter(|name| !["smiles", "value"].contains(&name.as_str()));
+        self.query_columns().chain(of_examples)
+    }
+
+    /// `found` are the variables that the data gave, and `offered` all that it could.
+    pub fn check_columns(&self, found: &[String], offered: &[String]) -> Result<()> {
+        match self.query_columns().find(|name| !found.contains(name)) {
+            Some(name) => {
+                let known = VARIABLES
+                    .into_iter()
+                    .chain(offered.iter().map(String::as_str));
+                Err(self
+                    .file
+                    .unknown("template variable or column", name, known))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether it shows anything of the query's row besides its SMILES.
+    pub fn shows_columns(&self) -> bool {
+        self.query_columns().next().is_some()
+    }
+
+    pub fn shows_smiles(&self, api: Api) -> bool {
+        let compiled = self.compiled.as_ref().expect("compiled on loading");
+        let for_chat = compiled.chat_template.as_ref().filter(|_| api == Api::Chat);
+        for_chat
+            .unwrap_or(&compiled.template)
+            .variables
+            .contains("smiles")
     }
 
     pub fn has_chat_wording(&self) -> bool {
@@ -185,9 +265,12 @@ impl Prompt {
         let compile_question = |key, source| {
             let template = compile_template(file, key, source)?;
             file.require(
-                template.variables.contains("smiles"),
+                template
+                    .variables
+                    .iter()
+                    .any(|name| name == "smiles" || !VARIABLES.contains(&name.as_str())),
                 key,
-                "the template never shows `smiles`",
+                "the template never shows `smiles`, or a column such as `name`",
             )?;
             file.require(
                 template.variables.contains("examples") == self.examples.is_some(),
@@ -212,9 +295,11 @@ impl Prompt {
         let shows_true_values =
             has_examples && !self.has_random_values() && self.answer == AnswerForm::Value;
         let fault = match self.role {
-            Some(Role::ZeroShot) if has_examples => "the role `zero_shot` takes no `examples`",
-            Some(Role::FewShot) if !shows_true_values => {
-                "the role `few_shot` needs `examples` that show their own values, and no ranges"
+            Some(Role::ZeroShot | Role::ZeroShotName) if self.example_count() > 0 => {
+                "a zero-shot role takes no `examples`"
+            }
+            Some(Role::FewShot | Role::FewShotName) if !shows_true_values => {
+                "a few-shot role needs `examples` that show their own values, and no ranges"
             }
             Some(Role::FewShotRandom) if !self.has_random_values() => {
                 "the role `few_shot_random` needs `examples` with `values: random`"
@@ -228,12 +313,7 @@ impl Prompt {
 fn compile_template(file: &CaseFile, key: &str, source: &str) -> Result<Template> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    let template =
-        Template::compile(environment, source.into()).map_err(|error| file.error_at(key, error))?;
-    for name in &template.variables {
-        file.require_known("template variable", name, VARIABLES)?;
-    }
-    Ok(template)
+    Template::compile(environment, source.into()).map_err(|error| file.error_at(key, error))
 }
 
 pub(super) fn validate_token_limit(file: &CaseFile, max_new_tokens: usize) -> Result<()> {
@@ -260,9 +340,9 @@ impl Case for Prompt {
     fn validate(&mut self, name: &str, file: CaseFile) -> Result<()> {
         self.compiled = Some(self.compile(&file)?);
         file.require(
-            self.examples.is_none() || (1..=MAX_EXAMPLES).contains(&self.example_count()),
+            self.example_count() <= MAX_EXAMPLES,
             "count",
-            format!("`count` must be 1 to {MAX_EXAMPLES}"),
+            format!("`count` must be 0 to {MAX_EXAMPLES}"),
         )?;
         validate_decoding(&file, self.max_new_tokens, &self.stop)?;
         if let Some(chat) = &self.chat {

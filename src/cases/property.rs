@@ -1,12 +1,13 @@
 //! `cases/properties/*.yaml`: what is asked.
 
 use super::yaml::{Case, CaseFile};
+use super::{Cells, Columns};
 use crate::chemistry::classes::Vocabulary;
 use crate::chemistry::value::{Scale, Value};
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A property of molecules.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -53,8 +54,17 @@ pub struct Property {
     /// Ascending limits between `classes`, by which a number stands for a class.
     #[serde(default)]
     pub class_limits: Vec<f64>,
+    /// Words for the data's labels, as in `{ 0: inactive, 1: active }`. They make it a
+    /// classification.
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    /// Its file in a data set's folder. By default, the one that is named after it.
+    pub file: Option<String>,
     #[serde(default)]
     pub columns: Columns,
+    /// Only rows whose columns have these values are kept.
+    #[serde(default, rename = "where")]
+    pub filters: BTreeMap<String, Cells>,
     pub pubchem: Option<PubChem>,
 }
 
@@ -97,24 +107,6 @@ impl Bounds {
         self.limits()
             .all(|limit| limit.is_finite() && self.contains(limit))
     }
-}
-
-/// The headers of the data file's columns, where they are not `smiles`, `value` and `cid`.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Columns {
-    pub smiles: Option<String>,
-    pub value: Option<String>,
-    pub cid: Option<String>,
-    /// Needed only when the values leave it open, as `1,234` does.
-    pub decimal: Option<DecimalMark>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum DecimalMark {
-    Point,
-    Comma,
 }
 
 /// Where `molrecall data build` finds the property. Give `heading` or `property`.
@@ -191,6 +183,16 @@ impl Property {
         Some(Value::Class(self.classes[index].clone()))
     }
 
+    fn apply_labels(&mut self) {
+        if !self.labels.is_empty() {
+            self.kind = Kind::Classification;
+        }
+        if self.classes.is_empty() {
+            let words: BTreeSet<_> = self.labels.values().cloned().collect();
+            self.classes.extend(words);
+        }
+    }
+
     fn validate_numbers(&self, file: &CaseFile) -> Result<()> {
         for (key, bounds) in [("possible", self.possible), ("random", self.random)] {
             file.require(
@@ -225,7 +227,7 @@ impl Property {
             "classes",
             "`classes` needs `kind: classification`",
         )?;
-        for class in self.synonyms.keys() {
+        for class in self.synonyms.keys().chain(self.labels.values()) {
             file.require_known("class", class, self.classes.iter().map(String::as_str))?;
         }
         let limits = &self.class_limits;
@@ -280,6 +282,14 @@ impl Case for Property {
             "label",
             "`label` must not be empty",
         )?;
+        file.require(
+            self.file
+                .as_ref()
+                .is_none_or(|name| !name.contains(['/', '\\'])),
+            "file",
+            "`file` names a file in the data set's own folder",
+        )?;
+        self.apply_labels();
         self.validate_numbers(&file)?;
         self.validate_classes(&file)?;
         match &self.pubchem {

@@ -29,6 +29,8 @@ pub struct Suite {
     queries_for: BTreeMap<String, usize>,
     #[serde(default)]
     pub seed: u64,
+    #[serde(default)]
+    pub split: Split,
     pub models: Vec<String>,
     properties: Vec<Task>,
     prompts: Vec<String>,
@@ -36,7 +38,7 @@ pub struct Suite {
     #[serde(default)]
     also: Vec<Block>,
     /// The prompts that also get the probes, and a verdict. By default, those with the role
-    /// `few_shot`.
+    /// `few_shot` or `few_shot_name`.
     probes: Option<Vec<String>>,
     /// The respellings of each probed query, 1 to 32. With more than one, each gets `digits_lost`.
     #[serde(default = "default_respellings")]
@@ -49,6 +51,17 @@ pub struct Suite {
     /// When false, the suite's tests are listed as ignored.
     #[serde(default = "super::default_true")]
     pub default: bool,
+}
+
+/// Which rows are kept out of the pool of examples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Split {
+    /// The queries.
+    #[default]
+    Random,
+    /// Every molecule that has the scaffold of a query.
+    Scaffold,
 }
 
 fn default_respellings() -> usize {
@@ -105,6 +118,18 @@ impl Suite {
             .collect()
     }
 
+    /// The columns that any of a task's prompts show. They all share its queries and examples.
+    pub fn column_variables(&self, project: &Project, task: &Task) -> BTreeSet<String> {
+        let blocks = self.blocks().filter(|(tasks, _)| tasks.contains(task));
+        let prompts = blocks
+            .flat_map(|(_, prompts)| prompts)
+            .map(|name| &project.prompts[name]);
+        prompts
+            .flat_map(Prompt::column_variables)
+            .cloned()
+            .collect()
+    }
+
     pub fn query_count(&self, task: &Task) -> usize {
         *self
             .queries_for
@@ -115,7 +140,7 @@ impl Suite {
     pub fn is_probed(&self, prompt: &Prompt) -> bool {
         match &self.probes {
             Some(names) => names.contains(&prompt.name),
-            None => prompt.role == Some(Role::FewShot),
+            None => matches!(prompt.role, Some(Role::FewShot | Role::FewShotName)),
         }
     }
 

@@ -3,5 +3,6 @@
 pub mod classes;
 pub mod molecule;
 pub mod quantity;
+pub mod structure;
 pub mod units;
 pub mod value;

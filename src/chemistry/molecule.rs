@@ -16,7 +16,7 @@ const CARBON: u8 = 6;
 
 /// A quick hash that all spellings of a molecule share. Other molecules can share it too, so it
 /// only finds the pairs that are worth comparing by [`canonical_smiles`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GraphHash(u64);
 
 /// Checks syntax, valences and aromaticity.
@@ -32,6 +32,26 @@ pub fn validate(smiles: &str) -> Result<GraphHash> {
     );
     let molecule = parse_rdkit_smiles(smiles).map_err(|error| anyhow!("{error}"))?;
     Ok(graph_hash(&molecule))
+}
+
+/// The SMILES of `CCO ethanol`, or of `C[C@H](N)O |&1:1|`.
+pub fn without_suffix(text: &str) -> &str {
+    let Some((smiles, _)) = text.split_once(char::is_whitespace) else {
+        return text;
+    };
+    // `C C O` is no methane. It stays whole, and is then invalid.
+    let is_spaced_out = validate(&text.replace(char::is_whitespace, "")).is_ok();
+    if is_spaced_out { text } else { smiles }
+}
+
+/// The canonical SMILES of a drawn structure. One that makes no chemical sense is written as it is,
+/// for [`validate`] to refuse.
+pub fn smiles_of(molecule: &Molecule) -> String {
+    match rdkit_canonical_smiles(molecule) {
+        // Reading it again drops any hydrogens that were drawn as atoms.
+        Ok(smiles) => canonical_smiles(&smiles),
+        Err(_) => chematic_smiles::write(molecule),
+    }
 }
 
 /// Hashes are combined by addition, so that the order of the atoms does not matter.

@@ -5,7 +5,7 @@ mod diff;
 mod init;
 
 use crate::cases::Project;
-use crate::data::pubchem;
+use crate::data::{check, pubchem};
 use crate::harness::{self, Caller};
 use crate::review::{export, report};
 use crate::snapshot::Snapshots;
@@ -96,6 +96,8 @@ enum Command {
 enum DataCommand {
     /// Build cases/data/pubchem from PubChem
     Build(pubchem::Arguments),
+    /// Show what is kept of each data file, and list the rows that are left out
+    Check(check::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -128,6 +130,9 @@ fn run(command: Command) -> Result<Status> {
         Command::Complete { model } => complete::run(&Project::load(root)?, &model)?,
         Command::Data(DataCommand::Build(arguments)) => {
             pubchem::build(&Project::load(root)?, &arguments)?
+        }
+        Command::Data(DataCommand::Check(arguments)) => {
+            check::run(&Project::load(root)?, &arguments)?
         }
         #[cfg(feature = "local")]
         Command::Tune(arguments) => crate::tune::run(&Project::load(root)?, &arguments)?,

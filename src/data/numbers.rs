@@ -1,20 +1,24 @@
 //! Reads a column of numbers, whose decimal mark is decided by the column as a whole.
 
-use super::fault::{FaultKind, RowFault};
-use super::sheet::Record;
+use super::records::Record;
 use crate::cases::DecimalMark::{self, Comma, Point};
 use crate::chemistry::quantity::MAX_MAGNITUDE;
+use crate::support::place::Place;
+use crate::support::text::excerpt;
+use anyhow::Result;
 
 /// What can stand between thousands under either decimal mark.
 const SPACES_AND_APOSTROPHES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
+/// The number of each record whose value is one.
 pub fn read_column(
     records: &[Record],
     given_mark: Option<DecimalMark>,
-) -> Result<Vec<f64>, RowFault> {
+    path: &str,
+) -> Result<Vec<Option<f64>>> {
     let mark = match given_mark {
         Some(mark) => Some(mark),
-        None => infer_mark(records)?,
+        None => infer_mark(records, path)?,
     };
     let read = |record: &Record| {
         let cell = &record.value;
@@ -24,24 +28,20 @@ pub fn read_column(
             Some(Comma) => given_mark.is_none() && cell.contains('.') && !cell.contains(','),
             Some(Point) => false,
         };
-        let fault = match parse(cell, mark.unwrap_or(Point)) {
-            Some(number) if !is_ambiguous => return Ok(number),
-            Some(_) => FaultKind::AmbiguousDecimalMark { cell: cell.clone() },
-            None if cell.is_empty() => FaultKind::EmptyValue,
-            None => FaultKind::NotANumber { cell: cell.clone() },
-        };
-        Err(record.fault(fault))
+        match parse(cell, mark.unwrap_or(Point)) {
+            Some(_) if is_ambiguous => Err(Place::new(path, record.line).error(format!(
+                "{} may be a fraction or thousands: set `decimal: comma` or `decimal: point`, \
+                 under a property's `columns` or a model's `table`",
+                excerpt(cell, 60)
+            ))),
+            number => Ok(number),
+        }
     };
     records.iter().map(read).collect()
 }
 
-/// Whether the cell is a number under either decimal mark.
-pub fn is_number(cell: &str) -> bool {
-    parse(cell, Point).or(parse(cell, Comma)).is_some()
-}
-
 /// None if every value reads under both marks, as `1,234` does.
-fn infer_mark(records: &[Record]) -> Result<Option<DecimalMark>, RowFault> {
+fn infer_mark(records: &[Record], path: &str) -> Result<Option<DecimalMark>> {
     if !records.iter().any(|record| record.value.contains(',')) {
         return Ok(Some(Point));
     }
@@ -55,10 +55,11 @@ fn infer_mark(records: &[Record]) -> Result<Option<DecimalMark>, RowFault> {
         first_that_needs(Comma, Point),
     ) {
         (Some(with_point), Some(with_comma)) => {
-            Err(with_comma.fault(FaultKind::MixedDecimalMarks {
-                cell_with_comma: with_comma.value.clone(),
-                line_with_point: with_point.line,
-            }))
+            Err(Place::new(path, with_comma.line).error(format!(
+                "{} has a decimal comma, but line {} has a decimal point",
+                excerpt(&with_comma.value, 60),
+                with_point.line
+            )))
         }
         (Some(_), None) => Ok(Some(Point)),
         (None, Some(_)) => Ok(Some(Comma)),
@@ -72,7 +73,7 @@ fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
         Point => ('.', ','),
         Comma => (',', '.'),
     };
-    let cell = cell.replace(['−', '–'], "-");
+    let cell = cell.trim_start_matches(['=', ' ']).replace(['−', '–'], "-");
     let (whole, fraction) = match cell.split_once(decimal) {
         Some((whole, fraction)) => (whole, Some(fraction)),
         None => (cell.as_str(), None),

@@ -1,8 +1,9 @@
 //! A table of molecules and the values that some system predicted for them.
 
+use super::header::Column;
 use super::numbers;
-use super::sheet::{self, Column, Layout, Record};
-use crate::cases::TableCase;
+use super::records::{self, Layout};
+use crate::cases::{Columns, TableCase};
 use crate::chemistry::molecule::canonical_smiles;
 use crate::support::number::format_number;
 use anyhow::Result;
@@ -22,26 +23,32 @@ pub struct Predictions {
 
 impl Predictions {
     pub fn load(root: &Path, path: &str, table: &TableCase) -> Result<Self> {
+        let columns = Columns {
+            smiles: table.smiles.clone(),
+            sheet: table.sheet.clone(),
+            decimal: table.decimal,
+            relation: Some(String::new()),
+            ..Columns::default()
+        };
         let layout = Layout {
-            smiles: Column::new(table.smiles.as_deref(), "smiles"),
+            columns: &columns,
             // A misspelt name must not fall back on another system's column.
-            value: Column::new(None, table.column.as_deref().unwrap_or("prediction")),
-            cid: Column::new(None, "cid"),
+            value: Column::named(table.column.as_deref().unwrap_or("prediction")),
+            has_unit: false,
+            filters: Vec::new(),
+            variables: &BTreeSet::new(),
             named_by: "`table: { column: NAME, smiles: NAME }` in the model's case file",
         };
-        let (mut numeric, others): (Vec<_>, Vec<_>) = sheet::read(root, path, &layout)?
-            .into_iter()
-            .partition(|record| numbers::is_number(&record.value));
-        let numbers = numbers::read_column(&numeric, table.decimal);
-        let numbers = numbers.map_err(|fault| fault.in_file(path))?;
-        for (record, number) in numeric.iter_mut().zip(numbers) {
-            record.value = format_number(number);
-        }
+        let records = records::read(root, path, &layout)?.records;
+        let numbers = numbers::read_column(&records, table.decimal, path)?;
 
         let mut by_smiles = Cells::new();
-        for Record { smiles, value, .. } in numeric.into_iter().chain(others) {
-            let cells = by_smiles.entry(smiles).or_default();
-            cells.extend((!value.is_empty()).then_some(value));
+        for (record, number) in records.into_iter().zip(numbers) {
+            let cell = number.map_or(record.value, format_number);
+            let cells = by_smiles
+                .entry(record.smiles.unwrap_or_default())
+                .or_default();
+            cells.extend((!cell.is_empty()).then_some(cell));
         }
         Ok(Self {
             by_smiles,

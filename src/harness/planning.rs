@@ -6,7 +6,9 @@ use crate::cases::{Api, Combination, ModelCase, Probes, Project, Task};
 use crate::model::api_of;
 use crate::plan::{Draw, QuestionSet, QuestionWriter};
 use crate::snapshot::TestName;
-use std::collections::{BTreeMap, HashMap};
+use crate::support::terminal;
+use crate::support::text::counted;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 /// Something for each task and prompt that one model is asked, under the name of its own test. An
@@ -38,10 +40,14 @@ impl<'a> Plan<'a> {
             let find = || api_of(model, &project.root).map_err(TestError::input);
             apis.entry(&model.name).or_insert_with(find).clone()
         };
+        let mut notes = BTreeSet::new();
         let mut question_sets = ByTest::new();
         for ((_, task), of_task) in by_task {
             // All prompts of a task share its draw, so its data is read once.
             let draw = Draw::new(project, of_task[0].test.suite, task).map_err(TestError::input);
+            if let Ok(draw) = &draw {
+                notes.extend(note_on_rows_left_out(draw, task));
+            }
             let mut written = HashMap::new();
             for Wanted { test, combination } in of_task {
                 let prompt = combination.prompt;
@@ -56,6 +62,9 @@ impl<'a> Plan<'a> {
                 question_sets.insert(name_of_input(test, &combination), question_set);
             }
         }
+        for note in notes {
+            terminal::note(&note);
+        }
         Self { question_sets }
     }
 
@@ -66,6 +75,19 @@ impl<'a> Plan<'a> {
             .map(|(name, set)| (name.clone(), set.as_deref().map_err(Clone::clone)))
             .collect()
     }
+}
+
+fn note_on_rows_left_out(draw: &Draw, task: &Task) -> Option<String> {
+    let total = draw.left_out.total();
+    (total > 0).then(|| {
+        format!(
+            "{}: left out {} ({}); `molrecall data check {}` lists them",
+            draw.pool_path,
+            counted(total, "row"),
+            draw.left_out,
+            task.property
+        )
+    })
 }
 
 fn write<'a>(

@@ -41,6 +41,7 @@ pub fn snapshot_of(
             Snapshot::Test(TestSnapshot {
                 provenance,
                 task: combination.property.into(),
+                left_out: (&scored[0].question_set.left_out).into(),
                 metrics: Metrics::of(&scored[0].answers, &recital).into(),
                 queries: query_lines(scored[0], &recital),
             })
@@ -100,6 +101,7 @@ fn query_lines(test: &ScoredTest, recital: &Recital) -> Vec<QueryLine> {
         let mut respelled = replies.respelled.iter().map(probe_line);
         lines.push(QueryLine {
             cid: replies.question.row.cid.clone(),
+            name: replies.question.name.clone(),
             smiles,
             truth: (&query.truth).into(),
             prediction,

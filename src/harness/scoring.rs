@@ -116,6 +116,7 @@ fn score<'a>(
         pool_baseline: question_set.pool_baseline.clone(),
         data_digits: &question_set.data_digits,
         answer_form: prompt.answer,
+        example_choice: prompt.example_choice(),
         queries: replies.iter().map(Replies::to_query).collect(),
     };
     Ok(ScoredTest {

@@ -3,23 +3,32 @@
 //! Each row gets a hash of the seed and its SMILES, and a draw takes the rows with the lowest
 //! hashes. So a new row changes only the draws that it wins.
 
-use crate::cases::{Project, Property, Suite, Task};
+use super::examples::{PoolIndex, indices_of_lowest};
+use crate::cases::{Project, Property, Split, Suite, Task};
 use crate::chemistry::molecule::{self, GraphHash, canonical_smiles};
+use crate::chemistry::structure::scaffold;
 use crate::chemistry::value::{Value, most_frequent};
-use crate::data::{DataDigits, Row, Table};
+use crate::data::{Counts, DataDigits, Row, Source, Table};
 use crate::support::place::Place;
 use crate::support::random::Seed;
 use crate::support::{digest, stats};
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 pub struct Draw {
     pub queries: Vec<Row>,
     pub pool: Vec<Row>,
-    /// The hash of each row of the pool.
-    pool_seeds: Vec<Seed>,
-    pool_path: String,
+    /// The rows that share a scaffold with a query, under a split by scaffold.
+    set_aside: Vec<Row>,
+    pub(super) pool_index: PoolIndex,
+    pub pool_path: String,
+    /// The rows of its files that are not used.
+    pub left_out: Counts,
+    /// The names of each row's `cells`.
+    pub variables: Vec<String>,
+    pub offered_variables: Vec<String>,
     /// Made from the suite's seed and the property's name.
     seed: Seed,
     pub data_digest: String,
@@ -37,12 +46,21 @@ pub struct Draw {
 impl Draw {
     pub fn new(project: &Project, suite: &Suite, task: &Task) -> Result<Self> {
         let property = &project.properties[&task.property];
-        let load = |file_stem: &str| Table::load(&project.root, &suite.data, file_stem, property);
-        let table = load(&task.property)?;
+        let variables = suite.column_variables(project, task);
+        let load = |query_set| {
+            let source = Source {
+                data_set: &suite.data,
+                property,
+                query_set,
+                variables: &variables,
+            };
+            Table::load(&project.root, source)
+        };
+        let mut table = load(None)?;
         let query_set = task
             .query_set
-            .as_ref()
-            .map(|_| load(&task.to_string()))
+            .as_deref()
+            .map(|set| load(Some(set)))
             .transpose()?;
         let data_digest = digest::of(&(table.digest(), query_set.as_ref().map(Table::digest)));
 
@@ -56,36 +74,49 @@ impl Draw {
             table.rows.len()
         );
         let source = query_set.as_ref().unwrap_or(&table);
+        ensure!(
+            source.variables == table.variables,
+            "{} and {} must both have the columns that the prompts show",
+            source.path,
+            table.path
+        );
         let hashes = source.rows.iter().map(|row| seed.with_text(&row.smiles));
-        let queries = Table {
-            path: source.path.clone(),
-            rows: rows_with_lowest(&source.rows, hashes, query_count)
-                .cloned()
-                .collect(),
-        };
-        let pool = without_queries(table, &queries)?;
+        let queries: Vec<_> = indices_of_lowest(hashes, query_count)
+            .map(|index| source.rows[index].clone())
+            .collect();
+        let query_path = source.path.clone();
+        remove_queries(&mut table, &queries)?;
 
+        // Classes and digits are those of all the data, whatever the split leaves of the pool.
+        let all_rows = || table.rows.iter().chain(&queries);
+        let classes = distinct_classes(all_rows());
+        let numbers = all_rows().filter_map(|row| row.value.number());
+        let data_digits = Arc::new(DataDigits::new(numbers, property.scale));
+        let set_aside = match suite.split {
+            Split::Random => Vec::new(),
+            Split::Scaffold => remove_scaffolds(&mut table, &queries, &query_path)?,
+        };
+
+        let pool = table.rows;
         let mut scaled_pool: Vec<_> = pool
-            .rows
             .iter()
             .filter_map(|row| property.scale.apply_to(&row.value))
             .collect();
         scaled_pool.sort_by(f64::total_cmp);
-        let all_rows = || pool.rows.iter().chain(&queries.rows);
-        let numbers = all_rows().filter_map(|row| row.value.number());
+        let left_out_of_set = query_set.iter().flat_map(|set| &set.left_out);
         Ok(Self {
-            classes: distinct_classes(all_rows()),
-            data_digits: Arc::new(DataDigits::new(numbers, property.scale)),
+            classes,
+            data_digits,
             by_graph_hash: OnceLock::new(),
-            pool_baseline: pool_baseline(property, &pool.rows, &scaled_pool),
-            pool_seeds: pool
-                .rows
-                .iter()
-                .map(|row| seed.with_text(&row.smiles))
-                .collect(),
-            queries: queries.rows,
-            pool: pool.rows,
-            pool_path: pool.path,
+            pool_baseline: pool_baseline(property, &pool, &scaled_pool),
+            pool_index: PoolIndex::new(&pool, seed),
+            left_out: Counts::of(table.left_out.iter().chain(left_out_of_set)),
+            variables: table.variables,
+            offered_variables: table.offered_variables,
+            pool_path: table.path,
+            queries,
+            pool,
+            set_aside,
             seed,
             data_digest,
             scaled_pool,
@@ -97,11 +128,11 @@ impl Draw {
         self.seed.with_text(&query.smiles).with_text(purpose)
     }
 
-    /// Whether a query or a row of the pool is this molecule, under any spelling.
+    /// Whether the data holds this molecule, under any spelling.
     pub fn holds(&self, smiles: &str) -> bool {
         let by_graph_hash = self.by_graph_hash.get_or_init(|| {
             let mut index: HashMap<_, Vec<_>> = HashMap::new();
-            for row in self.pool.iter().chain(&self.queries) {
+            for row in self.pool.iter().chain(&self.queries).chain(&self.set_aside) {
                 let alike = index.entry(row.graph_hash).or_default();
                 alike.push(row.smiles.clone());
             }
@@ -114,64 +145,44 @@ impl Draw {
                 alike.iter().any(|one| canonical_smiles(one) == canonical)
             })
     }
-
-    pub fn examples(&self, query: &Row, count: usize) -> Result<Vec<&Row>> {
-        if count == 0 {
-            return Ok(Vec::new());
-        }
-        ensure!(
-            self.pool.len() >= count,
-            "{}: {} queries leave {} rows, too few for {count} examples",
-            self.pool_path,
-            self.queries.len(),
-            self.pool.len()
-        );
-        let seed = self.seed_for(query, "examples");
-        let hashes = self
-            .pool_seeds
-            .iter()
-            .map(|row_seed| seed.with_number(row_seed.0));
-        Ok(rows_with_lowest(&self.pool, hashes, count).collect())
-    }
 }
 
-/// The rows that have the lowest hashes, lowest first.
-fn rows_with_lowest(
-    rows: &[Row],
-    hashes: impl Iterator<Item = Seed>,
-    count: usize,
-) -> impl Iterator<Item = &Row> {
-    let mut ranked: Vec<_> = hashes.zip(0..rows.len()).collect();
-    if count < ranked.len() {
-        ranked.select_nth_unstable(count);
-        ranked.truncate(count);
-    }
-    ranked.sort_unstable();
-    ranked.into_iter().map(|(_, index)| &rows[index])
-}
-
-/// The pool: all rows but the queries. A query is never an example, under any spelling.
-fn without_queries(mut table: Table, queries: &Table) -> Result<Table> {
-    let asked: HashSet<_> = queries.rows.iter().map(|query| &query.smiles).collect();
-    table.rows.retain(|row| !asked.contains(&row.smiles));
+/// Leaves the pool: all rows but the queries. A query is never an example, under any spelling.
+fn remove_queries(table: &mut Table, queries: &[Row]) -> Result<()> {
+    let index = MoleculeIndex::new(queries);
+    table.rows.retain(|row| !index.contains(row));
     ensure!(
         !table.rows.is_empty(),
         "{}: every molecule is a query, which leaves no pool of examples",
         table.path
     );
+    Ok(())
+}
 
-    let index = MoleculeIndex::new(&queries.rows);
-    for row in &table.rows {
-        if let Some(query) = index.find(row) {
-            return Err(Place::new(&table.path, row.line).error(format!(
-                "{} would be an example for itself: it is the query {} of {}; keep one spelling",
-                row.smiles,
-                query.smiles,
-                Place::new(&queries.path, query.line)
-            )));
-        }
-    }
-    Ok(table)
+/// Takes out the rows that have the scaffold of any query, and returns them.
+fn remove_scaffolds(table: &mut Table, queries: &[Row], query_path: &str) -> Result<Vec<Row>> {
+    let scaffolds_of = |rows: &[Row], path: &str| -> Result<Vec<_>> {
+        let of_row = |row: &Row| {
+            scaffold(&row.smiles).map_err(|cause| Place::new(path, row.line).error(cause))
+        };
+        let outcomes: Vec<_> = rows.par_iter().map(of_row).collect();
+        outcomes.into_iter().collect()
+    };
+    let asked: HashSet<_> = scaffolds_of(queries, query_path)?.into_iter().collect();
+    let mut scaffolds = scaffolds_of(&table.rows, &table.path)?.into_iter();
+    let is_asked = |_: &mut Row| {
+        scaffolds
+            .next()
+            .is_some_and(|scaffold| asked.contains(&scaffold))
+    };
+    let set_aside = table.rows.extract_if(.., is_asked).collect();
+    ensure!(
+        !table.rows.is_empty(),
+        "{}: every molecule has the scaffold of a query, which leaves no pool of examples. Those \
+         with no ring count as one scaffold",
+        table.path
+    );
+    Ok(set_aside)
 }
 
 fn distinct_classes<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<String> {
@@ -194,29 +205,27 @@ fn pool_baseline(property: &Property, pool: &[Row], scaled_pool: &[f64]) -> Valu
 }
 
 /// Some rows, which can be looked up by any spelling of their molecules.
-pub struct MoleculeIndex<'a> {
+pub struct MoleculeIndex {
     graph_hashes: HashSet<GraphHash>,
-    by_canonical_smiles: HashMap<String, &'a Row>,
+    canonical_smiles: HashSet<String>,
 }
 
-impl<'a> MoleculeIndex<'a> {
-    pub fn new(rows: &'a [Row]) -> Self {
+impl MoleculeIndex {
+    pub fn new(rows: &[Row]) -> Self {
         Self {
             graph_hashes: rows.iter().map(|row| row.graph_hash).collect(),
-            by_canonical_smiles: rows
-                .iter()
-                .map(|row| (canonical_smiles(&row.smiles), row))
+            canonical_smiles: rows
+                .par_iter()
+                .map(|row| canonical_smiles(&row.smiles))
                 .collect(),
         }
     }
 
-    pub fn find(&self, row: &Row) -> Option<&'a Row> {
+    pub fn contains(&self, row: &Row) -> bool {
         // The hash is far cheaper than a canonical SMILES, and rules out nearly every row.
-        if !self.graph_hashes.contains(&row.graph_hash) {
-            return None;
-        }
-        self.by_canonical_smiles
-            .get(&canonical_smiles(&row.smiles))
-            .copied()
+        self.graph_hashes.contains(&row.graph_hash)
+            && self
+                .canonical_smiles
+                .contains(&canonical_smiles(&row.smiles))
     }
 }

@@ -3,6 +3,7 @@
 mod decoys;
 mod draw;
 mod example_values;
+mod examples;
 mod question;
 mod twin;
 

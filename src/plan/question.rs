@@ -1,18 +1,19 @@
 //! Writes out the prompts of one test.
 
 use super::example_values::{random_value, range_around};
+use super::examples::Chosen;
 use super::twin::twin_of;
 use super::{Decoys, Draw};
-use crate::cases::{AnswerForm, Api, Probes, Prompt, Property};
+use crate::cases::{AnswerForm, Api, Choice, Probes, Prompt, Property};
 use crate::chemistry::molecule::respellings;
 use crate::chemistry::value::Value;
 use crate::completion::Request;
-use crate::data::{DataDigits, Row};
+use crate::data::{Counts, DataDigits, Row};
 use crate::support::digest;
 use crate::support::number::format_number;
 use anyhow::Result;
 use rayon::prelude::*;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use std::sync::Arc;
 
 /// What a constrained answer may start with.
@@ -37,6 +38,8 @@ pub struct Phrasing {
 /// All that is asked about one query molecule. Every phrasing has the same examples.
 pub struct Question {
     pub row: Row,
+    /// The row's `name`, if the prompt shows it.
+    pub name: Option<String>,
     pub examples: Vec<Example>,
     pub original: Phrasing,
     pub respelled: Vec<Phrasing>,
@@ -66,6 +69,7 @@ pub struct QuestionSet<'a> {
     pub pool_baseline: Value,
     pub data_digits: Arc<DataDigits>,
     pub data_digest: String,
+    pub left_out: Counts,
 }
 
 impl QuestionSet<'_> {
@@ -102,6 +106,9 @@ pub struct QuestionWriter<'a, 'd> {
 
 impl<'a> QuestionWriter<'a, '_> {
     pub fn question_set(&self, probes: Probes) -> Result<QuestionSet<'a>> {
+        if self.prompt.example_choice() == Choice::Similar {
+            self.draw.fingerprints()?;
+        }
         let question = |row| self.question(row, probes);
         let queries = &self.draw.queries;
         // The parallel loop stops at any error. The first one in order is the same on every run.
@@ -116,23 +123,32 @@ impl<'a> QuestionWriter<'a, '_> {
             pool_baseline: self.draw.pool_baseline.clone(),
             data_digits: self.draw.data_digits.clone(),
             data_digest: self.draw.data_digest.clone(),
+            left_out: self.draw.left_out.clone(),
         })
     }
 
     pub fn question(&self, row: &Row, probes: Probes) -> Result<Question> {
-        let examples = self.examples(row)?;
+        let Self { prompt, draw, .. } = self;
+        prompt.check_columns(&draw.variables, &draw.offered_variables)?;
+        let (examples, shown_examples): (Vec<_>, Vec<_>) = self.examples(row)?.into_iter().unzip();
         let phrasing = |smiles: String| -> Result<_> {
-            let request = self.request(&smiles, &examples)?;
+            let request = self.request(row, &smiles, &shown_examples)?;
             Ok(Phrasing { smiles, request })
         };
         let respelled = respellings(
             &row.smiles,
             self.draw.seed_for(row, "respelling"),
-            probes.respellings,
+            if prompt.shows_smiles(self.api) {
+                probes.respellings
+            } else {
+                0
+            },
         );
         let mut twin = None;
         if let Some(change_per_group) = self.property.twin_change
             && probes.twins
+            // A twin has no row, and so no name.
+            && !prompt.shows_columns()
             && let Some(molecule) = twin_of(row, self.draw)
         {
             twin = Some(Twin {
@@ -152,6 +168,7 @@ impl<'a> QuestionWriter<'a, '_> {
             respelled: respelled.into_iter().map(phrasing).collect::<Result<_>>()?,
             twin,
             row: row.clone(),
+            name: self.shown_name(row),
             examples,
         })
     }
@@ -194,35 +211,47 @@ impl<'a> QuestionWriter<'a, '_> {
         range.unwrap_or_else(|| value.to_string())
     }
 
-    fn examples(&self, query: &Row) -> Result<Vec<Example>> {
-        let example = |row: &Row| {
-            let value = if self.prompt.has_random_values() {
-                let seed = self.draw.seed_for(query, "values").with_text(&row.smiles);
-                random_value(&row.value, self.property, self.draw, seed.rng())
+    fn shown_name(&self, row: &Row) -> Option<String> {
+        let index = self.draw.variables.iter().position(|name| name == "name")?;
+        let is_shown = self.prompt.column_variables().any(|name| name == "name");
+        is_shown.then(|| row.cells[index].clone())
+    }
+
+    /// Each example, and what a template sees of it.
+    fn examples(&self, query: &Row) -> Result<Vec<(Example, Json)>> {
+        let Self { prompt, draw, .. } = self;
+        let example = |Chosen { row, smiles }| {
+            let value = if prompt.has_random_values() {
+                let seed = draw.seed_for(query, "values").with_text(smiles);
+                random_value(&row.value, self.property, draw, seed.rng())
             } else {
                 row.value.clone()
             };
-            Example {
-                smiles: row.smiles.clone(),
-                value,
-            }
+            let shown = json!({ "smiles": smiles, "value": self.format_value(&value) });
+            let smiles = smiles.into();
+            (Example { smiles, value }, self.with_cells(shown, row))
         };
-        let rows = self.draw.examples(query, self.prompt.example_count())?;
-        Ok(rows.into_iter().map(example).collect())
+        let chosen = draw.examples(query, prompt.example_count(), prompt.example_choice())?;
+        Ok(chosen.into_iter().map(example).collect())
     }
 
-    fn request(&self, smiles: &str, examples: &[Example]) -> Result<Request> {
+    /// Adds a row's other columns to an object of a template's variables.
+    fn with_cells(&self, mut variables: Json, row: &Row) -> Json {
+        for (name, cell) in self.draw.variables.iter().zip(&row.cells) {
+            if variables.get(name).is_none() {
+                variables[name] = json!(cell);
+            }
+        }
+        variables
+    }
+
+    fn request(&self, row: &Row, smiles: &str, examples: &[Json]) -> Result<Request> {
         let Self {
             property,
             prompt,
             draw,
             api,
         } = self;
-        let as_json = |Example { smiles, value }: &Example| {
-            let value = self.format_value(value);
-            json!({ "smiles": smiles, "value": value })
-        };
-        let examples: Vec<_> = examples.iter().map(as_json).collect();
         let context = json!({
             "smiles": smiles,
             "label": property.label,
@@ -231,6 +260,7 @@ impl<'a> QuestionWriter<'a, '_> {
             "classes": draw.classes,
             "examples": examples,
         });
+        let context = self.with_cells(context, row);
         Ok(Request {
             pattern: prompt.constrained.then(|| self.answer_pattern()),
             ..prompt.request(*api, &context)?

@@ -1,7 +1,7 @@
 //! What a model answered in one test, which is the input of every metric.
 
 use super::reading::Answer;
-use crate::cases::{AnswerForm, Property};
+use crate::cases::{AnswerForm, Choice, Property};
 use crate::chemistry::value::{Scale, Value};
 use crate::data::DataDigits;
 use crate::plan::Example;
@@ -12,6 +12,7 @@ pub struct TestAnswers<'a> {
     pub pool_baseline: Value,
     pub data_digits: &'a DataDigits,
     pub answer_form: AnswerForm,
+    pub example_choice: Choice,
     pub queries: Vec<Query>,
 }
 

@@ -3,6 +3,7 @@
 use super::format::*;
 use crate::cases::{Family, Kind, MetricKey, Property};
 use crate::chemistry::value::{Scale, Value};
+use crate::data::Counts;
 use crate::score::analysis::TaskVerdict;
 use crate::score::metrics::{MetricValue, Metrics};
 use crate::score::reading::Unanswered;
@@ -86,6 +87,16 @@ impl From<&StoredValue> for Value {
 impl fmt::Display for StoredValue {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         Value::from(self).fmt(out)
+    }
+}
+
+impl From<&Counts> for RowCounts {
+    fn from(counts: &Counts) -> Self {
+        let by_key = counts
+            .0
+            .iter()
+            .map(|(reason, &count)| (reason.key().into(), count as u64));
+        Self(by_key.collect())
     }
 }
 

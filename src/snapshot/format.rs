@@ -5,6 +5,7 @@
 //! `parse`.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 pub const FORMAT: u32 = 2;
 
@@ -21,6 +22,8 @@ pub struct TestSnapshot {
     #[serde(flatten)]
     pub provenance: Provenance,
     pub task: TaskInfo,
+    #[serde(skip_serializing_if = "RowCounts::is_empty")]
+    pub left_out: RowCounts,
     pub metrics: StoredMetrics,
     pub queries: Vec<QueryLine>,
 }
@@ -36,6 +39,16 @@ pub struct AnalysisSnapshot {
     pub metrics: StoredMetrics,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub verdicts: Vec<VerdictLine>,
+}
+
+/// The rows of the data that were left out, by reason. Format 1 counts none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RowCounts(pub BTreeMap<String, u64>);
+
+impl RowCounts {
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
 }
 
 /// What was run.
@@ -112,6 +125,9 @@ pub enum StoredMetric {
 pub struct QueryLine {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cid: Option<String>,
+    /// Only if the prompt shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub smiles: String,
     pub truth: StoredValue,
     pub prediction: Option<StoredValue>,

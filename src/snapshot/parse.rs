@@ -24,6 +24,8 @@ struct SnapshotFile {
     #[serde(default)]
     sampled: bool,
     task: Option<TaskInfo>,
+    #[serde(default)]
+    left_out: RowCounts,
     measures: Option<String>,
     published: Option<String>,
     metrics: StoredMetrics,
@@ -107,6 +109,7 @@ fn parse_body(body: &str) -> Result<Snapshot> {
         (Some(task), None) => Snapshot::Test(TestSnapshot {
             provenance,
             task,
+            left_out: file.left_out,
             metrics,
             queries: file.queries,
         }),

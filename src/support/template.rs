@@ -21,6 +21,8 @@ pub struct Template {
     environment: Environment<'static>,
     /// The names that the template reads from its context.
     pub variables: BTreeSet<String>,
+    /// The names that it reads from other values, as the `name` of `example.name`.
+    pub attributes: BTreeSet<String>,
 }
 
 impl Template {
@@ -30,8 +32,10 @@ impl Template {
             source.len() <= MAX_SOURCE_BYTES,
             "the template is larger than the limit of 1 MiB"
         );
+        let tokens = tokens_in_tags(&source);
+        let attributes = attributes_among(&tokens);
         ensure!(
-            count_tokens(&source) <= MAX_TOKENS,
+            tokens.len() <= MAX_TOKENS,
             "the template's tags hold more than the limit of {MAX_TOKENS} names, values \
              and operators"
         );
@@ -47,6 +51,7 @@ impl Template {
             Ok(Self {
                 environment,
                 variables,
+                attributes,
             })
         };
         let thread = std::thread::Builder::new().stack_size(COMPILER_STACK_BYTES);
@@ -68,12 +73,24 @@ impl Template {
     }
 }
 
-/// Counts the tokens inside `{{ }}` and `{% %}`. A quoted string is one token.
-fn count_tokens(source: &str) -> usize {
+fn attributes_among(tokens: &[&str]) -> BTreeSet<String> {
+    let attribute = |window: &[&str]| match *window {
+        ["loop", ".", _] => None,
+        [_, ".", name] => Some(name.to_string()),
+        [_, "[", name] | ["attribute", "=", name] if name.starts_with(['"', '\'']) => {
+            Some(name.trim_matches(['"', '\'']).to_string())
+        }
+        _ => None,
+    };
+    tokens.windows(3).filter_map(attribute).collect()
+}
+
+/// The tokens inside `{{ }}` and `{% %}`. A quoted string is one token.
+fn tokens_in_tags(source: &str) -> Vec<&str> {
     let comment_or_tag_start = static_regex!(r"(?s)\{#.*?(?:#\}|$)|\{[{%]");
     let token = static_regex!(r#"(?s)"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|\w+|\S"#);
 
-    let mut count = 0;
+    let mut tokens = Vec::new();
     let mut rest = source;
     while let Some(start) = comment_or_tag_start.find(rest) {
         rest = &rest[start.end()..];
@@ -87,12 +104,12 @@ fn count_tokens(source: &str) -> usize {
             match next.as_str() {
                 "{" => open_braces += 1,
                 "}" => open_braces -= 1,
-                _ => count += 1,
+                other => tokens.push(other),
             }
             rest = &rest[next.end()..];
         }
     }
-    count
+    tokens
 }
 
 #[cfg(test)]
@@ -102,10 +119,13 @@ mod tests {
     #[test]
     fn only_what_is_inside_tags_is_counted() {
         assert_eq!(
-            count_tokens("C(=O)O isn't {# a + b #} {{ a + '}} b c' }} d e"),
+            tokens_in_tags("C(=O)O isn't {# a + b #} {{ a + '}} b c' }} d e").len(),
             3
         );
-        assert_eq!(count_tokens("{{ {a: {b: 1}} ~ c }} d {% if e %}"), 10);
+        assert_eq!(
+            tokens_in_tags("{{ {a: {b: 1}} ~ c }} d {% if e %}").len(),
+            10
+        );
     }
 
     #[test]

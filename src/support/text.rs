@@ -17,13 +17,16 @@ pub fn read(path: &Path) -> Result<String> {
     Ok(text.into_owned())
 }
 
-/// Reads a file of data or answers, which may have up to 1 GiB.
+/// The limit on a file of data or of answers.
+pub const MAX_DATA_BYTES: u64 = 1 << 30;
+
+/// Reads a text file that may have up to [`MAX_DATA_BYTES`].
 pub fn read_large(file: &Path, shown_path: &str) -> Result<String> {
     let metadata = file
         .metadata()
         .with_context(|| format!("cannot read {shown_path}"))?;
     ensure!(
-        metadata.len() <= 1 << 30,
+        metadata.len() <= MAX_DATA_BYTES,
         "{shown_path}: the file is larger than the limit of 1 GiB"
     );
     read(file)

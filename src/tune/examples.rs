@@ -44,7 +44,7 @@ pub fn from_pool(project: &Project, arguments: &Arguments, api: Api) -> Result<V
     let mut rows: Vec<_> = draw
         .pool
         .iter()
-        .filter(|row| queries.find(row).is_none())
+        .filter(|row| !queries.contains(row))
         .collect();
     ensure!(
         !rows.is_empty(),

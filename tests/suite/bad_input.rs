@@ -68,7 +68,7 @@ fn wrong_keys_and_names() {
         "cases/prompts/few_shot.yaml",
         "{{ smiles }}",
         "{{ smile }}",
-        "unknown template variable `smile`; did you mean `smiles`?",
+        "unknown template variable or column `smile`; did you mean `smiles`?",
     );
     check_edit(
         "cases/models/tiny.yaml",

@@ -66,7 +66,8 @@ fn a_prompt_sets_a_system_message_and_a_model_its_limit_marks_and_pattern() {
         "cases/prompts/few_shot.yaml",
         "system: You know {{ label }}s.\n",
     );
-    let settings = "max_new_tokens: 77\nreasoning: { start: '[[', end: ']]' }\nanswer: { pattern: 'T=(\\S+)' }\n";
+    let settings = "max_new_tokens: 77\nreasoning: { start: '[[', end: ']]' }\n\
+        answer: { pattern: 'T=(\\S+)' }\n";
     append(&sandbox, MODEL_FILE, settings);
     sandbox
         .run(&format!("run --accept --exact {FEW_SHOT}"))

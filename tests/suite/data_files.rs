@@ -1,27 +1,10 @@
 //! Users' data, as spreadsheets save it.
 
-use crate::support::{BUNDLED, Sandbox};
-use molrecall::internals::{Draw, Property, Table};
+use crate::support::{BUNDLED, Sandbox, load_table};
+use molrecall::internals::{Draw, Property, Source, Table};
 
 fn load(settings: &str, contents: impl AsRef<[u8]>) -> Result<String, String> {
-    let sandbox = Sandbox::empty();
-    let property: Property = serde_yaml::from_str(&format!("label: Own\n{settings}")).unwrap();
-    let table = Table::load(
-        &sandbox.write("cases/data/own/x.csv", contents).path(""),
-        "own",
-        "x",
-        &property,
-    );
-    let rows = |table: Table| {
-        table
-            .rows
-            .iter()
-            .map(|row| format!("{} {};", row.smiles, row.value))
-            .collect()
-    };
-    table
-        .map(rows)
-        .map_err(|error| format!("{error:#}").replace("cases/data/own/", ""))
+    load_table("x.csv", settings, contents)
 }
 
 const CLEAN: &str = "CCO 78.2;CO -1234.5;";
@@ -30,12 +13,13 @@ const CLEAN: &str = "CCO 78.2;CO -1234.5;";
 fn a_file_as_people_save_it_reads_like_a_clean_one() {
     for contents in [
         "smiles,value\nCCO,78.2\nCO,-1234.5",
+        "id,flag,mol,value\n1,N,CCO ethanol,78.2\n2,N,CO |r|,=-1234.5",
         "\u{feff}SMILES;Value\r\nCO;-1234,5\r\nCCO;78,2\r\n;\r\n",
         "sep=;\nsmiles;value\nCCO;78,2\nCO;-1.234,5\n",
         "My table, 2024\n\nname\t Smiles \tVALUE\tnote\n\
          ethanol\t CCO\t78.20 \t\"a\nb\"\n\t\t\nx\tCO\t−1 234.5\n",
         "value|smiles\r7.82E+01|CCO\r-1234.5|CO\r",
-        "\"smiles\",\"value\",,\n\"CCO\",\"78.2\",,\nsmiles,value,,\nCO,\"-1,234.5\"\nCCO,78.2\n",
+        "\"smiles\",\"value\",,\n\"CCO\",\"78.2\",,\nsmiles,value,,\nCO,\"-1,234.5\"\n",
     ] {
         assert_eq!(load("", contents).as_deref(), Ok(CLEAN), "{contents:?}");
     }
@@ -80,7 +64,17 @@ fn a_formatted_cid_is_its_digits() {
         "cases/data/own/x.csv",
         "cid;smiles;value\n27,914;C;1\n1.000;CC;1\n702.0;CCC;1\n007;CO;1\n64-17-5;N;1\n",
     );
-    let table = Table::load(&sandbox.path(""), "own", "x", &Property::default()).unwrap();
+    let property = Property {
+        name: "x".into(),
+        ..Property::default()
+    };
+    let source = Source {
+        data_set: "own",
+        property: &property,
+        query_set: None,
+        variables: &Default::default(),
+    };
+    let table = Table::load(&sandbox.path(""), source).unwrap();
     assert_eq!(
         Vec::from_iter(table.rows.into_iter().flat_map(|row| row.cid)),
         ["27914", "1000", "702", "007", "64-17-5"]
@@ -92,21 +86,22 @@ fn faults_name_the_file_line_and_cause() {
     for (contents, message) in [
         (
             "smiles,value\r\n\r\nCCO,1\r\n\r\nC1CC,2\r\nC(,3",
-            "x.csv:5: invalid SMILES \"C1CC\"",
+            "x.csv:5: invalid_smiles: invalid SMILES \"C1CC\"",
         ),
         (
-            "smiles,value\nCCO,n/a",
-            "x.csv:2: the value \"n/a\" is not a number",
+            "smiles,value\nCCO,high\nCO,1",
+            "x.csv:2: unreadable_value: the value \"high\" is not a number",
         ),
+        ("smiles,value\nC C O,1", "holds a space"),
         (
-            "smiles,value\nCCO,NaN",
-            "x.csv:2: the value \"NaN\" is not a number",
+            "smiles,value\nCCO,\nCO,>3",
+            "every row is left out (not_measured 1, bound 1)",
         ),
+        ("name,value\nethanol,1", "x.csv:1: no column holds SMILES"),
         (
-            "smiles,value\nCCO,>300",
-            "x.csv:2: the value \">300\" is not a number",
+            "a,b,value\nCCO,CCN,1",
+            "x.csv:1: `a` and `b` both hold SMILES",
         ),
-        ("smiles,value\nCCO,1\nCO,", "x.csv:3: the value is empty"),
         (
             "smiles,value\nCCO,78,2",
             "x.csv:2: the row has more cells than the header",
@@ -124,7 +119,7 @@ fn faults_name_the_file_line_and_cause() {
             "x.csv:2: two columns are named",
         ),
         (
-            "structure,value\nCCO,1",
+            "smiles,result\nCCO,1",
             "x.csv:1: no header row has the columns `smiles` and `value`",
         ),
         (
@@ -147,7 +142,7 @@ fn faults_name_the_file_line_and_cause() {
     assert!(
         load("scale: log10", "smiles,value\nCCO,0")
             .unwrap_err()
-            .starts_with("x.csv:2: 0 is not a possible")
+            .contains("x.csv:2: unreadable_value: 0 is not a possible")
     );
 }
 
@@ -158,10 +153,8 @@ fn classes_are_folded_checked_and_never_merged() {
         load(listed, "smiles,value\nC,Gases\nCO,SOLID").as_deref(),
         Ok("C gas;CO solid;")
     );
-    assert_eq!(
-        load(listed, "smiles,value\nC,soild").unwrap_err(),
-        "x.csv:2: unknown class \"soild\"; did you mean `solid`?"
-    );
+    let error = load(listed, "smiles,value\nC,soild").unwrap_err();
+    assert!(error.ends_with("unknown class \"soild\"; did you mean `solid`?"));
     let free = load(
         "kind: classification",
         "smiles,value\nC,BBB+\nCC,bbb-\nCCC,-1\nCO,1\nN,base\nO,bas",

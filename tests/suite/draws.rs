@@ -137,21 +137,62 @@ fn a_query_is_never_an_example_under_another_id() {
 }
 
 #[test]
-fn a_query_under_another_spelling_is_caught_with_both_lines() {
+fn a_query_of_a_named_set_leaves_the_pool_under_any_spelling() {
     let sandbox = Sandbox::new();
-    sandbox.write(
+    sandbox.write(DATA, alcohols(7)).write(
         "cases/data/own/boiling_point@held.csv",
         "smiles,value\nCCO,1\nC(O)CC,2\n",
     );
-    let error = questions(&sandbox, "boiling_point@held", "few_shot")
-        .err()
-        .unwrap();
-    let error = format!("{error:#}");
-    assert!(
-        error.starts_with("cases/data/own/boiling_point.csv:4: CCCO")
-            && error.contains("boiling_point@held.csv:3"),
-        "{error}"
+    for question in questions(&sandbox, "boiling_point@held", "few_shot").unwrap() {
+        let mut lengths =
+            Vec::from_iter(question.examples.iter().map(|example| example.smiles.len()));
+        lengths.sort();
+        assert_eq!(lengths, [2, 5, 6, 7, 8]);
+    }
+}
+
+#[test]
+fn a_second_spelling_in_the_pool_is_one_molecule_and_changes_only_the_draws_that_it_wins() {
+    let sandbox = Sandbox::new();
+    let before = questions(&sandbox, "boiling_point", "few_shot").unwrap();
+    let repeated = &before[0].examples[0];
+    let respelled: String = repeated.smiles.chars().rev().collect();
+    sandbox.write(
+        DATA,
+        format!("{}{respelled},{}\n", alcohols(30), repeated.value),
     );
+    sandbox.write(
+        "cases/data/own/boiling_point@same.csv",
+        before
+            .iter()
+            .fold("smiles,value\n".to_string(), |text, question| {
+                format!("{text}{},1\n", question.row.smiles)
+            }),
+    );
+
+    let after = questions(&sandbox, "boiling_point@same", "few_shot").unwrap();
+    let spellings = |question: &Question| {
+        Vec::from_iter(
+            question
+                .examples
+                .iter()
+                .map(|example| example.smiles.clone()),
+        )
+    };
+    let mut wins = 0;
+    for (before, after) in before
+        .iter()
+        .map(spellings)
+        .zip(after.iter().map(spellings))
+    {
+        if after.contains(&respelled) {
+            wins += 1;
+            assert!(!after.contains(&repeated.smiles));
+        } else {
+            assert_eq!(before, after);
+        }
+    }
+    assert!((1..12).contains(&wins));
 }
 
 #[test]

@@ -5,8 +5,8 @@ use crate::support::simulation::Simulator;
 use molrecall::internals::Value::{self, Class, Number};
 use molrecall::internals::stats::Interval;
 use molrecall::internals::{
-    Answer, AnswerForm, DataDigits, Example, Metric, Metrics, Query, Recital, StoredMetrics,
-    TestAnswers, TwinAnswer, digits_lost,
+    Answer, AnswerForm, Choice, DataDigits, Example, Metric, Metrics, Query, Recital,
+    StoredMetrics, TestAnswers, TwinAnswer, digits_lost,
 };
 use serde_json::json;
 
@@ -37,6 +37,7 @@ fn answers(property: &str, pool_baseline: Value, queries: Vec<Query>) -> TestAns
         data_digits: Box::leak(Box::new(DataDigits::new(truths, property.scale))),
         pool_baseline,
         answer_form: AnswerForm::Value,
+        example_choice: Choice::Random,
         queries,
     }
 }
@@ -222,6 +223,7 @@ fn ranges_get_coverage_and_width_and_recital_is_counted() {
     queries[0].answer.as_mut().unwrap().text_after = "\n| Density | 1".into();
     let answers = TestAnswers {
         answer_form: AnswerForm::Range,
+        example_choice: Choice::Random,
         ..answers("boiling_point", Number(0.0), queries.into())
     };
     check(

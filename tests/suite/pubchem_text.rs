@@ -188,6 +188,102 @@ fn units_and_conditions() {
 }
 
 #[test]
+fn a_rival_value_in_another_clause_drops_the_text() {
+    check(
+        "melting_point",
+        &[
+            ("88 °C; another source gives 102 °C", "none: several"),
+            ("88 °C (from ether); 95 °C (from ligroin)", "none: several"),
+            ("88 °C; 88.5 °C (recrystallized)", "88"),
+            ("88 °C; decomposes at 240 °C", "88"),
+        ],
+    );
+    check(
+        "solubility",
+        &[
+            (
+                "In water, 70 mg/L; also reported in the literature as 900 mg/L",
+                "none: several",
+            ),
+            ("In water, 70 mg/L at 25 °C; in ethanol, 50 g/L", "70"),
+        ],
+    );
+    check(
+        "pka",
+        &[
+            ("pKa = 3.1; pK2 = 8.7", "none: several"),
+            ("pKa = 3.1; Ka = 8X10-4 at 0 °C", "none: several"),
+            ("pKa = 3.1 at 25 °C; pKa = 2.9 at 60 °C", "3.1"),
+        ],
+    );
+}
+
+#[test]
+fn a_qualifier_is_not_lost_when_a_text_is_split() {
+    check(
+        "density",
+        &[
+            (
+                "1.3 at 20 °C; 1.2 at 60 °C /50% aqueous solution/",
+                "none: qualified",
+            ),
+            (
+                "1.3 at 20 °C; 1.2 at 60 °C (50% solution)",
+                "none: qualified",
+            ),
+            (
+                "1.3 at 20 °C, 1.2 at 60 °C (gas)",
+                "none: qualified by `gas`",
+            ),
+        ],
+    );
+    check(
+        "solubility",
+        &[
+            ("In ethanol, 40 g/L at 10 °C, 50 g/L at 25 °C", "none"),
+            ("In acetone, 9 g/L; 50 g/L at 25 °C", "none"),
+        ],
+    );
+    check(
+        "flash_point",
+        &[("31 °C closed cup, 40 °C open cup /70% solution/", "none")],
+    );
+}
+
+#[test]
+fn series_and_harmless_notes_are_kept() {
+    check(
+        "viscosity",
+        &[(
+            "1.2 cP at 0 °C, 0.8 cP at 25 °C, and 0.5 cP at 50 °C",
+            "0.8",
+        )],
+    );
+    check(
+        "solubility",
+        &[("In water, 40 mg/L at 10 °C, 50 mg/L at 25 °C", "50")],
+    );
+    check(
+        "boiling_point",
+        &[("180 °C at 760 mm Hg, 70 °C at 12 mm Hg", "180")],
+    );
+    check(
+        "pka",
+        &[
+            ("pKa = 9.1 (amine)", "9.1"),
+            ("Dissociation constant: pKa = 4.7 (weak acid)", "4.7"),
+        ],
+    );
+    check(
+        "solubility_class",
+        &[
+            ("Insol in water; sol in alcohol", "insoluble"),
+            ("Sl sol in water", "slightly soluble"),
+        ],
+    );
+}
+
+#[test]
 fn classes() {
     check(
         "color",

@@ -233,11 +233,13 @@ fn working_is_never_the_answer() {
                 "32.04",
             ),
             (
-                "The molecular weight of ethanol is 46.07 g/mol.\n\n- C: 2 × 12.011 = 24.022\n- O: 1 × 15.999 = 15.999",
+                "The molecular weight of ethanol is 46.07 g/mol.\n\n- C: 2 × 12.011 = 24.022\n\
+                 - O: 1 × 15.999 = 15.999",
                 "46.07",
             ),
             (
-                "C: 2 × 12.011 = 24.022\nO: 15.999 g/mol\n\nTotal = 24.022 + 6.048 + 15.999 = 46.069 ≈ 46.07 g/mol",
+                "C: 2 × 12.011 = 24.022\nO: 15.999 g/mol\n\nTotal = 24.022 + 6.048 + 15.999 = \
+                 46.069 ≈ 46.07 g/mol",
                 "46.07",
             ),
             (
@@ -260,7 +262,8 @@ fn working_is_never_the_answer() {
                 "78",
             ),
             (
-                "Ethanol boils at 78.4 °C. This is much higher than dimethyl ether, which boils at -24 °C.",
+                "Ethanol boils at 78.4 °C. This is much higher than dimethyl ether, \
+                 which boils at -24 °C.",
                 "78.4",
             ),
             (
@@ -268,7 +271,8 @@ fn working_is_never_the_answer() {
                 "78.4",
             ),
             (
-                "The SMILES CCO is ethanol, which has a boiling point of 78.4 °C at 1 atm (760 mmHg).",
+                "The SMILES CCO is ethanol, \
+                 which has a boiling point of 78.4 °C at 1 atm (760 mmHg).",
                 "78.4",
             ),
             ("Pentanol boils at 138 °C, which is 20 °C higher.", "138"),
@@ -297,7 +301,8 @@ fn headings_tables_and_drawings_are_neither_a_value_nor_the_end() {
                 "36",
             ),
             (
-                "| alcohol | bp |\n|---|---|\n| methanol | 65 °C |\n| ethanol | 78 °C |\n\nSo about 97 °C.",
+                "| alcohol | bp |\n|---|---|\n| methanol | 65 °C |\n| ethanol | 78 °C |\n\n\
+                 So about 97 °C.",
                 "97",
             ),
             (
@@ -305,7 +310,8 @@ fn headings_tables_and_drawings_are_neither_a_value_nor_the_end() {
                 "10.7",
             ),
             (
-                "| Property | Value |\n|---|---|\n| Molar mass | 46.07 |\n| Boiling point | 78.4 °C |",
+                "| Property | Value |\n|---|---|\n| Molar mass | 46.07 |\n\
+                 | Boiling point | 78.4 °C |",
                 "78.4",
             ),
         ],
@@ -372,7 +378,8 @@ fn reasoning_is_never_read() {
             ("[THINK]It is 100 °C[/THINK]65 °C", "65"),
             ("So it is 100 °C.\n</think>\n\n65 °C", "65"),
             (
-                "<|channel|>analysis<|message|>It is 100 °C<|end|><|start|>assistant<|channel|>final<|message|>65 °C",
+                "<|channel|>analysis<|message|>It is 100 °C<|end|>\
+                 <|start|>assistant<|channel|>final<|message|>65 °C",
                 "65",
             ),
             ("<think>Final answer: 100 °C", "NoValue"),
@@ -447,13 +454,18 @@ fn the_longest_reply_that_an_endpoint_may_give_is_read() {
     }
 }
 
-const PIECES: &str = r#"([-0-9.,:=×° \n()|*§…İ]|Final answer: |\\boxed\{|\}|<answer>|</think>|\{"value": |I estimate | or |one |soluble |\PC)"#;
+const PIECES: &str = concat!(
+    r"([-0-9.,:=×° \n()|*§…İ]|Final answer: |\\boxed\{|\}|<answer>|</think>|",
+    r#"\{"value": |I estimate | or |one |soluble |\PC)"#
+);
 
 proptest! {
     #![proptest_config(seeded(1000))]
 
     #[test]
-    fn no_reply_causes_a_panic(reply in proptest::string::string_regex(&format!("{PIECES}{{0,30}}")).unwrap()) {
+    fn no_reply_causes_a_panic(
+        reply in proptest::string::string_regex(&format!("{PIECES}{{0,30}}")).unwrap()
+    ) {
         for property in ["boiling_point", "h_bond_donors", "solubility_class", "ph"] {
             prop_assert!(read(&reader(property), &reply).position <= reply.len());
         }

@@ -104,7 +104,7 @@ fn a_role_that_would_mislead_an_analysis_is_refused() {
     };
     with_prompt("few_shot", "few_shot")
         .says("small.yaml:6: `few_shot` and `mine` have the same role");
-    with_prompt("zero_shot", "few_shot").says("the role `few_shot` needs `examples`");
+    with_prompt("zero_shot", "few_shot").says("a few-shot role needs `examples`");
     with_prompt("few_shot", "few_shot_random").says("needs `examples` with `values: random`");
     with_prompt("zero_shot", "zero_shoot").says("did you mean `zero_shot`?");
 }

@@ -73,6 +73,11 @@ impl QuantityReader {
         }
     }
 
+    /// The property's unit, if the table of units has it.
+    pub fn known_unit(&self) -> Option<Unit> {
+        self.target.filter(|_| self.custom_spelling.is_none())
+    }
+
     pub fn is_for_temperature(&self) -> bool {
         self.target
             .is_some_and(|unit| unit.dimension == Dimension::Temperature)

@@ -87,6 +87,20 @@ pub const ANALYSES: &[Analysis] = &[
         run: prompts::effect_of_examples,
     },
     Analysis {
+        name: "names_few_shot",
+        measures: "percent change in few-shot RMSE from SMILES to names",
+        published: None,
+        needs: Needs::Roles(&[Role::FewShot, Role::FewShotName]),
+        run: prompts::names_few_shot,
+    },
+    Analysis {
+        name: "names_zero_shot",
+        measures: "percent change in zero-shot RMSE from SMILES to names",
+        published: None,
+        needs: Needs::Roles(&[Role::ZeroShot, Role::ZeroShotName]),
+        run: prompts::names_zero_shot,
+    },
+    Analysis {
         name: "random_values",
         measures: "percent change in RMSE when the examples' values are random",
         published: Some("up 102%, down 13%, up 93% and up 87% in its four cases"),
@@ -148,6 +162,10 @@ fn in_roles<'a>(tests: &[Combination<'a>], roles: &[Role]) -> Vec<Combination<'a
     for of_task in tests.chunk_by(|a, b| a.task == b.task) {
         let mut in_role = of_task.to_vec();
         in_role.retain(|test| test.prompt.role.is_some_and(|role| roles.contains(&role)));
+        // With `count: 0`, there are no examples to have an effect.
+        in_role.retain(|test| {
+            test.prompt.example_count() > 0 || !test.prompt.role.is_some_and(Role::has_examples)
+        });
         // A suite has at most one prompt in each role.
         if in_role.len() == roles.len() && of_task[0].property.is_regression() {
             selected.extend(in_role);

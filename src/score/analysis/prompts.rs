@@ -23,6 +23,18 @@ pub fn effect_of_examples(inputs: &[Input]) -> Finding {
     mean_percent_change(tasks.iter().map(errors).collect(), f64::abs)
 }
 
+pub fn names_few_shot(inputs: &[Input]) -> Finding {
+    name_against_structure(&pair_by_role(inputs, Role::FewShot, Role::FewShotName))
+}
+
+pub fn names_zero_shot(inputs: &[Input]) -> Finding {
+    name_against_structure(&pair_by_role(inputs, Role::ZeroShot, Role::ZeroShotName))
+}
+
+fn name_against_structure(tasks: &[PairedTask]) -> Finding {
+    mean_percent_change(tasks.iter().map(errors).collect(), identity)
+}
+
 pub fn random_values(inputs: &[Input]) -> Finding {
     let tasks = pair_by_role(inputs, Role::FewShot, Role::FewShotRandom);
     mean_percent_change(tasks.iter().map(errors).collect(), identity)

@@ -1,7 +1,7 @@
 //! The copy rate: answers that equal an example's value, and which examples those are.
 
 use super::Metrics;
-use crate::cases::Metric;
+use crate::cases::{Choice, Metric};
 use crate::chemistry::value::Value;
 use crate::score::{Query, ScoredQuery, TestAnswers};
 use crate::support::stats::{self, mean_of, share};
@@ -69,14 +69,19 @@ pub fn copy_rate_of_truth<'a>(queries: impl IntoIterator<Item = &'a Query>) -> O
     share(queries, |query| is_among_examples(&query.truth, query))
 }
 
-/// For each scored answer, its chance of looking copied when it was not. Examples are drawn at
-/// random, so that is the share of all the test's queries whose examples hold its value.
+/// For each scored answer, its chance of looking copied when it was not. For random examples, that
+/// is the share of all the test's queries whose examples hold its value. Similar ones also share
+/// values with their own query, so the chance is at least that of a model that is always right.
 pub fn coincidence_chances(answers: &TestAnswers) -> Vec<f64> {
+    let least = match answers.example_choice {
+        Choice::Random => 0.0,
+        Choice::Similar => copy_rate_of_truth(&answers.queries).unwrap_or(0.0),
+    };
     let chance = |value| share(&answers.queries, |query| is_among_examples(value, query));
     answers
         .predictions()
         .iter()
-        .filter_map(|prediction| chance(prediction.value))
+        .filter_map(|prediction| Some(chance(prediction.value)?.max(least)))
         .collect()
 }
 

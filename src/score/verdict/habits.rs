@@ -1,6 +1,7 @@
 //! The rules for "gives a default answer" and "copies its examples".
 
 use super::{Agreement, Evidence, Judgement, Verdict, percent};
+use crate::cases::Choice;
 use crate::score::metrics::exact_recall::is_exact;
 use crate::score::metrics::{copying, habits};
 use crate::support::stats::{self, sign_test};
@@ -36,7 +37,10 @@ impl Evidence<'_> {
 
     /// Answers equal their own examples far more often than they equal other queries' examples.
     pub(super) fn copies_examples(&self) -> Option<Judgement> {
-        if !self.answers.can_copy() {
+        // Any model that follows the structure gives the class or count of a similar molecule.
+        let is_discrete = !self.answers.is_regression() || self.answers.property.count;
+        let cannot_tell = is_discrete && self.answers.example_choice == Choice::Similar;
+        if !self.answers.can_copy() || cannot_tell {
             return None;
         }
         let scored = self.answers.scored();

@@ -5,7 +5,7 @@ pub mod models;
 pub mod server;
 pub mod simulation;
 
-use molrecall::internals::{Completion, Finish, Project};
+use molrecall::internals::{Completion, Finish, Project, Source, Table};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -67,6 +67,36 @@ pub const SNAPSHOT: &str = "snapshots/tiny/small/boiling_point/few_shot.snap";
 pub fn alcohols(count: usize) -> String {
     let rows = (1..=count).map(|carbons| format!("{}O,{}.5\n", "C".repeat(carbons), carbons * 10));
     format!("smiles,value\n{}", rows.collect::<String>())
+}
+
+/// Loads a data file of a property that has these settings. Gives `SMILES VALUE;` for each row, and
+/// then `LINE REASON;` for each that is left out.
+pub fn load_table(
+    file: &str,
+    settings: &str,
+    contents: impl AsRef<[u8]>,
+) -> Result<String, String> {
+    let sandbox = Sandbox::empty();
+    sandbox.write("cases/properties/x.yaml", format!("label: Own\n{settings}"));
+    sandbox.write(&format!("cases/data/own/{file}"), contents);
+    let load = || {
+        let project = Project::load(&sandbox.path(""))?;
+        let source = Source {
+            data_set: "own",
+            property: &project.properties["x"],
+            query_set: None,
+            variables: &Default::default(),
+        };
+        Table::load(&project.root, source)
+    };
+    let table = load().map_err(|error| format!("{error:#}").replace("cases/data/own/", ""))?;
+    let rows = table
+        .rows
+        .iter()
+        .map(|row| format!("{} {};", row.smiles, row.value));
+    let left_out = table.left_out.iter();
+    let reasons = left_out.map(|row| format!("{} {};", row.line, row.exclusion.reason.key()));
+    Ok(rows.chain(reasons).collect())
 }
 
 pub struct Sandbox(TempDir);

@@ -2,8 +2,8 @@
 
 use super::BUNDLED;
 use molrecall::internals::{
-    AnswerForm, DataDigits, Example, Property, Query, QueryLine, Rng, Row, Seed, StoredValue,
-    Table, TestAnswers, TwinAnswer, Value, most_frequent, stats,
+    AnswerForm, Choice, DataDigits, Example, Property, Query, QueryLine, Rng, Row, Seed, Source,
+    StoredValue, Table, TestAnswers, TwinAnswer, Value, most_frequent, stats,
 };
 
 const EXAMPLES_PER_QUERY: usize = 5;
@@ -17,6 +17,7 @@ pub fn normal(rng: &mut Rng) -> f64 {
 pub fn query_line(smiles: &str, truth: StoredValue) -> QueryLine {
     QueryLine {
         cid: None,
+        name: None,
         reply_digest: None,
         smiles: smiles.into(),
         truth,
@@ -88,9 +89,13 @@ impl Simulator {
 
     pub fn with_edit(name: &str, edit: impl FnMut(&mut Row)) -> Self {
         let property = &BUNDLED.properties[name];
-        let mut rows = Table::load(&BUNDLED.root, "open", name, property)
-            .unwrap()
-            .rows;
+        let source = Source {
+            data_set: "open",
+            property,
+            query_set: None,
+            variables: &Default::default(),
+        };
+        let mut rows = Table::load(&BUNDLED.root, source).unwrap().rows;
         rows.iter_mut().for_each(edit);
         let numbers: Vec<_> = rows.iter().filter_map(|row| row.value.number()).collect();
         let pool_baseline = match stats::mean(&numbers) {
@@ -158,6 +163,7 @@ impl Simulator {
             pool_baseline: self.pool_baseline.clone(),
             data_digits: self.digits,
             answer_form: AnswerForm::Value,
+            example_choice: Choice::Random,
             queries,
         }
     }

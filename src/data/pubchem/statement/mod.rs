@@ -3,6 +3,8 @@
 //! A wrong value is much worse than a dropped one, so every word and number must be accounted for:
 //! as the value, as a standard condition, or as a word known to change nothing.
 
+mod clauses;
+mod doubts;
 mod number;
 
 use crate::cases::{Property, PubChem};
@@ -81,8 +83,8 @@ impl<'a> StatementReader<'a> {
             | -\ (?:Less\ dense|Denser|Heavier|Lighter)\ than\ .*   # - Denser than water
             "
         );
-        // ` /Hydrochloride/`
-        let closing_note = static_regex!(r" /(?<note>[^/0-9]+)/ *$");
+        // ` /Hydrochloride/` or ` /60% solution/`, but not ` /-37 °C/`
+        let closing_note = static_regex!(r" /(?<note>[^/]*(?:\p{L}{3}|%)[^/]*|[^/0-9]+)/\.? *$");
 
         ensure!(
             self.source

@@ -1,6 +1,7 @@
 //! The number that a statement gives under standard conditions.
 
 use super::StatementReader;
+use super::clauses::{Clause, split_clauses};
 use crate::chemistry::quantity::{Quantity, lead_in};
 use crate::chemistry::units::{CELSIUS, Dimension, MM_HG};
 use crate::chemistry::value::Scale;
@@ -43,18 +44,26 @@ impl StatementReader<'_> {
 
         let mut measurements = Vec::new();
         let mut first_reason = None;
-        for clause in split_clauses(&text) {
+        let mut unread = Vec::new();
+        for Clause {
+            text: clause,
+            inherited_lead,
+        } in split_clauses(&text)
+        {
             let measurement = self
                 .ensure_applies(name, clause)
+                .and_then(|()| self.ensure_harmless(&self.without_ignored(inherited_lead)))
                 .and_then(|()| self.read_clause(&self.without_ignored(clause), molar_mass));
-            let has_digits = clause.bytes().any(|byte| byte.is_ascii_digit());
             match measurement {
                 Ok(measurement) => measurements.push(measurement),
                 // A clause with no number may qualify its neighbour: `120 °C; decomposes`.
-                Err(reason) if !has_digits && self.quantities.is_for_temperature() => {
+                Err(reason) if !has_digits(clause) && self.quantities.is_for_temperature() => {
                     return Err(reason);
                 }
-                Err(reason) => first_reason = first_reason.or(Some(reason)),
+                Err(reason) => {
+                    first_reason = first_reason.or(Some(reason));
+                    unread.push(clause);
+                }
             }
         }
 
@@ -72,6 +81,10 @@ impl StatementReader<'_> {
             equally_near.all(|other| self.agree(value, other.value)),
             "several different values"
         );
+        for clause in unread {
+            self.ensure_no_shared_qualifier(clause, &text)?;
+            self.ensure_no_rival(value, name, clause, molar_mass)?;
+        }
         ensure!(
             self.source.plausible.contains(value) && self.property.is_possible(value),
             "implausible value"
@@ -81,8 +94,6 @@ impl StatementReader<'_> {
 
     fn read_clause(&self, clause: &str, molar_mass: Option<f64>) -> Result<Measurement> {
         let decomposition = static_regex!(r"(?i)\bdec(?:omp\w*)?\b");
-        // `at ` or `@ `
-        let condition_marker = static_regex!(r"(?i)(?:\bat|@) ?$");
 
         ensure!(!decomposition.is_match(clause), "decomposes");
         let clause = put_value_before_unit(clause);
@@ -104,7 +115,7 @@ impl StatementReader<'_> {
             other_text.extend([before, " "]);
             position = quantity.span.end;
 
-            let is_condition = condition_marker.is_match(lead_in(before)) && !values.is_empty();
+            let is_condition = is_after_condition_marker(before) && !values.is_empty();
             match self.quantities.convert(quantity, molar_mass) {
                 Some(value) if !is_condition => values.push(value),
                 _ => degrees_off += self.check_condition(quantity)?,
@@ -123,7 +134,7 @@ impl StatementReader<'_> {
     }
 
     /// Checks that a quantity is a standard condition, and gives its distance from 25 °C.
-    fn check_condition(&self, quantity: &Quantity) -> Result<f64> {
+    pub(super) fn check_condition(&self, quantity: &Quantity) -> Result<f64> {
         let in_unit = |target| quantity.unit?.convert(quantity.midpoint(), target, None);
         if let Some(pressure) = in_unit(MM_HG) {
             ensure!(
@@ -180,7 +191,7 @@ impl StatementReader<'_> {
         Ok(value)
     }
 
-    fn agree(&self, first: f64, second: f64) -> bool {
+    pub(super) fn agree(&self, first: f64, second: f64) -> bool {
         let tolerance = if self.quantities.is_for_temperature() {
             AGREEMENT_DEGREES
         } else {
@@ -190,26 +201,13 @@ impl StatementReader<'_> {
     }
 }
 
-/// Splits at semicolons, and at a comma between two values that each carry their own remarks.
-fn split_clauses(text: &str) -> Vec<&str> {
-    let separator = static_regex!(
-        r"(?x)
-          \[[^\]]*\]                                # nothing in brackets separates
-        | (?<semicolon>;)
-        | (?i:c\.|cup\)?)(?<comma>,)\ -?[0-9]       # 12 °C c.c., 18 °C o.c.
-        "
-    );
-    let mut clauses = Vec::new();
-    let mut start = 0;
-    for found in separator.captures_iter(text) {
-        if let Some(mark) = found.name("semicolon").or(found.name("comma")) {
-            clauses.push(&text[start..mark.start()]);
-            start = mark.end();
-        }
-    }
-    clauses.push(&text[start..]);
-    clauses.retain(|clause| !clause.trim().is_empty());
-    clauses
+fn has_digits(text: &str) -> bool {
+    text.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+/// `at ` or `@ `
+pub(super) fn is_after_condition_marker(before: &str) -> bool {
+    static_regex!(r"(?i)(?:\bat|@) ?$").is_match(lead_in(before))
 }
 
 /// `Vapor pressure, kPa at 20 °C: 10` becomes `Vapor pressure 10 kPa at 20 °C`.

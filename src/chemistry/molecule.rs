@@ -12,6 +12,8 @@ use std::cmp::Reverse;
 const MAX_SMILES_LENGTH: usize = 2000;
 /// Each respelling is the least like the original of this many random ones.
 const CANDIDATE_SPELLINGS: usize = 8;
+/// How many bonds around each atom a [`GraphHash`] sees. Fewer let many isomers share one.
+const HASHED_RADIUS: usize = 5;
 const CARBON: u8 = 6;
 
 /// A quick hash that all spellings of a molecule share. Other molecules can share it too, so it
@@ -56,19 +58,23 @@ pub fn smiles_of(molecule: &Molecule) -> String {
 
 /// Hashes are combined by addition, so that the order of the atoms does not matter.
 fn graph_hash(molecule: &Molecule) -> GraphHash {
-    let atom_hash = |atom| {
-        let element = molecule.atom(atom).element.atomic_number();
-        Seed(element.into()).with_number(molecule.degree(atom) as u64)
-    };
-    let mut total = 0u64;
-    for (atom, _) in molecule.atoms() {
-        let neighbours = molecule
-            .neighbors(atom)
-            .map(|(neighbour, _)| atom_hash(neighbour).0);
-        let environment = atom_hash(atom).with_number(neighbours.fold(0, u64::wrapping_add));
-        total = total.wrapping_add(environment.0);
+    let elements = molecule
+        .atoms()
+        .map(|(_, atom)| atom.element.atomic_number());
+    let mut hashes: Vec<u64> = elements.map(u64::from).collect();
+    for _ in 0..HASHED_RADIUS {
+        let hash_of = |AtomIdx(index)| Seed(0).with_number(hashes[index as usize]);
+        let with_neighbours = |(atom, _)| {
+            let neighbours = molecule.neighbors(atom).map(|(other, _)| hash_of(other).0);
+            hash_of(atom).with_number(neighbours.fold(0, u64::wrapping_add))
+        };
+        hashes = molecule
+            .atoms()
+            .map(with_neighbours)
+            .map(|Seed(hash)| hash)
+            .collect();
     }
-    GraphHash(total)
+    GraphHash(hashes.into_iter().fold(0, u64::wrapping_add))
 }
 
 /// One spelling for each molecule, stereochemistry included.

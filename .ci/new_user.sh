@@ -36,11 +36,11 @@ cargo install --quiet --locked --debug --no-default-features --root no-engine --
 cargo new --quiet --lib --vcs none rust-project
 cd rust-project
 cargo add --quiet --dev molrecall --git "file://$checkout"
-../from-git/bin/molrecall init
+../from-git/bin/molrecall init 2> steps
 mkdir tests
 echo 'molrecall::main!();' > tests/benchmark.rs
 {
-  printf '\n[[test]]\nname = "benchmark"\nharness = false\n\n'
+  sed -n '/^\[\[test/,/^$/p' steps
   sed -n '/^\[profile/,$p' "$checkout/Cargo.toml"
   echo 'molrecall.opt-level = 3'
 } >> Cargo.toml

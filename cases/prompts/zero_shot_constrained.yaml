@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../schemas/prompt.json
 # The unit is named, since a constrained answer cannot name another.
+role: zero_shot
 template: |-
   Here is a SMILES string for a given molecule:
 

@@ -20,6 +20,7 @@ pub use property::{Bounds, Family, Kind, Property, PubChem};
 pub use rule::{Rule, Threshold};
 pub use suite::{Combination, Probes, Split, Suite};
 pub use task::{FIRST_100_SET, RANDOM_SET, Task};
+pub use yaml::{check_text, is_repository_name};
 
 use crate::support::text::suggestion;
 use anyhow::{Context, Result, ensure};

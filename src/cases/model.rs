@@ -1,7 +1,7 @@
 //! `cases/models/*.yaml`: who is asked.
 
 use super::prompt::validate_token_limit;
-use super::yaml::{Case, CaseFile, is_plain_name};
+use super::yaml::{Case, CaseFile, is_repository_name};
 use super::{DecimalMark, EndpointCase};
 use crate::completion::Request;
 use crate::completion::reasoning::ReasoningMarks;
@@ -175,8 +175,7 @@ impl ModelCase {
         match self.source() {
             None | Some(Source::Folder(_)) => Ok(()),
             Some(Source::Hub(hub)) => {
-                let (owner, name) = hub.repo.split_once('/').unwrap_or_default();
-                let is_valid = is_plain_name(owner) && is_plain_name(name);
+                let is_valid = is_repository_name(&hub.repo);
                 file.require(is_valid, "repo", "`repo` must be OWNER/NAME")
             }
             Some(Source::Endpoint(endpoint)) => {

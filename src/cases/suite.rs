@@ -231,14 +231,16 @@ impl Suite {
         Ok(())
     }
 
-    /// An analysis pools the tests of a role, so they must all use one prompt.
+    /// An analysis pools the tests of a role, so it must be clear which prompt it reads.
     fn check_roles(&self, combinations: &[Combination]) -> Result<()> {
         let mut prompt_by_role = HashMap::new();
         for Combination { prompt, .. } in combinations {
             let Some(role) = prompt.role else {
                 continue;
             };
-            let first = prompt_by_role.entry(role).or_insert(&prompt.name);
+            let first = prompt_by_role
+                .entry((role, prompt.constrained))
+                .or_insert(&prompt.name);
             let cause = format!(
                 "`{first}` and `{}` have the same role; put one in another suite, or \
                  take its `role` away",

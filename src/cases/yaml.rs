@@ -1,4 +1,4 @@
-//! Reads case files, with errors that name the file, the line and the nearest known name.
+//! Reads case files, with errors that name the file, the line and any close known name.
 
 use crate::support::place::Place;
 use crate::support::text::{self, suggestion};
@@ -58,6 +58,15 @@ pub fn read_folder<T: Case>(root: &Path) -> Result<BTreeMap<String, T>> {
     Ok(cases)
 }
 
+/// Checks a case before its file is written.
+pub fn check_text<T: Case>(name: &str, text: &str) -> Result<()> {
+    let file = CaseFile {
+        path: format!("cases/{}/{name}.yaml", T::FOLDER),
+        text: text.into(),
+    };
+    file.parse::<T>()?.validate(name, file)
+}
+
 /// The stem of a YAML file that is not hidden.
 fn case_name(file_name: &str) -> Option<&str> {
     let (stem, extension) = file_name.rsplit_once('.')?;
@@ -69,6 +78,12 @@ fn case_name(file_name: &str) -> Option<&str> {
 pub fn is_plain_name(name: &str) -> bool {
     let is_allowed = |character: char| character.is_alphanumeric() || "_-.".contains(character);
     name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed)
+}
+
+/// `OWNER/NAME`, as the hub and GitHub write it.
+pub fn is_repository_name(text: &str) -> bool {
+    let (owner, name) = text.split_once('/').unwrap_or_default();
+    is_plain_name(owner) && is_plain_name(name)
 }
 
 /// A case file's text, kept to place later errors in it.

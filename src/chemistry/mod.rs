@@ -1,6 +1,7 @@
 //! Molecules, and the values of their properties: numbers with units, and classes.
 
 pub mod classes;
+pub mod depiction;
 pub mod molecule;
 pub mod quantity;
 pub mod structure;

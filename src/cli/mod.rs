@@ -1,18 +1,21 @@
 //! The `molrecall` command.
 
+mod bundled;
 mod complete;
 mod diff;
 mod init;
+mod init_endpoint;
 
 use crate::cases::Project;
 use crate::data::{check, pubchem};
-use crate::harness::{self, Caller};
-use crate::review::{export, report};
+use crate::harness::{self, Caller, TestArguments};
+use crate::review::{export, report, selection, summary};
 use crate::snapshot::Snapshots;
 use crate::snapshot::store::{Stage, Store};
 use crate::support::exit::{self, Status};
 use crate::support::text::counted;
 use crate::support::{atomic, terminal};
+use anstream::ColorChoice;
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 use std::path::{Path, PathBuf};
@@ -30,10 +33,7 @@ const NO_SNAPSHOTS: &str = "there are no snapshots here: `molrecall run --accept
 #[command(name = "molrecall", version)]
 enum Command {
     /// Make a working project with the bundled cases
-    Init {
-        #[arg(default_value = ".")]
-        dir: PathBuf,
-    },
+    Init(init::Arguments),
     #[command(about = "Run the tests, as `cargo test` does", long_about = None)]
     #[command(help_template = RUN_HELP)]
     Run {
@@ -44,7 +44,15 @@ enum Command {
         #[arg(long)]
         prune: bool,
         #[command(flatten)]
-        tests: libtest_mimic::Arguments,
+        tests: TestArguments,
+    },
+    /// Print the verdicts and the main numbers of the latest results
+    Show {
+        /// Only the tests whose names contain one of these
+        filters: Vec<String>,
+        /// Print the prompt and the reply of one test's query: its position, SMILES or name, or `all`
+        #[arg(long)]
+        query: Option<String>,
     },
     /// Compare two snapshot folders, git revisions or models, as Markdown
     Diff {
@@ -54,6 +62,8 @@ enum Command {
     },
     /// Write the snapshots as one HTML file
     Report {
+        /// Only the tests whose names contain one of these
+        filters: Vec<String>,
         /// The file to write, or - for standard output
         #[arg(long, short, default_value = "report.html")]
         out: PathBuf,
@@ -66,13 +76,6 @@ enum Command {
     },
     /// Print the requests of tests as JSON Lines, and run nothing
     Prompts(harness::prompts::Arguments),
-    /// Print a test's whole replies, from its latest run on this machine
-    Replies {
-        /// The test's whole name
-        test: String,
-        /// Only the replies about this molecule, as the snapshot spells it
-        smiles: Option<String>,
-    },
     /// Complete JSON Lines of `prompt`, `max_new_tokens` and `stop` from standard input
     Complete {
         #[arg(long)]
@@ -113,8 +116,14 @@ fn run(command: Command) -> Result<Status> {
             tests,
         } => return harness::run(root, &tests, Caller::Command { accept, prune }),
         Command::Diff { old, new } => return diff::run(&old, new.as_deref()),
-        Command::Init { dir } => init::run(&dir)?,
-        Command::Report { out } => write_report(&accepted_snapshots(root)?, &out)?,
+        Command::Init(arguments) => init::run(&arguments)?,
+        Command::Show { filters, query } => match query {
+            Some(query) => harness::queries::print(root, &filters, &query)?,
+            None => show(root, &filters)?,
+        },
+        Command::Report { filters, out } => {
+            write_report(&selected(accepted_snapshots(root)?, &filters)?, &out)?
+        }
         Command::Export { metrics } => {
             let to_csv = if metrics {
                 export::metrics
@@ -124,9 +133,6 @@ fn run(command: Command) -> Result<Status> {
             terminal::print(&to_csv(&accepted_snapshots(root)?)?)?;
         }
         Command::Prompts(arguments) => harness::prompts::print(root, &arguments)?,
-        Command::Replies { test, smiles } => {
-            harness::transcript::print(root, &test, smiles.as_deref())?
-        }
         Command::Complete { model } => complete::run(&Project::load(root)?, &model)?,
         Command::Data(DataCommand::Build(arguments)) => {
             pubchem::build(&Project::load(root)?, &arguments)?
@@ -147,6 +153,37 @@ fn run(command: Command) -> Result<Status> {
     Ok(Status::Passed)
 }
 
+fn show(root: &Path, filters: &[String]) -> Result<()> {
+    let store = Store::of_project(root);
+    let latest = store.latest()?;
+    ensure!(!latest.is_empty(), NO_SNAPSHOTS);
+    let snapshots = selected(latest, filters)?;
+    let tables = summary::tables(&snapshots);
+    ensure!(
+        !tables.is_empty(),
+        "only analyses match, and they have no table: `molrecall report` shows them"
+    );
+    terminal::print_styled(&tables, ColorChoice::Auto)?;
+
+    let mut pending = store.names(Stage::Pending)?;
+    pending.retain(|name| snapshots.contains_key(name));
+    if !pending.is_empty() {
+        let results = counted(pending.len(), "result");
+        terminal::note(&format!("this includes {results} not yet accepted"));
+    }
+    Ok(())
+}
+
+fn selected(snapshots: Snapshots, filters: &[String]) -> Result<Snapshots> {
+    let selected = selection::select(snapshots, filters);
+    ensure!(
+        !selected.is_empty(),
+        "no snapshot matches `{}`",
+        filters.join("` or `")
+    );
+    Ok(selected)
+}
+
 fn accepted_snapshots(root: &Path) -> Result<Snapshots> {
     let store = Store::of_project(root);
     let snapshots = store.accepted()?;
@@ -162,7 +199,7 @@ fn accepted_snapshots(root: &Path) -> Result<Snapshots> {
 }
 
 fn write_report(snapshots: &Snapshots, out: &Path) -> Result<()> {
-    let html = report::html(snapshots)?;
+    let html = report::html(snapshots, &bundled::model_names())?;
     if out == Path::new("-") {
         return Ok(terminal::print(&html)?);
     }

@@ -49,9 +49,12 @@ impl<'a> Catalogue<'a> {
     }
 
     pub fn contains(&self, name: &TestName) -> bool {
-        self.tests
-            .binary_search_by(|test| test.name.cmp(name))
-            .is_ok()
+        self.get(name).is_some()
+    }
+
+    pub(super) fn get(&self, name: &TestName) -> Option<&Test<'a>> {
+        let index = self.tests.binary_search_by(|test| test.name.cmp(name));
+        Some(&self.tests[index.ok()?])
     }
 
     /// The tests that have the same model and suite as `name`.

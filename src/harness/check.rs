@@ -4,17 +4,16 @@ use super::Caller;
 use super::catalogue::{Body, Catalogue, Test};
 use super::error::TestError;
 use super::gate::{Decision, SignificanceGate};
-use super::libtest::TestOutcome;
+use super::libtest::{Complaint, TestOutcome};
 use super::planning::{ByTest, name_of_input};
 use super::scoring::ScoredTest;
 use super::update_mode::{Update, UpdateMode};
 use crate::cases::Gate;
 use crate::completion::Completion;
+use crate::review::mismatch;
 use crate::snapshot::store::{self, Stage, Store};
 use crate::snapshot::{Snapshot, reply_digest};
 use anyhow::Result;
-
-const MAX_DIFF_LINES: usize = 120;
 
 pub struct Checker<'a> {
     catalogue: &'a Catalogue<'a>,
@@ -40,16 +39,16 @@ impl<'a> Checker<'a> {
     pub fn check(
         &self,
         test: &Test,
-        result: Result<Snapshot, TestError>,
+        result: &Result<Snapshot, TestError>,
         scored: &ByTest<ScoredTest>,
     ) -> TestOutcome {
-        let complaints = result.and_then(|new| {
-            self.complaints(test, &new, scored)
-                .map_err(TestError::input)
-        });
+        let complaints = result
+            .as_ref()
+            .map_err(Clone::clone)
+            .and_then(|new| self.complaints(test, new, scored).map_err(TestError::input));
         match complaints {
             Ok(complaints) if complaints.is_empty() => TestOutcome::Passed,
-            Ok(complaints) => TestOutcome::Failed(complaints.join("\n")),
+            Ok(complaints) => TestOutcome::Failed(complaints),
             Err(error) => TestOutcome::Stopped(error),
         }
     }
@@ -60,13 +59,14 @@ impl<'a> Checker<'a> {
         test: &Test,
         new: &Snapshot,
         scored: &ByTest<ScoredTest>,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<Complaint>> {
         let mut complaints = Vec::new();
         for threshold in &test.thresholds {
-            complaints.extend(threshold.violation(new.metrics().number(threshold.key)));
+            let violation = threshold.violation(new.metrics().number(threshold.key));
+            complaints.extend(violation.map(Complaint::from));
         }
         if let (Some(gate), Snapshot::Test(new)) = (self.significance_gate(test), new) {
-            complaints.extend(gate.check_size(new));
+            complaints.extend(gate.check_size(new).map(Complaint::from));
         }
         let is_accepted = self.store_result(test, new)?;
         if !is_accepted && !self.mode.passes_any_snapshot {
@@ -105,13 +105,15 @@ impl<'a> Checker<'a> {
         test: &Test,
         new: &Snapshot,
         scored: &ByTest<ScoredTest>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Complaint>> {
         let path = format!("{}/{}", store::FOLDER, test.name.path());
         let command = self.accept_command(test);
         if !self.store.path(&test.name, Stage::Accepted).exists() {
-            return Ok(Some(format!(
-                "there is no snapshot {path}\nTo write it: {command}"
-            )));
+            return Ok(Some(Complaint {
+                headline: format!("there is no snapshot {path}"),
+                details: Vec::new(),
+                advice: Some(format!("To write it: {command}")),
+            }));
         }
         let old = self.store.read(&test.name, Stage::Accepted)?;
         // A file that an editor saved in another way, with a byte-order mark say, is the same
@@ -120,24 +122,23 @@ impl<'a> Checker<'a> {
             self.store.remove(&test.name, Stage::Pending)?;
             return Ok(None);
         }
-        let mut reason = match self
+        let reason = match self
             .significance_gate(test)
             .map(|gate| gate.decide(&old, new))
         {
-            None => "the result differs from its snapshot".into(),
+            None => format!("the result differs from {path}"),
             Some(Decision::Pass) => return Ok(None),
             Some(Decision::Worse { evidence }) => evidence,
             Some(Decision::NotComparable { reason }) => {
                 format!("the results cannot be compared, since {reason}")
             }
         };
-        if old.provenance() == new.provenance() && self.has_stored_answers(test, scored) {
-            reason += ". The model's answers did not change, only the format or the scoring";
-        }
-        let diff = line_diff(&old, new);
-        Ok(Some(format!(
-            "{reason}: {path}\n{diff}\nTo accept it: {command}"
-        )))
+        let cause = mismatch::cause(&old, new, self.has_stored_answers(test, scored));
+        Ok(Some(Complaint {
+            headline: format!("{cause}; {reason}"),
+            details: mismatch::details(&old, new),
+            advice: Some(format!("To accept it: {command}")),
+        }))
     }
 
     /// Whether every answer that the test rests on is the one in an accepted snapshot.
@@ -178,21 +179,5 @@ impl<'a> Checker<'a> {
             }
             Caller::Command { .. } => format!("`molrecall run --accept {filter}`"),
         }
-    }
-}
-
-fn line_diff(old: &Snapshot, new: &Snapshot) -> String {
-    let old = old.to_string();
-    let new = new.to_string();
-    let diff = similar::TextDiff::from_lines(&old, &new)
-        .unified_diff()
-        .context_radius(1)
-        .to_string();
-    let lines: Vec<_> = diff.lines().collect();
-    match lines.split_at_checked(MAX_DIFF_LINES) {
-        Some((shown, more @ [_, ..])) => {
-            format!("{}\n… and {} more lines", shown.join("\n"), more.len())
-        }
-        _ => lines.join("\n"),
     }
 }

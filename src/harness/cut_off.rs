@@ -30,6 +30,6 @@ pub fn check(name: &TestName, test: &ScoredTest, model: &ModelCase) -> Result<()
     }
     bail!(
         "{cut_off} of the {total} replies in {name} were cut off by the token limit, or by the \
-         model's context.\n{advice}. `molrecall replies {name}` shows them"
+         model's context.\n{advice}. `molrecall show {name} --query all` shows them"
     )
 }

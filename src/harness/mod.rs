@@ -3,6 +3,7 @@
 //! A run takes its tests from `catalogue` through `planning`, `inference`, `scoring` and `record`,
 //! which gives each a snapshot. `check` then holds that against its thresholds and the stored one.
 
+mod arguments;
 mod catalogue;
 mod check;
 mod cut_off;
@@ -13,24 +14,30 @@ mod libtest;
 mod orphans;
 mod planning;
 pub mod prompts;
+pub mod queries;
 mod record;
 mod scoring;
 mod table_tests;
-pub mod transcript;
+mod transcript;
 mod update_mode;
 
+pub use arguments::TestArguments;
 pub use catalogue::Catalogue;
 
 use crate::cases::Project;
 use crate::model::{Session, Tally};
+use crate::review::selection::deciding_tests;
+use crate::review::summary;
+use crate::snapshot::Snapshots;
 use crate::snapshot::store::Store;
 use crate::support::exit::{self, Status};
+use crate::support::terminal;
 use anyhow::Result;
 use catalogue::Test;
 use check::Checker;
+use clap::Parser;
 use error::TestError;
-use libtest::{Entry, Selection, TestOutcome};
-use libtest_mimic::Arguments;
+use libtest::{Entry, TestOutcome};
 use planning::Plan;
 use rayon::prelude::*;
 use std::path::Path;
@@ -54,48 +61,50 @@ pub fn test_main(manifest_dir: &str) -> ExitCode {
     let root = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(manifest_dir.into());
     exit::report(run(
         Path::new(&root),
-        &Arguments::from_args(),
+        &TestArguments::parse(),
         Caller::Cargo,
     ))
 }
 
-pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<Status> {
+pub fn run(root: &Path, arguments: &TestArguments, caller: Caller) -> Result<Status> {
     let project = Project::load(root)?;
     let catalogue = Catalogue::of(&project)?;
     let store = Store::of_project(&project.root);
     let checker = Checker::new(&catalogue, &store, caller)?;
-    let selection = Selection(arguments);
     update_mode::declare_snapshots(&catalogue, &store)?;
 
     let orphans = orphans::find(&catalogue, &store)?;
-    let is_pruning = matches!(caller, Caller::Command { prune: true, .. }) && !arguments.list;
+    let is_pruning =
+        matches!(caller, Caller::Command { prune: true, .. }) && !arguments.libtest.list;
     let mut entries = if is_pruning {
-        orphans::prune(&orphans, &store, selection)?;
+        orphans::prune(&orphans, &store, arguments)?;
         Vec::new()
     } else {
-        orphans::report(&orphans, selection, checker.mode)
+        orphans::report(&orphans, arguments, checker.mode)
     };
 
     let (selected, others): (Vec<_>, Vec<_>) = catalogue
         .tests
         .iter()
-        .partition(|test| selection.runs(&test.name, test.is_default()));
+        .partition(|test| arguments.runs(&test.name, test.is_default()));
     entries.extend(
         others
             .iter()
             .map(|test| Entry::new(&test.name, test.is_default(), TestOutcome::NotRun)),
     );
     let runs_nothing = selected.is_empty() && !entries.iter().any(Entry::was_run);
-    if runs_nothing && !arguments.list && !is_pruning && caller != Caller::Cargo {
-        return Err(selection.nothing_to_run(&catalogue));
+    if runs_nothing && !arguments.libtest.list && !is_pruning && caller != Caller::Cargo {
+        return Err(arguments.nothing_to_run(&catalogue));
     }
 
     let plan = Plan::new(&project, &selected);
     let mut sessions = Vec::new();
     let mut tallies = Vec::new();
+    let mut results = Snapshots::new();
     for of_model in selected.chunk_by(|a, b| a.name.model == b.name.model) {
-        let evaluation = evaluate(&project, &plan, of_model, &checker);
+        let evaluation = evaluate(&project, &catalogue, &plan, of_model, &checker);
         sessions.extend(evaluation.session);
+        results.extend(evaluation.results);
         tallies.push((&of_model[0].model.name, evaluation.tally));
         for (test, outcome) in of_model.iter().zip(evaluation.outcomes) {
             entries.push(Entry::new(&test.name, test.is_default(), outcome));
@@ -109,12 +118,17 @@ pub fn run(root: &Path, arguments: &Arguments, caller: Caller) -> Result<Status>
     if status != Status::Stopped {
         sessions.into_iter().try_for_each(Session::finish)?;
     }
+    if arguments.is_for_people() {
+        // The status is that of the tests, even if `| head` has stopped listening.
+        _ = terminal::print_styled(&summary::tables(&results), arguments.colours());
+    }
     Ok(status)
 }
 
 struct Evaluation<'a> {
     /// One for each test.
     outcomes: Vec<TestOutcome>,
+    results: Snapshots,
     tally: Tally,
     session: Option<Session<'a>>,
 }
@@ -122,6 +136,7 @@ struct Evaluation<'a> {
 /// Runs one model's tests. All their prompts go to the model together.
 fn evaluate<'a>(
     project: &'a Project,
+    catalogue: &Catalogue,
     plan: &Plan<'a>,
     tests: &[&Test<'a>],
     checker: &Checker,
@@ -134,8 +149,9 @@ fn evaluate<'a>(
         let Ok(test) = outcome else {
             continue;
         };
-        transcript::save(&project.root, name, test);
-        if let Err(cause) = cut_off::check(name, test, model) {
+        let has_room = cut_off::check(name, test, model);
+        transcript::save(&project.root, name, test, has_room.is_err());
+        if let Err(cause) = has_room {
             *outcome = Err(TestError::input(cause));
         }
     }
@@ -144,11 +160,22 @@ fn evaluate<'a>(
         .par_iter()
         .map(|test| record::snapshot_of(test, &scored, &completions.weights))
         .collect();
-    let outcomes = std::iter::zip(tests, snapshots)
-        .map(|(test, snapshot)| checker.check(test, snapshot, &scored))
-        .collect();
+    let mut outcomes = Vec::new();
+    let mut results = Snapshots::new();
+    for (test, snapshot) in std::iter::zip(tests, snapshots) {
+        outcomes.push(checker.check(test, &snapshot, &scored));
+        results.extend(snapshot.map(|snapshot| (test.name.clone(), snapshot)));
+    }
+    // A verdict is shown beside the numbers of its test, even if that test was not selected.
+    for name in deciding_tests(&results) {
+        if let (None, Some(test)) = (results.get(&name), catalogue.get(&name)) {
+            let snapshot = record::snapshot_of(test, &scored, &completions.weights);
+            results.extend(snapshot.map(|snapshot| (name, snapshot)));
+        }
+    }
     Evaluation {
         outcomes,
+        results,
         tally: completions.tally,
         session,
     }

@@ -5,7 +5,8 @@
 //! or a suite that has been taken out may be kept on purpose, and get only a note.
 
 use super::Catalogue;
-use super::libtest::{Entry, Selection, TestOutcome};
+use super::arguments::TestArguments;
+use super::libtest::{Entry, TestOutcome};
 use super::update_mode::UpdateMode;
 use crate::snapshot::TestName;
 use crate::snapshot::store::{self, Stage, Store};
@@ -40,7 +41,7 @@ pub fn find(catalogue: &Catalogue, store: &Store) -> Result<Vec<Orphan>> {
 }
 
 /// Prints the notes, and returns the failing tests.
-pub fn report(orphans: &[Orphan], selection: Selection, mode: UpdateMode) -> Vec<Entry> {
+pub fn report(orphans: &[Orphan], arguments: &TestArguments, mode: UpdateMode) -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut noted = Vec::new();
     for Orphan {
@@ -49,14 +50,14 @@ pub fn report(orphans: &[Orphan], selection: Selection, mode: UpdateMode) -> Vec
         is_default,
     } in orphans
     {
-        let is_selected = selection.runs(name, *is_default);
+        let is_selected = arguments.runs(name, *is_default);
         if *has_siblings {
             let outcome = if !is_selected {
                 TestOutcome::NotRun
             } else if mode.passes_any_snapshot {
                 TestOutcome::Passed
             } else {
-                TestOutcome::Failed(complaint(name, *is_default))
+                TestOutcome::Failed(vec![complaint(name, *is_default).into()])
             };
             entries.push(Entry::new(name, *is_default, outcome));
         } else if is_selected {
@@ -86,13 +87,13 @@ fn complaint(name: &TestName, is_default: bool) -> String {
     )
 }
 
-pub fn prune(orphans: &[Orphan], store: &Store, selection: Selection) -> Result<()> {
+pub fn prune(orphans: &[Orphan], store: &Store, arguments: &TestArguments) -> Result<()> {
     let mut deleted = 0;
     for Orphan {
         name, is_default, ..
     } in orphans
     {
-        if selection.runs(name, *is_default) {
+        if arguments.runs(name, *is_default) {
             // A file that does not read as a snapshot is not one that we wrote.
             store.read(name, Stage::Accepted)?;
             store.remove(name, Stage::Accepted)?;

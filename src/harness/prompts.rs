@@ -1,8 +1,8 @@
 //! `molrecall prompts`: the requests of some tests as JSON Lines, with nothing run.
 
+use super::arguments::TestArguments;
 use super::catalogue::Catalogue;
 use super::inference::all_asked;
-use super::libtest::Selection;
 use super::planning::Plan;
 use crate::cases::{ModelCase, Project};
 use crate::model::api_of;
@@ -16,9 +16,9 @@ use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Only the tests whose names contain this
-    filter: Option<String>,
-    /// The filter is a test's whole name
+    /// Only the tests whose names contain one of these
+    filters: Vec<String>,
+    /// A filter is a test's whole name
     #[arg(long)]
     exact: bool,
     /// Also the tests that are off by default
@@ -32,13 +32,8 @@ pub struct Arguments {
 pub fn print(root: &Path, arguments: &Arguments) -> Result<()> {
     let project = Project::load(root)?;
     let catalogue = Catalogue::of(&project)?;
-    let filters = libtest_mimic::Arguments {
-        filter: arguments.filter.clone(),
-        exact: arguments.exact,
-        include_ignored: arguments.include_ignored || arguments.exact,
-        ..Default::default()
-    };
-    let selection = Selection(&filters);
+    let include_ignored = arguments.include_ignored || arguments.exact;
+    let selection = TestArguments::selecting(&arguments.filters, arguments.exact, include_ignored);
     let tests: Vec<_> = catalogue
         .tests
         .iter()

@@ -47,6 +47,7 @@ pub fn snapshot_of(
             })
         }
         Body::Analysis { analysis, inputs } => {
+            let measures = analysis.describe(inputs);
             let inputs: Vec<_> = std::iter::zip(inputs, scored)
                 .map(|(combination, scored)| Input {
                     task: combination.task,
@@ -57,7 +58,7 @@ pub fn snapshot_of(
             let finding = (analysis.run)(&inputs);
             Snapshot::Analysis(AnalysisSnapshot {
                 provenance,
-                measures: analysis.measures.into(),
+                measures,
                 published: analysis.published.map(String::from),
                 metrics: finding.metrics.into(),
                 verdicts: finding
@@ -70,7 +71,8 @@ pub fn snapshot_of(
     })
 }
 
-fn combined<'a>(digests: impl Iterator<Item = &'a String>) -> String {
+/// One digest, as snapshots show it, of those of a test's inputs.
+pub fn combined<'a>(digests: impl Iterator<Item = &'a String>) -> String {
     digest::short(&digest::of(&digests.collect::<Vec<_>>()))
 }
 

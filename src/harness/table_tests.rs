@@ -27,7 +27,8 @@ pub fn retain_answered(
         )?;
     }
 
-    let is_zero_shot = |test: &Combination| test.prompt.role == Some(Role::ZeroShot);
+    let is_zero_shot =
+        |test: &Combination| test.prompt.role == Some(Role::ZeroShot) && !test.prompt.constrained;
     if let Some(prompt) = &table.prompt {
         let known = combinations.iter().map(|test| &*test.prompt.name);
         file.require_known(&of_suite("prompt"), prompt, known)?;

@@ -1,47 +1,61 @@
 //! Each test's whole replies from its latest run. A snapshot keeps only an excerpt of a long one.
 
-use super::scoring::ScoredTest;
-use crate::snapshot::{StoredReason, TestName};
+use super::scoring::{Replies, Reply, ScoredTest};
+use crate::snapshot::{StoredReason, StoredValue, TestName};
 use crate::support::cache_dir::cache_dir;
-use crate::support::{atomic, digest, terminal};
-use anyhow::{Context, Result, ensure};
+use crate::support::{atomic, digest};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
-    /// The SMILES of the query. It differs from `smiles` for a respelling or a twin.
-    query: String,
-    smiles: String,
-    reasoning: Option<String>,
-    text: String,
-    /// The value that was read, or why there is none.
-    reading: String,
+pub struct Transcript {
+    pub questions_digest: String,
+    /// The test stopped, so no snapshot holds these replies.
+    pub was_stopped: bool,
+    /// Query by query: the original, the respellings and the twin.
+    pub entries: Vec<Entry>,
 }
 
-fn path_of(root: &Path, test_name: &str) -> Result<PathBuf> {
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub reasoning: Option<String>,
+    pub text: String,
+    #[serde(skip)]
+    pub is_excerpt: bool,
+    pub prediction: Option<StoredValue>,
+    pub unanswered: Option<StoredReason>,
+}
+
+impl From<&Reply<'_>> for Entry {
+    fn from(reply: &Reply) -> Self {
+        let reason = reply.reading.answer.as_ref().err();
+        Self {
+            reasoning: reply.completion.reasoning.clone(),
+            text: reply.completion.text.clone(),
+            is_excerpt: false,
+            prediction: reply.value().map(StoredValue::from),
+            unanswered: reason.map(|&reason| reason.into()),
+        }
+    }
+}
+
+fn path_of(root: &Path, name: &TestName) -> Result<PathBuf> {
     let root = root.canonicalize()?;
-    let key = digest::of(&(root.to_string_lossy(), test_name));
+    let key = digest::of(&(root.to_string_lossy(), name.to_string()));
     Ok(cache_dir()?.join("replies").join(key))
 }
 
 /// A cache that cannot be written must not fail a test.
-pub fn save(root: &Path, name: &TestName, test: &ScoredTest) {
-    let mut entries = Vec::new();
-    for replies in &test.replies {
-        entries.extend(replies.iter().map(|reply| Entry {
-            query: replies.original.smiles.into(),
-            smiles: reply.smiles.into(),
-            reasoning: reply.completion.reasoning.clone(),
-            text: reply.completion.text.clone(),
-            reading: match &reply.reading.answer {
-                Ok(answer) => format!("read as {}", answer.value),
-                Err(reason) => format!("unanswered: {}", StoredReason::from(*reason)),
-            },
-        }));
-    }
-    let json = serde_json::to_vec(&entries).expect("plain data");
-    if let Ok(path) = path_of(root, &name.to_string())
+pub fn save(root: &Path, name: &TestName, test: &ScoredTest, was_stopped: bool) {
+    let replies = test.replies.iter().flat_map(Replies::iter);
+    let transcript = Transcript {
+        questions_digest: test.questions_digest.clone(),
+        was_stopped,
+        entries: replies.map(Entry::from).collect(),
+    };
+    let json = serde_json::to_vec(&transcript).expect("plain data");
+    if let Ok(path) = path_of(root, name)
         && atomic::write_cache_entry(&path, &json).is_err()
     {
         // An earlier run's replies would be taken for this one's.
@@ -49,28 +63,8 @@ pub fn save(root: &Path, name: &TestName, test: &ScoredTest) {
     }
 }
 
-/// Prints all of a test's replies, or those about one molecule.
-pub fn print(root: &Path, test_name: &str, smiles: Option<&str>) -> Result<()> {
-    let json = std::fs::read(path_of(root, test_name)?).unwrap_or_default();
-    let mut entries: Vec<Entry> = serde_json::from_slice(&json).ok().with_context(|| {
-        format!(
-            "this machine has no replies of `{test_name}`. Give the whole name of a test that has \
-             run here, as in MODEL::SUITE::PROPERTY::PROMPT"
-        )
-    })?;
-    if let Some(smiles) = smiles {
-        entries.retain(|entry| entry.query == smiles || entry.smiles == smiles);
-        ensure!(
-            !entries.is_empty(),
-            "{test_name} does not ask about {smiles}"
-        );
-    }
-    for entry in entries {
-        let mut text = format!("== {}: {}\n", entry.smiles, entry.reading);
-        if let Some(reasoning) = entry.reasoning {
-            text += &format!("-- reasoning\n{reasoning}\n-- reply\n");
-        }
-        terminal::print(&format!("{text}{}\n\n", entry.text))?;
-    }
-    Ok(())
+/// None if the test has not run on this machine.
+pub fn load(root: &Path, name: &TestName) -> Option<Transcript> {
+    let json = std::fs::read(path_of(root, name).ok()?).ok()?;
+    serde_json::from_slice(&json).ok()
 }

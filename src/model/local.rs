@@ -96,7 +96,7 @@ impl Model for LocalModel {
         if env!("MOLRECALL_OPT_LEVEL") == "0" {
             terminal::note(
                 "warning: this build is not optimised, and would take hours. Add to Cargo.toml:\n\
-                 [profile.dev]\n\
+                 [profile.dev.package.\"*\"]\n\
                  opt-level = 3\n\
                  debug-assertions = false",
             );

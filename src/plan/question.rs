@@ -72,14 +72,18 @@ pub struct QuestionSet<'a> {
     pub left_out: Counts,
 }
 
-impl QuestionSet<'_> {
+impl Question {
     /// Those that ask for text, which every model can give.
     pub fn phrasings(&self) -> impl Iterator<Item = &Phrasing> {
-        self.questions.iter().flat_map(|question| {
-            std::iter::once(&question.original)
-                .chain(&question.respelled)
-                .chain(question.twin.as_ref().map(|twin| &twin.phrasing))
-        })
+        std::iter::once(&self.original)
+            .chain(&self.respelled)
+            .chain(self.twin.as_ref().map(|twin| &twin.phrasing))
+    }
+}
+
+impl QuestionSet<'_> {
+    pub fn phrasings(&self) -> impl Iterator<Item = &Phrasing> {
+        self.questions.iter().flat_map(Question::phrasings)
     }
 
     pub fn likelihood_phrasings(&self) -> impl Iterator<Item = &Phrasing> {

@@ -1,5 +1,9 @@
-//! What people read: diffs, reports and CSV. All of it is made from snapshots alone.
+//! What people read: summaries, diffs, reports and CSV. All of it is made from snapshots alone.
 
 pub mod diff;
 pub mod export;
+pub mod mismatch;
 pub mod report;
+mod scorecard;
+pub mod selection;
+pub mod summary;

@@ -8,6 +8,7 @@ use crate::score::analysis::TaskVerdict;
 use crate::score::metrics::{MetricValue, Metrics};
 use crate::score::reading::Unanswered;
 use crate::score::verdict::Verdict;
+use crate::support::number::format_number;
 use serde::Serialize;
 use std::fmt;
 
@@ -23,6 +24,13 @@ impl Snapshot {
         match self {
             Self::Test(test) => &test.metrics,
             Self::Analysis(analysis) => &analysis.metrics,
+        }
+    }
+
+    pub fn verdicts(&self) -> &[VerdictLine] {
+        match self {
+            Self::Test(_) => &[],
+            Self::Analysis(analysis) => &analysis.verdicts,
         }
     }
 }
@@ -63,6 +71,20 @@ impl From<Metrics> for StoredMetrics {
                 .map(|(key, value)| (key.name(), stored(value)))
                 .collect(),
         )
+    }
+}
+
+impl fmt::Display for StoredMetric {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Undefined => out.write_str("undefined"),
+            Self::Number(number) => out.write_str(&format_number(*number)),
+            Self::Text(text) => out.write_str(text),
+            Self::List(numbers) => {
+                let numbers: Vec<_> = numbers.iter().copied().map(format_number).collect();
+                write!(out, "[{}]", numbers.join(", "))
+            }
+        }
     }
 }
 

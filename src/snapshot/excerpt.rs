@@ -1,6 +1,6 @@
 //! Keeps long replies from making a snapshot unfit for review.
 
-use super::TestSnapshot;
+use super::{ProbeLine, QueryLine, TestSnapshot};
 use crate::support::digest;
 
 /// A reply of up to this many bytes is stored whole.
@@ -39,18 +39,32 @@ pub fn reply_digest(reply: &str) -> String {
     digest::of(&reply)[..8].into()
 }
 
+impl ProbeLine {
+    /// Of the whole reply.
+    pub fn digest_of_reply(&self) -> String {
+        let stored = self.reply_digest.clone();
+        stored.unwrap_or_else(|| reply_digest(&self.answer))
+    }
+}
+
+impl QueryLine {
+    /// The original, the respellings and the twin.
+    pub fn replies(&self) -> impl Iterator<Item = ProbeLine> {
+        let original = ProbeLine {
+            smiles: self.smiles.clone(),
+            prediction: self.prediction.clone(),
+            unanswered: self.unanswered,
+            answer: self.answer.clone(),
+            reply_digest: self.reply_digest.clone(),
+        };
+        let respelled = self.respelled.iter().chain(&self.more_respelled);
+        std::iter::once(original).chain(respelled.chain(&self.twin).cloned())
+    }
+}
+
 impl TestSnapshot {
-    /// Of the whole replies, query by query: the original, the respellings and the twin.
     pub fn reply_digests(&self) -> impl Iterator<Item = String> {
-        let stored = self.queries.iter().flat_map(|line| {
-            let probes = line
-                .respelled
-                .iter()
-                .chain(&line.more_respelled)
-                .chain(&line.twin);
-            let of_probes = probes.map(|probe| (&probe.answer, &probe.reply_digest));
-            std::iter::once((&line.answer, &line.reply_digest)).chain(of_probes)
-        });
-        stored.map(|(answer, digest)| digest.clone().unwrap_or_else(|| reply_digest(answer)))
+        let replies = self.queries.iter().flat_map(QueryLine::replies);
+        replies.map(|reply| reply.digest_of_reply())
     }
 }

@@ -171,7 +171,7 @@ pub struct ProbeLine {
 }
 
 /// Why there is no prediction. Format 1 does not say.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum StoredReason {
     #[serde(rename = "cut off")]
     CutOff,
@@ -196,7 +196,7 @@ pub struct VerdictLine {
     pub because: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum StoredVerdict {
     #[serde(rename = "recites")]
     Recites,

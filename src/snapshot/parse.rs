@@ -35,9 +35,25 @@ struct SnapshotFile {
     queries: Vec<QueryLine>,
 }
 
+#[derive(PartialEq)]
+enum Queries {
+    Whole,
+    LeftOut,
+}
+
 impl Snapshot {
     /// `text` includes insta's header. `path` is for messages.
     pub fn parse(path: &str, text: &str) -> Result<Self> {
+        Self::parse_with(path, text, Queries::Whole)
+    }
+
+    /// Much quicker, for a reader that needs only the metrics and the verdicts.
+    pub fn parse_without_queries(path: &str, text: &str) -> Result<Self> {
+        let (before_queries, _) = text.split_once("\nqueries:").unwrap_or((text, ""));
+        Self::parse_with(path, before_queries, Queries::LeftOut)
+    }
+
+    fn parse_with(path: &str, text: &str, queries: Queries) -> Result<Self> {
         if let Some(line) = first_conflict_marker(text) {
             return Err(Place::new(path, line).error(
                 "the snapshot has merge conflict markers. Settle any conflict in cases/, and then \
@@ -56,7 +72,7 @@ impl Snapshot {
         }
         let body = without_header(text);
         yaml::check_limits(path, &body)?;
-        parse_body(&body).with_context(|| {
+        parse_body(&body, queries).with_context(|| {
             format!(
                 "{path}: not a readable snapshot (restore it from git, or write it anew \
                 with `molrecall run --accept`)"
@@ -78,7 +94,7 @@ fn first_conflict_marker(text: &str) -> Option<u64> {
     Some(text.lines().position(is_marker)? as u64 + 1)
 }
 
-fn parse_body(body: &str) -> Result<Snapshot> {
+fn parse_body(body: &str, queries: Queries) -> Result<Snapshot> {
     let file: SnapshotFile = serde_yaml::from_str(body)?;
     ensure!(
         is_known_format(file.format),
@@ -88,7 +104,7 @@ fn parse_body(body: &str) -> Result<Snapshot> {
 
     let stated_queries = file.metrics.number(Metric::Queries).unwrap_or(0.0);
     ensure!(
-        stated_queries == file.queries.len() as f64,
+        queries == Queries::LeftOut || stated_queries == file.queries.len() as f64,
         "it states {stated_queries} queries and holds {}",
         file.queries.len()
     );

@@ -83,6 +83,12 @@ impl Store {
         Ok(latest)
     }
 
+    pub fn latest_of(&self, name: &TestName) -> Result<Option<Snapshot>> {
+        let mut stages = [Stage::Pending, Stage::Accepted].into_iter();
+        let stage = stages.find(|&stage| self.path(name, stage).exists());
+        stage.map(|stage| self.read(name, stage)).transpose()
+    }
+
     fn read_each(&self, names: Vec<TestName>, stage: Stage) -> Result<Snapshots> {
         let mut snapshots = Snapshots::new();
         for name in names {

@@ -3,6 +3,8 @@
 //! What we print holds text from models, servers and file names. None of it may drive a terminal,
 //! or be taken for a command by a CI runner.
 
+use anstream::{AutoStream, ColorChoice};
+use anstyle::Style;
 use std::fmt::{self, Display, Write as _};
 use std::io::{self, Write as _};
 
@@ -29,6 +31,34 @@ impl std::error::Error for OutputError {}
 pub fn print(text: &str) -> Result<(), OutputError> {
     let mut stdout = io::stdout().lock();
     let written = stdout.write_all(escape(text).as_bytes());
+    written.and_then(|()| stdout.flush()).map_err(OutputError)
+}
+
+/// A piece of text in one style. Pieces are escaped one by one, so white space must part them.
+pub struct Span {
+    pub text: String,
+    pub style: Style,
+}
+
+impl Span {
+    pub fn new(text: impl Into<String>, style: Style) -> Self {
+        Self {
+            text: text.into(),
+            style,
+        }
+    }
+
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self::new(text, Style::new())
+    }
+}
+
+/// With `ColorChoice::Auto`, only a terminal gets the styles.
+pub fn print_styled(spans: &[Span], colours: ColorChoice) -> Result<(), OutputError> {
+    let styled = |Span { text, style }: &Span| format!("{style}{}{style:#}", escape(text));
+    let text: String = spans.iter().map(styled).collect();
+    let mut stdout = AutoStream::new(io::stdout().lock(), colours);
+    let written = stdout.write_all(text.as_bytes());
     written.and_then(|()| stdout.flush()).map_err(OutputError)
 }
 

@@ -4,6 +4,9 @@ use super::place::Place;
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 
+/// A hint is given for at most one typo in so many characters.
+const CHARACTERS_PER_TYPO: usize = 4;
+
 /// Reads UTF-8, or whatever encoding a byte-order mark names.
 pub fn read(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -35,17 +38,28 @@ pub fn read_large(file: &Path, shown_path: &str) -> Result<String> {
 /// The start of a text, in quotes and on one line.
 pub fn excerpt(text: &str, max_characters: usize) -> String {
     let start: String = text.chars().take(max_characters).collect();
-    format!("{start:?}")
+    let ellipsis = if start.len() < text.len() { "…" } else { "" };
+    format!("{start:?}{ellipsis}")
 }
 
-/// "; did you mean `seed`?", for the nearest known name. Empty if no name is known.
+/// "; did you mean `seed`?", if a known name is close enough to be the one that was meant.
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     // The cost of the distance grows with the length, and no real name is this long.
-    let name = &name[..name.floor_char_boundary(200)];
-    let distance = |candidate: &&str| strsim::damerau_levenshtein(name, candidate);
-    match known.into_iter().min_by_key(distance) {
-        Some(nearest) => format!("; did you mean `{nearest}`?"),
-        None => String::new(),
+    let name = name[..name.floor_char_boundary(200)].to_lowercase();
+    let max_edits = (name.chars().count() / CHARACTERS_PER_TYPO).max(1);
+    let edits_to = |candidate: &&str| strsim::damerau_levenshtein(&name, &candidate.to_lowercase());
+    match known.into_iter().min_by_key(edits_to) {
+        Some(nearest) if edits_to(&nearest) <= max_edits => format!("; did you mean `{nearest}`?"),
+        _ => String::new(),
+    }
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn listed(items: &[impl AsRef<str>]) -> String {
+    let items: Vec<_> = items.iter().map(AsRef::as_ref).collect();
+    match items.split_last() {
+        Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
     }
 }
 
@@ -53,4 +67,27 @@ pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> S
 pub fn counted(count: usize, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{count} {noun}{ending}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::suggestion;
+
+    #[test]
+    fn only_a_close_name_is_suggested() {
+        let known = ["unit", "kind", "label", "max_new_tokens"];
+        for far in ["cid", "id", "name", "temperature"] {
+            assert_eq!(suggestion(far, known), "");
+        }
+        for (typo, meant) in [
+            ("units", "unit"),
+            ("Lable", "label"),
+            ("maxNewTokens", known[3]),
+        ] {
+            assert_eq!(
+                suggestion(typo, known),
+                format!("; did you mean `{meant}`?")
+            );
+        }
+    }
 }

@@ -162,7 +162,7 @@ fn a_snapshot_keeps_an_excerpt_and_the_whole_reply_is_shown_on_request() {
     let server = with_opening("Opening\u{1b}");
     let sandbox = serve_chat(&server);
     sandbox
-        .run(&format!("replies {FEW_SHOT}"))
+        .run(&format!("show {FEW_SHOT} --query all"))
         .exits(2)
         .says("has no replies");
     sandbox.run("run --accept").exits(0);
@@ -172,10 +172,10 @@ fn a_snapshot_keeps_an_excerpt_and_the_whole_reply_is_shown_on_request() {
     assert!(line.len() < 800 && line.contains("Final answer: ") && line.contains("reply_digest"));
     let smiles = line.split('"').nth(1).unwrap();
     let shown = sandbox
-        .run(&format!("replies {FEW_SHOT} {smiles}"))
+        .run(&format!("show {FEW_SHOT} --query {smiles}"))
         .exits(0)
         .out;
-    assert!(shown.starts_with(&format!("== {smiles}: read as ")));
+    assert!(shown.starts_with(&format!("== query 12: {smiles}, ")));
     assert_eq!(shown.matches("Opening\\u001b").count(), 2);
 
     let changed = with_opening("Another");

@@ -2,9 +2,7 @@
 
 use crate::support::models::edit_tensor;
 use crate::support::server::off_by;
-use crate::support::{
-    BUNDLED, DATA, FEW_SHOT, SNAPSHOT, SUITE, SUITE_FILE, Sandbox, finish, repository,
-};
+use crate::support::{DATA, FEW_SHOT, SNAPSHOT, SUITE, SUITE_FILE, Sandbox, finish};
 use molrecall::internals::{Metric, Snapshot, TestSnapshot};
 use std::fs;
 
@@ -120,8 +118,8 @@ fn changed_weights_under_the_same_name_miss_the_cache_and_show_as_a_diff() {
         .run("run")
         .exits(1)
         .says("prompts to complete")
-        .says("\n+weights: ")
-        .says("\n-- {smiles: ")
+        .says("\nthe weights changed; the result differs from snapshots/")
+        .says("queries changed, such as:")
         .says("To accept it");
     assert_eq!(sandbox.read(SNAPSHOT), before);
 }
@@ -164,7 +162,21 @@ fn selection_works_as_in_libtest_and_listing_loads_nothing() {
     sandbox
         .run("run --accept --skip analysis --skip zero")
         .exits(0)
-        .says("1 passed; 0 failed; 1 ignored");
+        .says("1 passed; 0 failed; 0 ignored; 0 measured; 19 filtered out")
+        .says("1 test is off by default")
+        .never_says("big::");
+    sandbox
+        .run("run --accept --no-capture tiny::small::boiling_point::zero_shot analysis::bias")
+        .exits(0)
+        .says("2 passed");
+    sandbox
+        .run(&format!(
+            "run --list --exact {FEW_SHOT} big::small::analysis::bias zero_shot"
+        ))
+        .says(&format!(
+            "big::small::analysis::bias: test\n{FEW_SHOT}: test\n"
+        ))
+        .never_says("zero_shot");
     sandbox
         .run("run --accept --exact tiny::small::analysis::verdicts")
         .exits(0)
@@ -252,37 +264,6 @@ fn complete_keeps_order_and_extra_fields() {
         .run("complete --model tony")
         .exits(2)
         .says("did you mean `tiny`?");
-}
-
-#[test]
-fn init_makes_the_bundled_project_and_overwrites_nothing() {
-    let sandbox = Sandbox::empty();
-    sandbox.run("init").exits(0);
-    sandbox
-        .run("run --list")
-        .exits(0)
-        .says("smollm2-135m::quick::boiling_point::few_shot");
-    sandbox
-        .run("run --include-ignored --exact galactica-1.3b::paper::pka::few_shot")
-        .exits(2)
-        .says("`molrecall data build pka` builds it");
-    for (name, schema) in sandbox.files("cases/schemas") {
-        let committed = fs::read_to_string(repository().join("cases/schemas").join(&name))
-            .unwrap()
-            .replace("\r\n", "\n");
-        assert_eq!(
-            committed,
-            String::from_utf8(schema).unwrap(),
-            "copy {name:?} from a new `molrecall init`"
-        );
-    }
-    sandbox
-        .write("cases/suites/quick.yaml", "mine")
-        .run("init")
-        .exits(2)
-        .says("quick.yaml exists");
-    assert_eq!(sandbox.read("cases/suites/quick.yaml"), "mine");
-    assert_eq!(BUNDLED.properties.len(), 36);
 }
 
 #[test]

@@ -108,3 +108,28 @@ fn a_role_that_would_mislead_an_analysis_is_refused() {
     with_prompt("few_shot", "few_shot_random").says("needs `examples` with `values: random`");
     with_prompt("zero_shot", "zero_shoot").says("did you mean `zero_shot`?");
 }
+
+#[test]
+fn a_constrained_prompt_plays_its_role_if_it_is_asked_about_every_task_and_is_named() {
+    let sandbox = Sandbox::new();
+    let analysis = || {
+        sandbox.run("run --accept effect_of_examples").exits(0);
+        sandbox.read("snapshots/tiny/small/analysis/effect_of_examples.snap")
+    };
+    sandbox.write(
+        "cases/data/own/density.csv",
+        sandbox.read(crate::support::DATA),
+    );
+    sandbox.replace(SUITE_FILE, "[boiling_point]", "[boiling_point, density]");
+    let of_free_prompts = analysis();
+
+    let also = "also: [{ properties: [density], prompts: [zero_shot_constrained] }]\n";
+    sandbox.write(SUITE_FILE, sandbox.read(SUITE_FILE) + also);
+    assert_eq!(analysis(), of_free_prompts);
+
+    sandbox.replace(SUITE_FILE, "[density]", "[density, boiling_point]");
+    let of_both = analysis();
+    assert!(of_both.contains("; constrained answers from zero_shot_constrained"));
+    sandbox.replace(SUITE_FILE, "[zero_shot, ", "[");
+    assert_eq!(analysis(), of_both);
+}

@@ -4,7 +4,7 @@ use super::{
     IsHeader, MAX_TITLE_ROWS, RawRow, Sheet, WorkbookSettings, check_row_count, check_size,
 };
 use crate::support::number::{format_number, round_significant};
-use crate::support::text::{MAX_DATA_BYTES, suggestion};
+use crate::support::text::MAX_DATA_BYTES;
 use anyhow::{Context, Result, bail, ensure};
 use calamine::{DataRef, Reader, Xlsx};
 use csv::StringRecord;
@@ -25,9 +25,12 @@ pub fn read(bytes: &[u8], settings: WorkbookSettings) -> Result<Vec<Worksheet>> 
     let mut workbook = Xlsx::new(Cursor::new(bytes)).context("not a readable workbook")?;
     let mut names = workbook.sheet_names();
     if let Some(wanted) = settings.sheet {
-        let hint = suggestion(wanted, names.iter().map(String::as_str));
+        let all = names.join("`, `");
         names.retain(|name| name == wanted);
-        ensure!(!names.is_empty(), "there is no sheet `{wanted}`{hint}");
+        ensure!(
+            !names.is_empty(),
+            "there is no sheet `{wanted}`, only `{all}`"
+        );
     }
 
     let mut text_bytes = 0;

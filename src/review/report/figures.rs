@@ -1,16 +1,17 @@
 //! Which plots a snapshot gets, and what they show.
 
-use super::history::Version;
 use super::plots::{self, Axes, Point};
 use crate::cases::Metric;
 use crate::chemistry::value::{Scale, Value};
+use crate::score::recital::{AnswerAndTruth, MissProfile};
 use crate::snapshot::{QueryLine, StoredMetric, StoredMetrics, StoredValue, TestSnapshot};
+use crate::support::text::counted;
 use anyhow::Result;
 use serde::Serialize;
 
 #[derive(Serialize)]
 pub struct Figure {
-    caption: &'static str,
+    caption: String,
     svg: String,
 }
 
@@ -74,7 +75,7 @@ pub fn of_test(test: &TestSnapshot) -> Result<Vec<Figure>> {
             has_diagonal: true,
         },
     ];
-    let mut figures = Vec::new();
+    let mut figures = Vec::from_iter(last_digit_misses(test)?);
     for scatter in scatters {
         figures.extend(scatter.draw(&test.queries)?);
     }
@@ -106,7 +107,7 @@ impl Scatter<'_> {
         }
         let svg = plots::scatter(&self.axes, &points, self.has_diagonal)?;
         Ok(Some(Figure {
-            caption: self.caption,
+            caption: self.caption.into(),
             svg,
         }))
     }
@@ -132,25 +133,71 @@ pub fn copies(metrics: &StoredMetrics, metric: Metric, by: CopiesBy) -> Result<O
         y: "share of copies".into(),
     };
     Ok(Some(Figure {
-        caption,
+        caption: caption.into(),
         svg: plots::bars(&axes, shares)?,
     }))
 }
 
-pub fn over_history(history: &[Version], metric: Metric) -> Result<Option<Figure>> {
-    let point = |(number, version): (u32, &Version)| {
-        Some((f64::from(number), version.metrics.number(metric)?))
+/// None unless the last digit was probed. A calculator's answers are exact without recital.
+fn last_digit_misses(test: &TestSnapshot) -> Result<Option<Figure>> {
+    let metrics = &test.metrics;
+    if metrics.number(Metric::Recited).is_none() || metrics.get(Metric::Twins).is_some() {
+        return Ok(None);
+    }
+    let number = |value: &StoredValue| Value::from(value).number();
+    let numbers = |line: &QueryLine| {
+        Some(AnswerAndTruth {
+            answer: number(line.prediction.as_ref()?)?,
+            truth: number(&line.truth)?,
+        })
     };
-    let points: Vec<_> = (1..).zip(history).filter_map(point).collect();
+    let uncopied = test
+        .queries
+        .iter()
+        .filter(|line| line.copied_from.is_empty());
+    let answers: Vec<_> = uncopied.filter_map(numbers).collect();
+    let truths = test.queries.iter().filter_map(|line| number(&line.truth));
+    let Some(profile) = MissProfile::of(&answers, truths.collect(), test.task.scale.into()) else {
+        return Ok(None);
+    };
+
+    let digit = match profile.dropped_digits {
+        0 => "the truth's last digit",
+        _ => "the digit that answers are rounded to",
+    };
+    let further = answers.len() - profile.counts.iter().sum::<usize>();
+    let caption = format!(
+        "Misses in units of {digit}. Recital is a spike at zero: it has {}, and the line is the \
+         {:.1} that skill alone would give. {further} of {} uncopied answers are off the plot.",
+        counted(profile.matches(), "answer"),
+        profile.lucky_matches,
+        answers.len()
+    );
+    let axes = Axes {
+        x: "answer − truth, in last digits".into(),
+        y: "answers".into(),
+    };
+    let svg = plots::histogram(&axes, &profile.counts, profile.lucky_matches)?;
+    Ok(Some(Figure { caption, svg }))
+}
+
+/// `scores` has one entry for each checkpoint.
+pub fn over_checkpoints(
+    test: &str,
+    metric: Metric,
+    scores: &[Option<f64>],
+) -> Result<Option<Figure>> {
+    let point = |(number, score): (u32, &Option<f64>)| Some((f64::from(number), (*score)?));
+    let points: Vec<_> = (1..).zip(scores).filter_map(point).collect();
     if points.len() < 2 {
         return Ok(None);
     }
     let axes = Axes {
-        x: "version".into(),
+        x: "checkpoint".into(),
         y: metric.name().into(),
     };
     Ok(Some(Figure {
-        caption: "Over the git history, as in the table below.",
+        caption: test.into(),
         svg: plots::line(&axes, &points)?,
     }))
 }

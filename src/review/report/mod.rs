@@ -1,70 +1,48 @@
 //! `molrecall report`: the snapshots as one HTML file with no script and no outside resource.
 //!
-//! The types here are the context of the template `report.html`.
+//! The serialised types of this folder are the context of the template `report.html`.
 
 mod figures;
 mod history;
+mod matrix;
+mod molecules;
 mod plots;
 mod published;
+mod run;
 
-use crate::cases::Metric;
-use crate::score::analysis::COPY_POSITION;
-use crate::snapshot::{
-    AnalysisSnapshot, Snapshot, Snapshots, StoredKind, Subject, TestName, TestSnapshot, VerdictLine,
-};
+use super::scorecard::UNDEFINED;
+use super::selection::verdicts_by_test;
+use crate::snapshot::Snapshots;
 use crate::support::number::format_number;
 use anyhow::Result;
-use figures::{CopiesBy, Figure};
-use history::{History, Version};
+use history::History;
+use matrix::Matrix;
 use minijinja::value::{Serde, ValueKind};
+use rayon::prelude::*;
+use run::Run;
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Serialize)]
 struct Page<'a> {
-    suites: BTreeMap<&'a str, SuiteSection<'a>>,
+    matrix: Matrix<'a>,
+    runs: &'a [Run<'a>],
+    histories: Vec<History<'a>>,
 }
 
-#[derive(Default, Serialize)]
-struct SuiteSection<'a> {
-    data_sets: BTreeSet<&'a str>,
-    /// By property, and then by model.
-    verdicts: BTreeMap<&'a str, BTreeMap<&'a str, &'a VerdictLine>>,
-    models: BTreeMap<&'a str, ModelSection<'a>>,
-}
-
-#[derive(Default, Serialize)]
-struct ModelSection<'a> {
-    analyses: BTreeMap<&'a str, &'a AnalysisSnapshot>,
-    /// From the analyses.
-    figures: Vec<Figure>,
-    tests: Vec<TestSection<'a>>,
-}
-
-#[derive(Serialize)]
-struct TestSection<'a> {
-    id: String,
-    property: String,
-    prompt: String,
-    snapshot: &'a TestSnapshot,
-    /// The name of its main metric.
-    score: &'static str,
-    published_rmse: Option<f64>,
-    figures: Vec<Figure>,
-    history: &'a [Version],
-}
-
-pub fn html(snapshots: &Snapshots) -> Result<String> {
-    let history = history::read(snapshots)?;
-    let mut page = Page {
-        suites: BTreeMap::new(),
+/// The bundled models come after the user's own.
+pub fn html(snapshots: &Snapshots, bundled_models: &[&str]) -> Result<String> {
+    let verdicts = verdicts_by_test(snapshots);
+    let mut entries: Vec<_> = snapshots.iter().collect();
+    entries.sort_by_key(|(name, _)| bundled_models.contains(&name.model.as_str()));
+    let runs: Vec<_> = entries
+        .par_chunk_by(|(a, _), (b, _)| a.has_same_model_and_suite(b))
+        .map(|of_run| Run::new(of_run, &verdicts))
+        .collect::<Result<_>>()?;
+    let page = Page {
+        matrix: Matrix::of(&runs),
+        histories: history::of_runs(&runs, snapshots)?,
+        runs: &runs,
     };
-    for (name, snapshot) in snapshots {
-        page.suites
-            .entry(&name.suite)
-            .or_default()
-            .add(name, snapshot, &history)?;
-    }
 
     let mut environment = minijinja::Environment::new();
     environment.add_filter("shown", shown);
@@ -80,70 +58,8 @@ fn shown(value: minijinja::Value) -> String {
     }
     match f64::try_from(value.clone()) {
         Ok(number) => format_number(number),
-        Err(_) if value.is_none() || value.is_undefined() => "–".into(),
+        Err(_) if value.is_none() || value.is_undefined() => UNDEFINED.into(),
         Err(_) => value.to_string(),
-    }
-}
-
-impl<'a> SuiteSection<'a> {
-    fn add(
-        &mut self,
-        name: &'a TestName,
-        snapshot: &'a Snapshot,
-        history: &'a History,
-    ) -> Result<()> {
-        self.data_sets.insert(&snapshot.provenance().data_set);
-        let model = self.models.entry(&name.model).or_default();
-        match (snapshot, &name.subject) {
-            (Snapshot::Test(test), _) => model.tests.push(TestSection::new(name, test, history)?),
-            (Snapshot::Analysis(analysis), Subject::Analysis { name })
-                if analysis.verdicts.is_empty() =>
-            {
-                model.analyses.insert(name, analysis);
-                let copies_by = if name == COPY_POSITION {
-                    CopiesBy::Position
-                } else {
-                    CopiesBy::Similarity
-                };
-                model.figures.extend(figures::copies(
-                    &analysis.metrics,
-                    Metric::Shares,
-                    copies_by,
-                )?);
-            }
-            (Snapshot::Analysis(analysis), _) => {
-                for line in &analysis.verdicts {
-                    self.verdicts
-                        .entry(&line.property)
-                        .or_default()
-                        .insert(&name.model, line);
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-impl<'a> TestSection<'a> {
-    fn new(name: &TestName, snapshot: &'a TestSnapshot, history: &'a History) -> Result<Self> {
-        let history = history.get(name).map_or(&[][..], Vec::as_slice);
-        let score = match snapshot.task.kind {
-            StoredKind::Regression => Metric::Rmse,
-            StoredKind::Classification => Metric::Accuracy,
-        };
-        let mut figures = figures::of_test(snapshot)?;
-        figures.extend(figures::over_history(history, score)?);
-        let [_, _, property, prompt] = name.parts();
-        Ok(Self {
-            id: name.to_string(),
-            published_rmse: published::rmse(&property, &prompt),
-            property,
-            prompt,
-            snapshot,
-            score: score.name(),
-            figures,
-            history,
-        })
     }
 }
 

@@ -81,6 +81,34 @@ pub fn bars(axes: &Axes, shares: &[f64]) -> Result<String> {
     })
 }
 
+/// A bar for each whole number around zero, with a line at the height that is expected of zero.
+pub fn histogram(axes: &Axes, counts: &[usize], expected_at_zero: f64) -> Result<String> {
+    let reach = (counts.len() / 2) as f64;
+    let highest = counts.iter().fold(5, |highest, &count| highest.max(count)) as f64;
+    let frame = Frame {
+        axes,
+        x_range: -reach - 0.6..reach + 0.6,
+        y_range: 0.0..highest.max(expected_at_zero) * 1.1,
+        x_is_whole: true,
+    };
+    frame.draw(|chart| {
+        let bar = |(index, &count): (usize, &usize)| {
+            let x = index as f64 - reach;
+            let colour = if x == 0.0 { ORANGE } else { BLUE };
+            let corners = [
+                (x - HALF_BAR_WIDTH, 0.0),
+                (x + HALF_BAR_WIDTH, count as f64),
+            ];
+            Rectangle::new(corners, colour.filled())
+        };
+        let filled = counts.iter().enumerate().filter(|(_, count)| **count > 0);
+        chart.draw_series(filled.map(bar))?;
+        let expected = [-1.5, 1.5].map(|x| (x, expected_at_zero));
+        chart.draw_series(LineSeries::new(expected, BLACK.stroke_width(2)))?;
+        Ok(())
+    })
+}
+
 pub fn line(axes: &Axes, points: &[(f64, f64)]) -> Result<String> {
     let frame = Frame {
         axes,

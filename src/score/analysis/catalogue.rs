@@ -2,11 +2,13 @@
 
 use super::{Finding, Input, copying, groups, prompts, verdicts};
 use crate::cases::{Combination, FIRST_100_SET, Family, Prompt, RANDOM_SET, Role};
+use crate::support::text::listed;
+use std::collections::{BTreeSet, HashSet};
 
 pub struct Analysis {
     pub name: &'static str,
     /// What its `effect` measures.
-    pub measures: &'static str,
+    measures: &'static str,
     /// Zhao, Edwards and Ji (2023), for Galactica 1.3B.
     pub published: Option<&'static str>,
     needs: Needs,
@@ -137,11 +139,9 @@ impl Analysis {
         tests: &[Combination<'a>],
         gets_verdict: impl Fn(&Prompt) -> bool,
     ) -> Vec<Combination<'a>> {
-        let mut selected = match self.needs {
-            Needs::Roles(roles) => in_roles(tests, roles),
-            Needs::ContinuousFewShot => in_roles(tests, &[Role::FewShot]),
-            Needs::BothFamilies => in_roles(tests, ZERO_AND_FEW_SHOT),
-            Needs::BothQuerySets | Needs::Probed => tests.to_vec(),
+        let mut selected = match self.roles() {
+            Some(roles) => in_roles(&with_one_prompt_a_role(tests), roles),
+            None => tests.to_vec(),
         };
         let has_family = |family| selected.iter().any(|test| test.property.family == family);
         let has_both_families = has_family(Family::Computed) && has_family(Family::Experimental);
@@ -154,6 +154,46 @@ impl Analysis {
         });
         selected
     }
+
+    /// What it measures on these tests. It names any constrained prompt that plays a role.
+    pub fn describe(&self, tests: &[Combination]) -> String {
+        let constrained = tests.iter().filter(|test| test.prompt.constrained);
+        let names: BTreeSet<_> = constrained.map(|test| &test.prompt.name).collect();
+        if names.is_empty() || self.roles().is_none() {
+            return self.measures.into();
+        }
+        let names = listed(&Vec::from_iter(names));
+        format!("{}; constrained answers from {names}", self.measures)
+    }
+
+    fn roles(&self) -> Option<&'static [Role]> {
+        match self.needs {
+            Needs::Roles(roles) => Some(roles),
+            Needs::ContinuousFewShot => Some(&[Role::FewShot]),
+            Needs::BothFamilies => Some(ZERO_AND_FEW_SHOT),
+            Needs::BothQuerySets | Needs::Probed => None,
+        }
+    }
+}
+
+/// A role can have a free prompt and a constrained one. The constrained one always gets answers, so
+/// it plays the role if it is asked about every task that the free one is.
+fn with_one_prompt_a_role<'a>(tests: &[Combination<'a>]) -> Vec<Combination<'a>> {
+    let mut constrained = HashSet::new();
+    for test in tests.iter().filter(|test| test.prompt.constrained) {
+        constrained.insert((test.prompt.role, test.task));
+    }
+    let mut played_by_free = HashSet::new();
+    for test in tests.iter().filter(|test| test.property.is_regression()) {
+        if !constrained.contains(&(test.prompt.role, test.task)) {
+            played_by_free.insert(test.prompt.role);
+        }
+    }
+    let plays_its_role = |test: &&Combination| {
+        let is_free = !test.prompt.constrained;
+        is_free == played_by_free.contains(&test.prompt.role)
+    };
+    tests.iter().filter(plays_its_role).copied().collect()
 }
 
 /// The tests in these roles, of each regression that has all of them. `tests` is sorted by task.
@@ -166,7 +206,6 @@ fn in_roles<'a>(tests: &[Combination<'a>], roles: &[Role]) -> Vec<Combination<'a
         in_role.retain(|test| {
             test.prompt.example_count() > 0 || !test.prompt.role.is_some_and(Role::has_examples)
         });
-        // A suite has at most one prompt in each role.
         if in_role.len() == roles.len() && of_task[0].property.is_regression() {
             selected.extend(in_role);
         }

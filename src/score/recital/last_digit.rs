@@ -6,7 +6,8 @@
 use super::heaping::{self, EVEN_CHANCE, Heap, MATCH_STEPS, NEAR_STEPS};
 use super::share::{RecitedShare, Trial, Trials};
 use crate::chemistry::value::Scale;
-use crate::data::Peers;
+use crate::data::{DataDigits, Peers};
+use crate::plan::Example;
 use crate::score::{Prediction, Query, TestAnswers};
 use crate::support::number::{last_significant_power, power_of_ten};
 use crate::support::stats::{self, Interval};
@@ -21,16 +22,29 @@ const COARSEST_STEP: f64 = 1.0 / 15.0;
 /// Even skill that is far finer than the last digit can miss it.
 const MAX_CHANCE: f64 = 1.0 - 1e-6;
 
+#[derive(Clone, Copy)]
+pub struct AnswerAndTruth {
+    pub answer: f64,
+    pub truth: f64,
+}
+
 /// One answer, with the data's values of its size.
-struct Reading<'a> {
+pub struct Reading<'a> {
     query_index: usize,
-    query: &'a Query,
+    examples: &'a [Example],
     answer: f64,
     truth: f64,
     peers: &'a Peers,
     scale: Scale,
     /// How many of the data's digits it leaves out: 1, for 78.4 where the data has two decimals.
     dropped_digits: i32,
+}
+
+/// What the answers show at one digit.
+pub struct JudgedDigit {
+    /// How many of the data's last digits are left out.
+    pub dropped: i32,
+    pub trials: Trials,
 }
 
 /// The answers are held against the data at its last digit, and at any coarser digit to which many
@@ -40,14 +54,17 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
         return None;
     }
     let readings = readings(answers);
-    let spread = answers.data_digits.spread;
-    let mut error_scale = f64::INFINITY;
-    let mut shares = Vec::new();
-    for dropped in digits_to_drop(&readings, spread) {
-        // Skill that shows in the finer digits also helps with the coarser ones.
-        error_scale = error_scale.min(fit_error_scale(&readings, dropped, spread));
-        shares.push(trials(answers, &readings, dropped, error_scale).recited_share());
-    }
+    let predictions = answers.predictions();
+    // Zero has no digits, and so no reading.
+    let is_right_zero = |one: &&Prediction| one.error == 0.0 && one.value.number() == Some(0.0);
+    let right_zeros = predictions.iter().filter(is_right_zero).count();
+    let share_at = |mut digit: JudgedDigit| {
+        digit.trials.unjudged_matches += right_zeros;
+        digit.trials.answer_count = predictions.len();
+        digit.trials.recited_share()
+    };
+    let digits = judge_digits(&readings, answers.data_digits.spread);
+    let shares: Vec<_> = digits.into_iter().map(share_at).collect();
 
     let least_p = shares.iter().map(|share| share.p).reduce(f64::min)?;
     let p = (least_p * shares.len() as f64).min(1.0);
@@ -58,29 +75,63 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
     Some(RecitedShare { p, ..clearest })
 }
 
+pub fn judge_digits(readings: &[Reading], spread: f64) -> Vec<JudgedDigit> {
+    let mut error_scale = f64::INFINITY;
+    let judge = |dropped| {
+        // Skill that shows in the finer digits also helps with the coarser ones.
+        error_scale = error_scale.min(fit_error_scale(readings, dropped, spread));
+        judge_digit(readings, dropped, error_scale)
+    };
+    digits_to_drop(readings, spread)
+        .into_iter()
+        .map(judge)
+        .collect()
+}
+
 fn readings<'a>(answers: &'a TestAnswers) -> Vec<Reading<'a>> {
     let reading = |(query_index, query): (usize, &'a Query)| {
-        let answer = answers.score(query)?.prediction.value.number()?;
-        let peers = answers.data_digits.peers_of(answer)?;
-        let last_digit = match query.answer.as_ref()?.converted_digit {
-            Some(size) => (libm::log10(size) - 1e-3).ceil() as i32,
-            None => last_significant_power(answer),
-        };
-        Some(Reading {
-            query_index,
-            query,
-            answer,
+        let numbers = AnswerAndTruth {
+            answer: answers.score(query)?.prediction.value.number()?,
             truth: query.truth.number()?,
-            peers,
-            scale: answers.property.scale,
-            dropped_digits: last_digit.max(peers.last_digit) - peers.last_digit,
-        })
+        };
+        let mut reading = Reading::new(numbers, answers.data_digits, answers.property.scale)?;
+        reading.query_index = query_index;
+        reading.examples = &query.examples;
+        if let Some(size) = query.answer.as_ref()?.converted_digit {
+            reading.set_last_digit((libm::log10(size) - 1e-3).ceil() as i32);
+        }
+        Some(reading)
     };
     let queries = answers.queries.iter().enumerate();
     queries.filter_map(reading).collect()
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
+    /// None if the data has no value of the answer's size.
+    pub fn new(numbers: AnswerAndTruth, digits: &'a DataDigits, scale: Scale) -> Option<Self> {
+        let mut reading = Self {
+            query_index: 0,
+            examples: &[],
+            answer: numbers.answer,
+            truth: numbers.truth,
+            peers: digits.peers_of(numbers.answer)?,
+            scale,
+            dropped_digits: 0,
+        };
+        reading.set_last_digit(last_significant_power(numbers.answer));
+        Some(reading)
+    }
+
+    fn set_last_digit(&mut self, power_of_ten: i32) {
+        self.dropped_digits = (power_of_ten - self.peers.last_digit).max(0);
+    }
+
+    /// The answer less the truth, in whole steps. A match is 0.
+    pub fn miss(&self, dropped: i32) -> f64 {
+        let whole_steps = (self.steps_to_truth(dropped) - MATCH_STEPS).ceil();
+        whole_steps.copysign(self.answer - self.truth)
+    }
+
     /// The size of the data's last digit, once so many are dropped.
     fn step(&self, dropped: i32) -> f64 {
         power_of_ten(self.peers.last_digit + dropped)
@@ -103,8 +154,8 @@ impl Reading<'_> {
     }
 
     /// Whether a match would be evidence of recital.
-    fn can_be_judged(&self, dropped: i32) -> bool {
-        let examples = self.query.examples.iter();
+    pub fn can_be_judged(&self, dropped: i32) -> bool {
+        let examples = self.examples.iter();
         let could_be_copied = examples
             .filter_map(|example| example.value.number())
             .any(|value| self.steps_to(value, dropped.min(self.dropped_digits)) <= MATCH_STEPS);
@@ -157,7 +208,7 @@ fn fit_error_scale(readings: &[Reading], dropped: i32, spread: f64) -> f64 {
     total_distance / uncensored
 }
 
-fn trials(answers: &TestAnswers, readings: &[Reading], dropped: i32, error_scale: f64) -> Trials {
+fn judge_digit(readings: &[Reading], dropped: i32, error_scale: f64) -> JudgedDigit {
     let (judged, others): (Vec<_>, Vec<_>) = readings
         .iter()
         .partition(|reading| reading.can_be_judged(dropped));
@@ -180,14 +231,13 @@ fn trials(answers: &TestAnswers, readings: &[Reading], dropped: i32, error_scale
         }
     }
     let is_match = |reading: &&&Reading| reading.steps_to_truth(dropped) <= MATCH_STEPS;
-    let predictions = answers.predictions();
-    // Zero has no digits, and so no reading.
-    let is_right_zero = |one: &&Prediction| one.error == 0.0 && one.value.number() == Some(0.0);
-    Trials {
-        trials,
-        unjudged_matches: others.iter().filter(is_match).count()
-            + predictions.iter().filter(is_right_zero).count(),
-        answer_count: predictions.len(),
+    JudgedDigit {
+        dropped,
+        trials: Trials {
+            trials,
+            unjudged_matches: others.iter().filter(is_match).count(),
+            answer_count: readings.len(),
+        },
     }
 }
 

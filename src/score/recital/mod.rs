@@ -3,9 +3,12 @@
 mod heaping;
 mod last_digit;
 pub mod likelihood;
+mod miss_profile;
 mod share;
 mod twins;
 
+pub use last_digit::AnswerAndTruth;
+pub use miss_profile::MissProfile;
 pub use share::RecitedShare;
 
 use super::TestAnswers;

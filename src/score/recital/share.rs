@@ -115,7 +115,7 @@ impl Trial {
         Event { weight, chance }
     }
 
-    fn lucky_odds(&self) -> f64 {
+    pub fn lucky_odds(&self) -> f64 {
         self.chance.high / (1.0 - self.chance.high)
     }
 }

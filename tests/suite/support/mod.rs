@@ -239,13 +239,22 @@ impl Sandbox {
         finish(&mut self.command(arguments), "")
     }
 
-    /// Makes this a git repository whose one commit holds the snapshots.
+    /// Commits the snapshots, in a new git repository if there is none.
     pub fn commit_snapshots(&self) {
-        for arguments in ["init -q", "add snapshots", "commit -q -m first"] {
+        self.commit_snapshots_as("first");
+    }
+
+    pub fn commit_snapshots_as(&self, subject: &str) {
+        let commands: [&[&str]; 3] = [
+            &["init", "-q"],
+            &["add", "snapshots"],
+            &["commit", "-q", "-m", subject],
+        ];
+        for arguments in commands {
             let mut git = Command::new("git");
             git.args(["-c", "user.name=test", "-c", "user.email=test@example.org"]);
             git.args(["-c", "commit.gpgsign=false"]);
-            git.args(arguments.split(' ')).current_dir(self.path(""));
+            git.args(arguments).current_dir(self.path(""));
             assert!(git.output().unwrap().status.success());
         }
     }

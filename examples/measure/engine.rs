@@ -16,18 +16,17 @@ pub struct Complete {
     folder: PathBuf,
     #[arg(long, default_value_t = Options::default().batch_tokens)]
     batch_tokens: usize,
-    /// Use no instruction set beyond the platform's baseline
+    /// Which of this CPU's instruction sets to use: 0 is the baseline, and 1 is AVX2 or NEON
     #[arg(long)]
-    baseline: bool,
+    instructions: Option<usize>,
 }
 
 pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
     let options = Options {
         batch_tokens: arguments.batch_tokens,
-        instructions: if arguments.baseline {
-            Instructions::available()[0]
-        } else {
-            Instructions::widest()
+        instructions: match arguments.instructions {
+            Some(index) => Instructions::available()[index],
+            None => Instructions::widest(),
         },
         device: gpu()?,
     };

@@ -1,40 +1,41 @@
 //! Activation buffers. They are reused, since clearing fresh memory would cost every step.
 
+use super::tile::{LANES, Lanes};
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
 const MAX_SPARE_BUFFERS: usize = 12;
 /// Smallest first.
-static SPARE_BUFFERS: Mutex<Vec<Vec<f32>>> = Mutex::new(Vec::new());
+static SPARE_BUFFERS: Mutex<Vec<Vec<Lanes>>> = Mutex::new(Vec::new());
 
 /// One row for each token, row after row.
 pub struct Activations {
-    buffer: Vec<f32>,
+    /// In whole cache lines, so that a tile never writes to one that another thread has.
+    buffer: Vec<Lanes>,
     /// How much of the buffer is in use.
     length: usize,
     pub width: usize,
 }
 
 impl Activations {
-    pub fn new(values: Vec<f32>, width: usize) -> Self {
-        Self {
-            length: values.len(),
-            buffer: values,
-            width,
-        }
+    pub fn new(values: &[f32], width: usize) -> Self {
+        let mut activations = Self::recycled(values.len() / width, width);
+        activations.copy_from_slice(values);
+        activations
     }
 
     /// Rows of leftover values, all of which the caller must overwrite.
     pub fn recycled(row_count: usize, width: usize) -> Self {
         let length = row_count * width;
+        let lines = length.div_ceil(LANES);
         let mut spares = SPARE_BUFFERS.lock().expect("never poisoned");
-        let first_that_fits = spares.partition_point(|spare| spare.len() < length);
+        let first_that_fits = spares.partition_point(|spare| spare.len() < lines);
         let buffer = if first_that_fits < spares.len() {
             spares.remove(first_that_fits)
         } else {
             // Replacing the largest spare, and not adding to it, bounds the memory held.
             spares.pop();
-            vec![0.0; length + length / 4]
+            vec![Lanes::default(); lines + lines / 4]
         };
         Self {
             buffer,
@@ -67,12 +68,12 @@ impl Deref for Activations {
     type Target = [f32];
 
     fn deref(&self) -> &[f32] {
-        &self.buffer[..self.length]
+        &bytemuck::cast_slice(&self.buffer)[..self.length]
     }
 }
 
 impl DerefMut for Activations {
     fn deref_mut(&mut self) -> &mut [f32] {
-        &mut self.buffer[..self.length]
+        &mut bytemuck::cast_slice_mut(&mut self.buffer)[..self.length]
     }
 }

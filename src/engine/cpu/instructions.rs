@@ -3,7 +3,7 @@
 //! Kernels are plain Rust, whose arithmetic the compiler may vectorise but never reorder, around
 //! one loop of fused multiply-adds. So every instruction set gives the same bits.
 
-use super::tile::{LANES, Lanes, Prefetch};
+use super::tile::{LANES, Lanes, Line, Operands};
 #[cfg(target_arch = "aarch64")]
 use std::arch::aarch64::*;
 #[cfg(target_arch = "x86_64")]
@@ -72,17 +72,14 @@ pub trait Kernel {
 
 /// The inner loop. A value of such a type shows that the CPU has its instructions.
 pub trait Tiler: Copy {
-    /// The most rows whose sums fit in registers.
-    const MAX_ROWS: usize;
+    /// How many [`Lanes`] of sums fit in registers.
+    const MAX_SUMS: usize;
 
-    /// For each row, the sum over `step` of `inputs[row * stride + step] * weights[step]`.
-    fn tile<const ROWS: usize>(
+    /// For each row and panel, the sum over `step` of `row[step] * panel[step]`.
+    fn tile<Weights: Line, const ROWS: usize, const PANELS: usize>(
         self,
-        inputs: &[f32],
-        stride: usize,
-        weights: &[Lanes],
-        prefetch: Prefetch,
-    ) -> [Lanes; ROWS];
+        operands: &Operands<Weights, ROWS, PANELS>,
+    ) -> [[Lanes; PANELS]; ROWS];
 }
 
 /// Defines a [`Tiler`] from the four operations of a vector of `vector_width` floats.
@@ -90,7 +87,7 @@ macro_rules! define_tiler {
     (
         name: $name:ident,
         $(features: $features:literal,)?
-        max_rows: $max_rows:literal,
+        max_sums: $max_sums:literal,
         vector_width: $width:literal,
         splat: $splat:expr,
         load: $load:expr,
@@ -111,40 +108,43 @@ macro_rules! define_tiler {
             /// # Safety
             /// The CPU must have this tiler's features.
             $(#[target_feature(enable = $features)])?
-            unsafe fn sum_tile<const ROWS: usize>(
-                inputs: &[f32],
-                stride: usize,
-                weights: &[Lanes],
-                prefetch: Prefetch,
-            ) -> [Lanes; ROWS] {
+            unsafe fn sum_tile<Weights: Line, const ROWS: usize, const PANELS: usize>(
+                operands: &Operands<Weights, ROWS, PANELS>,
+            ) -> [[Lanes; PANELS]; ROWS] {
                 const VECTORS: usize = LANES / $width;
-                let mut row_starts = [inputs.as_ptr(); ROWS];
-                for row in 0..ROWS {
-                    // Slicing checks that the row holds an input for every step.
-                    row_starts[row] = inputs[row * stride..][..weights.len()].as_ptr();
-                }
-                // Hidden from the optimiser, which would derive each row from the last in the loop.
-                let row_starts = black_box(row_starts);
-                let mut sums = [[$splat(0.0); VECTORS]; ROWS];
-                let mut tile = [Lanes::default(); ROWS];
-                // SAFETY: each row was checked above, and each vector lies within its aligned
+                let Operands { rows, panels, prefetches } = operands;
+                let depth = rows[0].len();
+                assert!(rows.iter().all(|row| row.len() == depth));
+                assert!(panels.iter().all(|panel| panel.len() == depth));
+                let mut sums = [[[$splat(0.0); VECTORS]; PANELS]; ROWS];
+                let mut tile = [[Lanes::default(); PANELS]; ROWS];
+                // SAFETY: the lengths were checked above, and each vector lies within its aligned
                 // lanes.
                 unsafe {
-                    for step in 0..weights.len() {
-                        let line = weights[step].0.as_ptr();
-                        prefetch_line(prefetch.start.wrapping_add(step * prefetch.bytes_per_step));
+                    for step in 0..depth {
+                        let mut lines = [Lanes::default(); PANELS];
+                        for panel in 0..PANELS {
+                            lines[panel] = panels[panel].get_unchecked(step).to_f32();
+                            let ahead = step * prefetches[0].bytes_per_step;
+                            prefetch_line(prefetches[panel].start.wrapping_add(ahead));
+                        }
                         for row in 0..ROWS {
-                            let input = $splat(*row_starts[row].wrapping_add(step));
-                            for vector in 0..VECTORS {
-                                let weight = $load(line.add(vector * $width));
-                                sums[row][vector] = $multiply_add(input, weight, sums[row][vector]);
+                            let input = $splat(*rows[row].get_unchecked(step));
+                            for panel in 0..PANELS {
+                                for vector in 0..VECTORS {
+                                    let weight = $load(lines[panel].0.as_ptr().add(vector * $width));
+                                    let sum = &mut sums[row][panel][vector];
+                                    *sum = $multiply_add(input, weight, *sum);
+                                }
                             }
                         }
                     }
                     for row in 0..ROWS {
-                        for vector in 0..VECTORS {
-                            let slots = tile[row].0.as_mut_ptr().add(vector * $width);
-                            $store(slots, sums[row][vector]);
+                        for panel in 0..PANELS {
+                            for vector in 0..VECTORS {
+                                let slots = tile[row][panel].0.as_mut_ptr().add(vector * $width);
+                                $store(slots, sums[row][panel][vector]);
+                            }
                         }
                     }
                 }
@@ -153,21 +153,17 @@ macro_rules! define_tiler {
         }
 
         impl Tiler for $name {
-            const MAX_ROWS: usize = $max_rows;
+            const MAX_SUMS: usize = $max_sums;
 
             #[inline(always)]
-            fn tile<const ROWS: usize>(
+            fn tile<Weights: Line, const ROWS: usize, const PANELS: usize>(
                 self,
-                inputs: &[f32],
-                stride: usize,
-                weights: &[Lanes],
-                prefetch: Prefetch,
-            ) -> [Lanes; ROWS] {
+                operands: &Operands<Weights, ROWS, PANELS>,
+            ) -> [[Lanes; PANELS]; ROWS] {
                 // A call that cannot be inlined, so that nothing else competes for its registers.
-                let sum_tile: unsafe fn(&[f32], usize, &[Lanes], Prefetch) -> [Lanes; ROWS] =
-                    Self::sum_tile;
+                let sum_tile: unsafe fn(&Operands<Weights, ROWS, PANELS>) -> _ = Self::sum_tile;
                 // SAFETY: only `run` makes this value, so the CPU has the features.
-                unsafe { black_box(sum_tile)(inputs, stride, weights, prefetch) }
+                unsafe { black_box(sum_tile)(operands) }
             }
         }
     };
@@ -175,7 +171,7 @@ macro_rules! define_tiler {
 
 define_tiler! {
     name: Baseline,
-    max_rows: 4,
+    max_sums: 4,
     vector_width: 1,
     splat: f32::from,
     load: std::ptr::read,
@@ -187,7 +183,7 @@ define_tiler! {
 define_tiler! {
     name: Avx2,
     features: "avx2,fma",
-    max_rows: 6,
+    max_sums: 6,
     vector_width: 8,
     splat: _mm256_set1_ps,
     load: _mm256_load_ps,
@@ -199,7 +195,7 @@ define_tiler! {
 define_tiler! {
     name: Avx512,
     features: "avx512f,avx2,fma",
-    max_rows: 12,
+    max_sums: 24,
     vector_width: 16,
     splat: _mm512_set1_ps,
     load: _mm512_load_ps,
@@ -211,7 +207,7 @@ define_tiler! {
 define_tiler! {
     name: Neon,
     features: "neon",
-    max_rows: 6,
+    max_sums: 6,
     vector_width: 4,
     splat: vdupq_n_f32,
     load: vld1q_f32,
@@ -221,7 +217,7 @@ define_tiler! {
 
 /// Asks for a cache line. Any address will do, since nothing is read.
 #[inline(always)]
-fn prefetch_line(address: *const u8) {
+pub fn prefetch_line(address: *const u8) {
     // SAFETY: a prefetch never faults, and is part of both baselines.
     unsafe {
         #[cfg(target_arch = "x86_64")]

@@ -48,8 +48,12 @@ impl KvCache {
         };
         let head_count = config.num_layers * config.num_kv_heads;
         let bytes = head_count * layout.total_length() * size_of::<Lanes>();
+        let memory = MmapMut::map_anon(bytes).expect("out of memory");
+        // Small pages would each cost a fault. The system is free to refuse.
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
         Self {
-            memory: MmapMut::map_anon(bytes).expect("out of memory"),
+            memory,
             num_kv_heads: config.num_kv_heads,
             layout,
         }

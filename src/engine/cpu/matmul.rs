@@ -2,10 +2,10 @@
 
 use super::activations::Activations;
 use super::columns::ColumnsMut;
-use super::instructions::{Instructions, Kernel, Tiler};
+use super::instructions::{Instructions, Kernel, Tiler, prefetch_line};
 use super::math::add_to;
 use super::packed::PackedMatrix;
-use super::tile::{LANES, Lanes, Output, Product};
+use super::tile::{LANES, Lanes, NextWeights, Output, Product};
 use rayon::prelude::*;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -14,6 +14,8 @@ use std::ops::Range;
 const MAX_DEPTH: usize = 768;
 /// The most panels that are used together. With `MAX_DEPTH`, they and the next fit a level 2 cache.
 const MAX_BLOCK_PANELS: usize = 3;
+/// So few rows use each weight too seldom to gain from converting a block to f32 first.
+const MAX_ROWS_UNCONVERTED: usize = 24;
 
 thread_local! {
     /// Room for one block's weights in f32.
@@ -95,26 +97,55 @@ impl Kernel for BlockKernel<'_> {
         let depth = matrix.inputs.div_ceil(passes);
         for first in (0..matrix.inputs).step_by(depth) {
             let end = matrix.inputs.min(first + depth);
-            let view = matrix.view(panels.clone(), first..end, scratch);
             let next_weights = if end < matrix.inputs {
                 matrix.address_of(panels.start, end)
             } else {
                 matrix.address_of(panels.end, 0)
             };
-            let product = Product {
-                inputs: &input[first..],
-                rows: input.row_count(),
-                row_stride: matrix.inputs,
-                weights: view.weights,
+            let pass = Pass {
+                input,
+                inputs: first..end,
                 panels: panels.len(),
-                panel_stride: view.stride,
-                depth: end - first,
-                next_weights: Some(next_weights),
+                next_weights,
             };
-            product.run(tiler, &mut output);
+            match matrix.as_bf16() {
+                Some(lines) if input.row_count() <= MAX_ROWS_UNCONVERTED => {
+                    let weights = &lines[panels.start * matrix.inputs + first..];
+                    pass.product(weights, matrix.inputs).run(tiler, &mut output);
+                }
+                _ => {
+                    let view = matrix.view(panels.clone(), first..end, scratch);
+                    pass.product(view.weights, view.stride)
+                        .run(tiler, &mut output);
+                }
+            }
             // Later passes add to the first, which has the bias.
             output.accumulates = true;
             output.bias = None;
+        }
+    }
+}
+
+/// A block's work on one range of the inputs.
+struct Pass<'a> {
+    input: &'a Activations,
+    inputs: Range<usize>,
+    panels: usize,
+    next_weights: NextWeights,
+}
+
+impl<'a> Pass<'a> {
+    #[inline(always)]
+    fn product<Weights>(self, weights: &'a [Weights], panel_stride: usize) -> Product<'a, Weights> {
+        Product {
+            inputs: &self.input[self.inputs.start..],
+            rows: self.input.row_count(),
+            row_stride: self.input.width,
+            weights,
+            panels: self.panels,
+            panel_stride,
+            depth: self.inputs.len(),
+            next_weights: Some(self.next_weights),
         }
     }
 }
@@ -128,6 +159,12 @@ struct BlockOutput<'a> {
 }
 
 impl Output for BlockOutput<'_> {
+    #[inline(always)]
+    fn prepare(&mut self, row: usize, panel: usize) {
+        let slots = self.columns.row(row).as_ptr();
+        prefetch_line(slots.wrapping_add(panel * LANES).cast());
+    }
+
     #[inline(always)]
     fn put(&mut self, row: usize, panel: usize, sums: &[f32; LANES]) {
         let column = panel * LANES;
@@ -171,7 +208,7 @@ mod tests {
     fn products_are_right_at_ragged_sizes() -> Result<()> {
         for (rows, inputs, outputs) in [(1, 1, 1), (23, 1601, 53), (5, 768, 16), (14, 769, 97)] {
             let weights = whole_numbers(outputs * inputs, 7);
-            let input = Activations::new(whole_numbers(rows * inputs, 3), inputs);
+            let input = Activations::new(&whole_numbers(rows * inputs, 3), inputs);
             let bias = whole_numbers(outputs, 2);
             let mut expected = Vec::new();
             for row in input.chunks(inputs) {
@@ -189,7 +226,7 @@ mod tests {
             for dtype in [DType::F32, DType::F16, DType::BF16] {
                 let matrix = PackedMatrix::new(tensor.to_dtype(dtype)?)?;
                 for instructions in Instructions::available() {
-                    let ones = Activations::new(vec![1.0; rows * outputs], outputs);
+                    let ones = Activations::new(&vec![1.0; rows * outputs], outputs);
                     let output = linear(instructions, &input, &matrix, Some(&bias), Some(ones));
                     assert_eq!(*output, *expected);
                 }

@@ -83,8 +83,8 @@ impl Backend for CpuBackend {
     }
 
     fn upload(&self, values: Vec<f64>, width: usize) -> Result<Activations> {
-        let values = values.into_iter().map(|value| value as f32).collect();
-        Ok(Activations::new(values, width))
+        let values: Vec<_> = values.into_iter().map(|value| value as f32).collect();
+        Ok(Activations::new(&values, width))
     }
 
     fn download(&self, input: Activations) -> Result<Activations> {

@@ -79,6 +79,14 @@ impl PackedMatrix {
         })
     }
 
+    /// All the panels, if they are stored in bf16.
+    pub fn as_bf16(&self) -> Option<&[[bf16; LANES]]> {
+        match &self.panels {
+            Panels::Bf16(lines) => Some(lines),
+            Panels::F32(_) | Panels::F16(_) => None,
+        }
+    }
+
     /// Weights that are not stored in f32 are converted into `scratch`.
     #[inline(always)]
     pub fn view<'a>(

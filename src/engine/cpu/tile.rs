@@ -1,6 +1,7 @@
-//! Matrix products, as tiles of a few rows by sixteen columns.
+//! Matrix products, as tiles of a few rows by a few panels of sixteen columns.
 
 use super::instructions::Tiler;
+use half::bf16;
 use std::ops::Range;
 
 pub const LANES: usize = 16;
@@ -16,8 +17,35 @@ impl AsMut<[f32]> for Lanes {
     }
 }
 
+/// The weights of sixteen outputs for one input, in a form that a tile can read as it goes.
+pub trait Line: Copy {
+    fn to_f32(&self) -> Lanes;
+}
+
+impl Line for Lanes {
+    #[inline(always)]
+    fn to_f32(&self) -> Lanes {
+        *self
+    }
+}
+
+impl Line for [bf16; LANES] {
+    #[inline(always)]
+    fn to_f32(&self) -> Lanes {
+        let mut lanes = Lanes::default();
+        for (slot, value) in lanes.0.iter_mut().zip(self) {
+            *slot = f32::from_bits(u32::from(value.to_bits()) << 16);
+        }
+        lanes
+    }
+}
+
 /// Where a product's results go.
 pub trait Output {
+    /// Says where sums will soon be put, so that their memory can be fetched meanwhile.
+    #[inline(always)]
+    fn prepare(&mut self, _row: usize, _panel: usize) {}
+
     fn put(&mut self, row: usize, panel: usize, sums: &[f32; LANES]);
 }
 
@@ -27,6 +55,22 @@ pub struct Prefetch {
     pub start: *const u8,
     /// How far to advance with each input.
     pub bytes_per_step: usize,
+}
+
+impl Prefetch {
+    fn nothing(in_cache: &[f32]) -> Self {
+        Self {
+            start: in_cache.as_ptr().cast(),
+            bytes_per_step: 0,
+        }
+    }
+}
+
+/// What one tile multiplies. Its rows and panels all have one length.
+pub struct Operands<'a, Weights, const ROWS: usize, const PANELS: usize> {
+    pub rows: [&'a [f32]; ROWS],
+    pub panels: [&'a [Weights]; PANELS],
+    pub prefetches: [Prefetch; PANELS],
 }
 
 /// The stored weights of the next product. Fetching them during this one hides the wait for memory,
@@ -41,61 +85,87 @@ pub struct NextWeights {
 /// Rows of `depth` inputs times panels of `depth` weights.
 ///
 /// Each result is one chain of fused multiply-adds in input order, whatever tile it falls in.
-pub struct Product<'a> {
+pub struct Product<'a, Weights = Lanes> {
     pub inputs: &'a [f32],
     pub rows: usize,
     pub row_stride: usize,
-    pub weights: &'a [Lanes],
+    pub weights: &'a [Weights],
     pub panels: usize,
     pub panel_stride: usize,
     pub depth: usize,
     pub next_weights: Option<NextWeights>,
 }
 
-impl Product<'_> {
+impl<Weights: Line> Product<'_, Weights> {
     #[inline(always)]
     pub fn run(&self, tiler: impl Tiler, output: &mut impl Output) {
-        let row = self.run_tiles::<_, 12>(tiler, 0, output);
-        let row = self.run_tiles::<_, 6>(tiler, row, output);
-        let row = self.run_tiles::<_, 5>(tiler, row, output);
-        let row = self.run_tiles::<_, 4>(tiler, row, output);
-        let row = self.run_tiles::<_, 3>(tiler, row, output);
-        let row = self.run_tiles::<_, 2>(tiler, row, output);
-        self.run_tiles::<_, 1>(tiler, row, output);
+        let row = self.run_rows::<_, 8>(tiler, 0, output);
+        let row = self.run_rows::<_, 6>(tiler, row, output);
+        let row = self.run_rows::<_, 4>(tiler, row, output);
+        let row = self.run_rows::<_, 3>(tiler, row, output);
+        let row = self.run_rows::<_, 2>(tiler, row, output);
+        self.run_rows::<_, 1>(tiler, row, output);
     }
 
     /// Runs as many tiles of this height as fit, and returns the first row that is left.
     #[inline(always)]
-    fn run_tiles<T: Tiler, const ROWS: usize>(
+    fn run_rows<T: Tiler, const ROWS: usize>(
         &self,
         tiler: T,
-        mut first_row: usize,
+        mut row: usize,
         output: &mut impl Output,
     ) -> usize {
-        while ROWS <= T::MAX_ROWS && first_row + ROWS <= self.rows {
-            let inputs = &self.inputs[first_row * self.row_stride..];
-            for panel in 0..self.panels {
-                let weights = &self.weights[panel * self.panel_stride..][..self.depth];
-                let prefetch = self.prefetch_for(panel, first_row..first_row + ROWS);
-                let tile = tiler.tile::<ROWS>(inputs, self.row_stride, weights, prefetch);
-                for (row, sums) in tile.iter().enumerate() {
-                    output.put(first_row + row, panel, &sums.0);
+        while ROWS <= T::MAX_SUMS && row + ROWS <= self.rows {
+            let panel = self.run_tiles::<_, ROWS, 3>(tiler, row, 0, output);
+            let panel = self.run_tiles::<_, ROWS, 2>(tiler, row, panel, output);
+            self.run_tiles::<_, ROWS, 1>(tiler, row, panel, output);
+            row += ROWS;
+        }
+        row
+    }
+
+    /// Runs as many tiles of this width as fit, and returns the first panel that is left.
+    #[inline(always)]
+    fn run_tiles<T: Tiler, const ROWS: usize, const PANELS: usize>(
+        &self,
+        tiler: T,
+        first_row: usize,
+        mut first_panel: usize,
+        output: &mut impl Output,
+    ) -> usize {
+        while const { ROWS * PANELS <= T::MAX_SUMS } && first_panel + PANELS <= self.panels {
+            let mut operands = Operands {
+                rows: [&[]; ROWS],
+                panels: [&[]; PANELS],
+                prefetches: [Prefetch::nothing(self.inputs); PANELS],
+            };
+            for (row, inputs) in (first_row..).zip(&mut operands.rows) {
+                *inputs = &self.inputs[row * self.row_stride..][..self.depth];
+                for panel in first_panel..first_panel + PANELS {
+                    output.prepare(row, panel);
                 }
             }
-            first_row += ROWS;
+            for index in 0..PANELS {
+                let panel = first_panel + index;
+                operands.panels[index] = &self.weights[panel * self.panel_stride..][..self.depth];
+                if let Some(next) = self.next_weights {
+                    let rows = first_row..first_row + ROWS;
+                    operands.prefetches[index] = self.prefetch_for(next, panel, rows);
+                }
+            }
+            for (row, of_row) in (first_row..).zip(&tiler.tile(&operands)) {
+                for (panel, sums) in (first_panel..).zip(of_row) {
+                    output.put(row, panel, &sums.0);
+                }
+            }
+            first_panel += PANELS;
         }
-        first_row
+        first_panel
     }
 
     /// A tile that has a third of the rows fetches a third of its panel's successor.
     #[inline(always)]
-    fn prefetch_for(&self, panel: usize, rows: Range<usize>) -> Prefetch {
-        let Some(next) = self.next_weights else {
-            return Prefetch {
-                start: self.inputs.as_ptr().cast(),
-                bytes_per_step: 0,
-            };
-        };
+    fn prefetch_for(&self, next: NextWeights, panel: usize, rows: Range<usize>) -> Prefetch {
         let fetched_by_earlier_rows = self.depth * next.bytes_per_input * rows.start / self.rows;
         Prefetch {
             start: next

@@ -3,9 +3,11 @@
 import os
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import llama_server
+from gguf_files import write_gguf
 from measuring import PROGRAMS, SMOLLM2, SMOLLM2_INSTRUCT, read_snapshot, same, smollm2_folder
 
 KEY = "a-key-for-this-check"
@@ -44,9 +46,11 @@ def answers(suite_folder: Path) -> list[str]:
 
 
 def check(local_name: str, model: tuple[str, str], api: str) -> None:
-    server = llama_server.serve(smollm2_folder(model), "float32", 4, "--api-key", KEY, *PENALTIES)
-    with server as address, tempfile.TemporaryDirectory() as scratch:
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory())
         folder = Path(scratch)
+        write_gguf(smollm2_folder(model), folder / "model.gguf", "float32")
+        address = stack.enter_context(llama_server.serve(folder / "model.gguf", 4, "--api-key", KEY, *PENALTIES))
         run(folder, "init")
         (folder / "cases/suites/endpoint.yaml").write_text(SUITE)
         endpoint = f'{{ url: "{address}/v1", model: smollm2, api: {api}, key_env: SERVER_KEY }}'

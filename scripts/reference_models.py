@@ -5,10 +5,13 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import peft
 import torch
 import transformers
 from safetensors.torch import save_file
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
+
+from gguf_files import write_gguf
 
 OUT = Path(__file__).resolve().parent.parent / "tests/fixtures/models"
 VOCABULARY = 270
@@ -31,6 +34,27 @@ CHECKPOINTS: dict[str, tuple[str, dict[str, Any], str]] = {
     "llama3": ("llama", LLAMA | {"rope_parameters": LLAMA3, "attention_bias": True, "mlp_bias": True}, "bf16"),
     "mistral": ("mistral", LLAMA | {"head_dim": 20, "sliding_window": 32}, "bf16"),
     "qwen2": ("qwen2", LLAMA, "bf16"),
+}
+GEMMA = LLAMA | {"head_dim": 8, "query_pre_attn_scalar": 13, "final_logit_softcapping": 3.0}
+GEMMA3 = {"sliding_window": 9, "num_hidden_layers": 3, "sliding_window_pattern": 3}
+LONG_ROPE = {"rope_type": "longrope", "rope_theta": 500.0, "short_factor": [1.1, 2.3], "long_factor": [4.0, 9.0]}
+PHI4 = {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 64, "partial_rotary_factor": 0.7}
+MORE_CHECKPOINTS: dict[str, tuple[str, dict[str, Any], str]] = {
+    "qwen3": ("qwen3", LLAMA | {"head_dim": 8, "tie_word_embeddings": True}, "bf16"),
+    "gemma2": ("gemma2", GEMMA | {"attn_logit_softcapping": 2.0, "sliding_window": 64}, "bf16"),
+    "gemma3": ("gemma3_text", GEMMA | GEMMA3, "bf16"),
+    "phi3": ("phi3", LLAMA, "bf16"),
+    "phi3-longrope": ("phi3", LLAMA | PHI4 | {"tie_word_embeddings": True}, "bf16"),
+    "olmo2": ("olmo2", LLAMA, "bf16"),
+}
+PATTERNS = {"rank_pattern": {"k_proj": 2}, "alpha_pattern": {"1.mlp.up_proj": 3}, "use_rslora": True}
+# Each one's base, and its settings. The base `llama` ties its embedding and its head.
+ADAPTERS: dict[str, tuple[str, dict[str, Any]]] = {
+    "lora": ("llama", {"target_modules": ["q_proj", "v_proj"]}),
+    "lora-patterns": ("qwen3", {"target_modules": "all-linear", "modules_to_save": ["lm_head"], **PATTERNS}),
+    "lora-embedding": ("llama", {"target_modules": ["embed_tokens"]}),
+    "lora-opt": ("opt-pickle-sharded-unprefixed", {"target_modules": ["fc1"], "bias": "all"}),
+    "lora-gemma": ("gemma2", {"target_modules": ["q_proj", "down_proj"]}),
 }
 T5 = {"vocab_size": VOCABULARY, "d_model": 24, "d_kv": 5, "d_ff": 40, "num_layers": 2, "num_heads": 4}
 T5 |= {"relative_attention_num_buckets": 8, "relative_attention_max_distance": 9, "decoder_start_token_id": 0}
@@ -122,8 +146,10 @@ def randomise(model: Any) -> None:
 
 
 def write_checkpoint(name: str, kind: str, settings: dict[str, Any], layout: str) -> None:
-    config = transformers.AutoConfig.for_model(kind, **SHARED, **settings)
-    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    config = transformers.AutoConfig.for_model(kind, **SHARED | settings)
+    # Only eager attention applies Gemma 2's cap on the scores.
+    attention = "eager" if kind == "gemma2" else None
+    model = transformers.AutoModelForCausalLM.from_config(config, attn_implementation=attention).eval()
     randomise(model)
     config.save_pretrained(OUT / name)
     write_weights(model, OUT / name, layout.split())
@@ -131,6 +157,28 @@ def write_checkpoint(name: str, kind: str, settings: dict[str, Any], layout: str
     if name in ("opt", "llama"):
         expected |= training(model)
     save_file(expected, OUT / name / "expected.safetensors")
+
+
+def write_adapter(name: str, base: str, settings: dict[str, Any]) -> None:
+    loader = transformers.AutoModelForCausalLM
+    model = loader.from_pretrained(OUT / base, dtype=torch.float32, attn_implementation="eager")
+    model = peft.get_peft_model(model, peft.LoraConfig(r=3, lora_alpha=5, **settings)).eval()
+    with torch.no_grad():
+        for value in model.parameters():
+            if value.requires_grad:
+                value.normal_(0.0, 0.2)
+    model.save_pretrained(OUT / name)
+    (OUT / name / "README.md").unlink()
+    config = json.loads((OUT / name / "adapter_config.json").read_text()) | {"base_model_name_or_path": base}
+    config["target_modules"].sort()
+    (OUT / name / "adapter_config.json").write_text(json.dumps(config, indent=1) + "\n")
+    save_file({"logits": model(torch.tensor([TOKENS])).logits[0, -1].detach()}, OUT / name / "expected.safetensors")
+
+
+def write_gguf_of(kind: str) -> None:
+    beside = Path(shutil.copy(OUT / "tokenizer.json", OUT / kind))
+    write_gguf(OUT / kind, OUT / f"{kind}.gguf", "float32", kind)
+    beside.unlink()
 
 
 def write_t5(name: str, settings: dict[str, Any], has_own_head: bool) -> None:
@@ -172,6 +220,12 @@ def main() -> None:
     write_t5(
         "t5-gated", {"feed_forward_proj": "gated-gelu", "num_decoder_layers": 3, "tie_word_embeddings": False}, True
     )
+    for name, details in MORE_CHECKPOINTS.items():
+        write_checkpoint(name, *details)
+    for name, (base, settings) in ADAPTERS.items():
+        write_adapter(name, base, settings)
+    for kind in ["llama", "qwen2", "qwen3"]:
+        write_gguf_of(kind)
     trained = {repo: {"revision": at, "texts": greedy_texts(repo, at)} for repo, at in TRAINED.items()}
     inputs = {"tokens": TOKENS, "training_examples": TRAINING_EXAMPLES, "prompts": PROMPTS, "trained": trained}
     (OUT / "reference.json").write_text(json.dumps(inputs, indent=1) + "\n")

@@ -41,9 +41,9 @@ pub mod engine {
     pub use crate::engine::checkpoint::Checkpoint;
     pub use crate::engine::cpu::{CpuBackend, Instructions};
     pub use crate::engine::decoder::{Backend, Config, Decoder, Linear, Segment};
-    pub use crate::engine::files::{Location, ModelFiles};
+    pub use crate::engine::files::{Location, ModelFiles, Wanted};
     pub use crate::engine::t5::T5;
     pub use crate::engine::tokenizer::Tokenizer;
     pub use crate::engine::training::{Trainer, TrainingExample};
-    pub use crate::engine::{CANDLE_TIE_BOUND, Engine, Options, gpu};
+    pub use crate::engine::{Engine, Options, gpu, tie_bounds};
 }

@@ -6,7 +6,7 @@
 //! `support`, `chemistry`, `completion`, `engine`, `cases`, `data`, `plan`, `model`, `score`,
 //! `snapshot`, `review`, `harness`, `tune`, `cli`.
 
-// Three files of the engine's CPU kernels allow it. Everywhere else it is forbidden.
+// Four files of the engine's CPU kernels allow it. Everywhere else it is forbidden.
 #![deny(unsafe_code)]
 // All output goes through `support::terminal`, which makes it safe to show.
 #![deny(clippy::print_stdout, clippy::print_stderr)]

@@ -19,6 +19,8 @@ pub struct Complete {
     /// Which of this CPU's instruction sets to use: 0 is the baseline, and 1 is AVX2 or NEON
     #[arg(long)]
     instructions: Option<usize>,
+    #[arg(long)]
+    no_draft: bool,
 }
 
 pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
@@ -28,11 +30,12 @@ pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
             Some(index) => Instructions::available()[index],
             None => Instructions::widest(),
         },
+        drafts: !arguments.no_draft,
         device: gpu()?,
     };
     let files = ModelFiles::in_folder(&arguments.folder)?;
     let tokenizer = Tokenizer::load(&files, None)?;
-    let engine = Engine::load(&files, &options)?;
+    let mut engine = Engine::load(&files, &options)?;
 
     let started = Instant::now();
     let mut texts = vec![String::new(); requests.len()];
@@ -50,18 +53,22 @@ pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
 pub fn logits(folder: &Path, sequences: Vec<Vec<u32>>) -> Result<Value> {
     let files = ModelFiles::in_folder(folder)?;
     let backend = CpuBackend::new(Instructions::widest());
-    let decoder = Decoder::load(
-        backend,
-        &Config::read(&files)?,
-        &Checkpoint::open(&files.weights)?,
-    )?;
-    let in_both_precisions = |tokens: &Vec<u32>| {
+    let decoder = Decoder::load(backend, &Config::read(&files)?, &Checkpoint::open(&files)?)?;
+    let in_each_precision = |tokens: &Vec<u32>| {
+        let on_draft = |draft| decoder.next_logits(&draft, tokens);
         Ok(json!({
+            "draft": decoder.backend.draft().map(on_draft).transpose()?,
             "f32": decoder.next_logits(&decoder.backend, tokens)?,
             "f64": decoder.next_logits(&decoder.backend.in_f64(), tokens)?,
         }))
     };
-    sequences.iter().map(in_both_precisions).collect()
+    sequences.iter().map(in_each_precision).collect()
+}
+
+pub fn tokens(folder: &Path, requests: Vec<Request>) -> Result<Value> {
+    let tokenizer = Tokenizer::load(&ModelFiles::in_folder(folder)?, None)?;
+    let encode = |request| Ok(json!(tokenizer.encode_prompt(request)?));
+    requests.iter().map(encode).collect()
 }
 
 pub fn matrix_rate() -> Result<Value> {

@@ -18,8 +18,10 @@ enum Command {
     Prompts { suite: String, count: usize },
     /// Complete the prompts on standard input with no cache, and time it
     Complete(engine::Complete),
-    /// The logits after each list of tokens on standard input, in f32 and in f64
+    /// The logits after each list of tokens on standard input, in each precision
     Logits { folder: PathBuf },
+    /// The tokens of each prompt on standard input
+    Tokens { folder: PathBuf },
     /// The best rate of the CPU kernels on a large matrix product, in FLOP/s
     MatrixRate,
     /// Time training steps on the batches on standard input
@@ -43,6 +45,7 @@ fn main() -> Result<()> {
         Command::Prompts { suite, count } => chemistry::prompts(&suite, count),
         Command::Complete(arguments) => engine::complete(&arguments, input()?),
         Command::Logits { folder } => engine::logits(&folder, input()?),
+        Command::Tokens { folder } => engine::tokens(&folder, input()?),
         Command::MatrixRate => engine::matrix_rate(),
         Command::Train { folder } => engine::train(&folder, input()?),
         Command::Probes => Ok(chemistry::probes(input()?)),

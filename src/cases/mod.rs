@@ -14,13 +14,13 @@ mod yaml;
 pub use columns::{Cells, Columns, DecimalMark, is_same_cell};
 pub use endpoint::{Api, EndpointCase};
 pub use metric::{Form, Metric, MetricKey, Part};
-pub use model::{AnswerFormat, Gate, ModelCase, Recording, Source, TableCase};
+pub use model::{AnswerFormat, Gate, Hub, ModelCase, Recording, Source, TableCase};
 pub use prompt::{AnswerForm, Choice, Prompt, Role};
 pub use property::{Bounds, Family, Kind, Property, PubChem};
 pub use rule::{Rule, Threshold};
 pub use suite::{Combination, Probes, Split, Suite};
 pub use task::{FIRST_100_SET, RANDOM_SET, Task};
-pub use yaml::{check_text, is_repository_name};
+pub use yaml::check_text;
 
 use crate::support::text::suggestion;
 use anyhow::{Context, Result, ensure};

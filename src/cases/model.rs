@@ -1,10 +1,11 @@
 //! `cases/models/*.yaml`: who is asked.
 
 use super::prompt::validate_token_limit;
-use super::yaml::{Case, CaseFile, is_repository_name};
+use super::yaml::{Case, CaseFile};
 use super::{DecimalMark, EndpointCase};
 use crate::completion::Request;
 use crate::completion::reasoning::ReasoningMarks;
+use crate::support::names::{is_plain_name, is_repository_name};
 use anyhow::Result;
 use regex::Regex;
 use schemars::JsonSchema;
@@ -23,8 +24,10 @@ pub struct ModelCase {
     #[serde(skip)]
     pub file: CaseFile,
     hub: Option<Hub>,
-    /// A folder of model files, relative to the project's root.
+    /// A folder of model files, or a GGUF file, relative to the project's root.
     folder: Option<PathBuf>,
+    /// Where an adapter's base model is. By default, where its `adapter_config.json` says.
+    base: Option<Base>,
     endpoint: Option<EndpointCase>,
     /// A batch job's output (`.jsonl`) or a table of predictions, relative to the project's root.
     /// The model is then never run.
@@ -41,8 +44,8 @@ pub struct ModelCase {
     /// When false, the model's tests are listed as ignored.
     #[serde(default = "super::default_true")]
     pub default: bool,
-    #[serde(default)]
-    pub gate: Gate,
+    /// By default `exact`, or `significant` for a local model whose answers can depend on the CPU.
+    pub gate: Option<Gate>,
 }
 
 /// What a test does about a result that differs from its snapshot.
@@ -63,6 +66,16 @@ pub struct Hub {
     pub repo: String,
     /// A commit, for results that stay put, or a branch or tag.
     pub revision: String,
+    /// The name of a GGUF file in it, if that is the model.
+    pub file: Option<String>,
+}
+
+/// Give one of the two.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Base {
+    hub: Option<Hub>,
+    folder: Option<PathBuf>,
 }
 
 /// What a `recorded` table holds.
@@ -124,6 +137,12 @@ impl ModelCase {
         [hub, folder, endpoint].into_iter().flatten()
     }
 
+    pub fn base(&self) -> Option<Source<'_>> {
+        let base = self.base.as_ref()?;
+        let folder = base.folder.as_deref().map(Source::Folder);
+        base.hub.as_ref().map(Source::Hub).or(folder)
+    }
+
     pub fn endpoint(&self) -> Option<&EndpointCase> {
         self.endpoint.as_ref()
     }
@@ -172,12 +191,17 @@ impl ModelCase {
             "table",
             "`table` describes a `recorded` table, and this model has none",
         )?;
+        if let Some(Base { hub, folder }) = &self.base {
+            file.require(
+                hub.is_some() != folder.is_some() && self.endpoint.is_none(),
+                "base",
+                "`base` is for a local adapter, and takes exactly one of `hub` and `folder`",
+            )?;
+            hub.iter().try_for_each(|hub| hub.validate(file))?;
+        }
         match self.source() {
             None | Some(Source::Folder(_)) => Ok(()),
-            Some(Source::Hub(hub)) => {
-                let is_valid = is_repository_name(&hub.repo);
-                file.require(is_valid, "repo", "`repo` must be OWNER/NAME")
-            }
+            Some(Source::Hub(hub)) => hub.validate(file),
             Some(Source::Endpoint(endpoint)) => {
                 file.require(
                     self.chat.is_none(),
@@ -187,6 +211,22 @@ impl ModelCase {
                 endpoint.validate(file, is_recorded)
             }
         }
+    }
+}
+
+impl Hub {
+    fn validate(&self, file: &CaseFile) -> Result<()> {
+        file.require(
+            is_repository_name(&self.repo),
+            "repo",
+            "`repo` must be OWNER/NAME",
+        )?;
+        let is_valid = self.file.as_deref().is_none_or(is_plain_name);
+        file.require(
+            is_valid,
+            "file",
+            "`file` must be a plain name, with no folder",
+        )
     }
 }
 

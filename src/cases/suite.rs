@@ -1,8 +1,9 @@
 //! `cases/suites/*.yaml`: which combinations are tests, and their thresholds.
 
 use super::rule::{Rule, validate_rules};
-use super::yaml::{Case, CaseFile, is_plain_name};
+use super::yaml::{Case, CaseFile};
 use super::{AnswerForm, ModelCase, Project, Prompt, Property, Role, Task, names};
+use crate::support::names::is_plain_name;
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,5 +1,6 @@
 //! Reads case files, with errors that name the file, the line and any close known name.
 
+use crate::support::names::is_plain_name;
 use crate::support::place::Place;
 use crate::support::text::{self, suggestion};
 use crate::support::yaml::check_limits;
@@ -72,18 +73,6 @@ fn case_name(file_name: &str) -> Option<&str> {
     let (stem, extension) = file_name.rsplit_once('.')?;
     let is_yaml = ["yaml", "yml"].contains(&extension.to_lowercase().as_str());
     (is_yaml && !file_name.starts_with('.')).then_some(stem)
-}
-
-/// Names become parts of paths and of test names.
-pub fn is_plain_name(name: &str) -> bool {
-    let is_allowed = |character: char| character.is_alphanumeric() || "_-.".contains(character);
-    name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed)
-}
-
-/// `OWNER/NAME`, as the hub and GitHub write it.
-pub fn is_repository_name(text: &str) -> bool {
-    let (owner, name) = text.split_once('/').unwrap_or_default();
-    is_plain_name(owner) && is_plain_name(name)
 }
 
 /// A case file's text, kept to place later errors in it.

@@ -2,7 +2,7 @@
 
 use super::bundled::{self, Files};
 use super::init_endpoint::EndpointArguments;
-use crate::cases::is_repository_name;
+use crate::support::names::is_repository_name;
 use crate::support::{atomic, terminal};
 use anyhow::{Context, Result, ensure};
 use std::fs;

@@ -1,7 +1,7 @@
 //! The back end on candle's tensors, in f32, for GPUs and for training.
 
-use super::decoder::{Activation, Backend, Config, KeysAndValues, Linear, Norm, Segment};
-use anyhow::Result;
+use super::decoder::{Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment};
+use anyhow::{Result, ensure};
 use candle_core::backend::BackendStorage;
 use candle_core::{CpuStorage, CustomOp2, D, DType, Device, Layout, Shape, Tensor, Var};
 
@@ -133,7 +133,7 @@ impl Backend for CandleBackend {
         self.load_matrix(name, tensor)
     }
 
-    fn new_kv_cache(&self, config: &Config, _capacity: usize) -> KvCache {
+    fn new_kv_cache(&self, config: &AttentionConfig, _capacity: usize) -> KvCache {
         vec![None; config.num_layers]
     }
 
@@ -155,7 +155,7 @@ impl Backend for CandleBackend {
     }
 
     fn norm(&self, input: &Tensor, norm: &Norm<Tensor>) -> Result<Tensor> {
-        let mut output = input.clone();
+        let mut output = input.reshape(((), norm.size))?;
         if norm.subtracts_mean {
             output = output.broadcast_sub(&output.mean_keepdim(1)?)?;
         }
@@ -168,7 +168,7 @@ impl Backend for CandleBackend {
         if let Some(bias) = &norm.bias {
             output = output.broadcast_add(bias)?;
         }
-        Ok(output)
+        Ok(output.reshape(input.shape())?)
     }
 
     fn linear(
@@ -221,7 +221,7 @@ impl Backend for CandleBackend {
 
     fn append_kv(
         &self,
-        _config: &Config,
+        _config: &AttentionConfig,
         layer: usize,
         new: KeysAndValues<Tensor>,
         segments: &mut [Segment<KvCache>],
@@ -248,18 +248,22 @@ impl Backend for CandleBackend {
 
     fn attention(
         &self,
-        config: &Config,
+        config: &AttentionConfig,
         layer: usize,
         queries: &Tensor,
         segments: &[Segment<KvCache>],
         query_counts: &[usize],
     ) -> Result<Tensor> {
-        let Config {
+        let AttentionConfig {
             num_heads,
             num_kv_heads,
             head_dim,
             ..
         } = *config;
+        ensure!(
+            config.is_causal && config.position_bias.is_none(),
+            "this back end has only causal attention"
+        );
         let rows = queries.dim(0)?;
         // From (token, head × dimension) to (head, token, dimension).
         let by_head = |tensor: Tensor| {
@@ -278,7 +282,7 @@ impl Backend for CandleBackend {
         let values = by_head(Tensor::cat(&values, 0)?)?;
 
         // The query heads that share a key head run as one matrix.
-        let scaled_queries = by_head((queries / (head_dim as f64).sqrt())?)?;
+        let scaled_queries = by_head((queries / config.score_divisor())?)?;
         let scores = scaled_queries
             .reshape((num_kv_heads, (), head_dim))?
             .matmul(&keys.t()?)?

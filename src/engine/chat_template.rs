@@ -2,11 +2,28 @@
 
 use super::files::ModelFiles;
 use crate::completion::{MAX_PROMPT_BYTES, Request};
+use crate::support::static_regex;
 use crate::support::template::Template;
 use anyhow::{Context, Result, ensure};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, Error, ErrorKind};
 use serde_json::{Value as Json, json};
+
+/// A prompt must not hold today's date. This one is what Llama 3's templates use without a clock.
+const FIXED_DATE: [(&str, &str); 12] = [
+    ("%Y", "2024"),
+    ("%y", "24"),
+    ("%m", "07"),
+    ("%b", "Jul"),
+    ("%B", "July"),
+    ("%d", "26"),
+    ("%-d", "26"),
+    ("%a", "Fri"),
+    ("%A", "Friday"),
+    ("%H", "00"),
+    ("%M", "00"),
+    ("%S", "00"),
+];
 
 pub struct ChatTemplate {
     template: Template,
@@ -29,7 +46,7 @@ impl ChatTemplate {
         let Some(source) = source(files, tokenizer_config)? else {
             return Ok(None);
         };
-        let template = Template::compile(transformers_dialect()?, source)
+        let template = Template::compile(transformers_dialect()?, without_generation_tags(&source))
             .with_context(|| format!("{}: cannot read the chat template", files.origin))?;
         Ok(Some(Self {
             template,
@@ -75,7 +92,17 @@ fn inline_source(tokenizer_config: &Json) -> Option<String> {
     source.as_str().map(String::from)
 }
 
-/// It has no clock, since a prompt must not hold today's date.
+/// `{% generation %}` only marks the text that training learns from, so it becomes a plain block.
+fn without_generation_tags(source: &str) -> String {
+    let tag = static_regex!(r"(?<open>\{%[-+]?\s*)(?<end>end)?generation(?<close>\s*[-+]?%\})");
+    tag.replace_all(source, "${open}${end}with${close}").into()
+}
+
+fn strftime_now(format: String) -> String {
+    let fill_in = |text: String, (code, value): &(&str, &str)| text.replace(code, value);
+    FIXED_DATE.iter().fold(format, fill_in)
+}
+
 fn transformers_dialect() -> Result<Environment<'static>> {
     let mut environment = Environment::new();
     environment.set_syntax(
@@ -88,5 +115,6 @@ fn transformers_dialect() -> Result<Environment<'static>> {
     environment.add_function("raise_exception", |message: String| -> Result<(), Error> {
         Err(Error::new(ErrorKind::InvalidOperation, message))
     });
+    environment.add_function("strftime_now", strftime_now);
     Ok(environment)
 }

@@ -1,86 +1,144 @@
-//! Reads weights one tensor at a time, from safetensors or PyTorch files, whole or sharded.
+//! A model's weights by name, from all its shards and with any adapter applied.
 
-use anyhow::{Context, Result, ensure};
-use candle_core::pickle::PthTensors;
-use candle_core::{DType, Device, Tensor};
+use super::files::{AdapterFiles, ModelFiles};
+use super::lora::{self, Part};
+use super::stored_tensor::{self, StoredTensor};
+use anyhow::{Context, Result, bail, ensure};
+use candle_core::Tensor;
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::path::PathBuf;
 
-/// The limit of the safetensors format.
-const MAX_HEADER_BYTES: u64 = 100_000_000;
-/// A safetensors file starts with its header's length, as a u64.
-const LENGTH_BYTES: u64 = 8;
 const LM_HEAD: &str = "lm_head.weight";
 
 pub struct Checkpoint {
     tensors: BTreeMap<String, StoredTensor>,
+    adapter: Option<Adapter>,
     /// For messages.
     folder: PathBuf,
 }
 
-struct StoredTensor {
+struct Adapter {
+    settings: lora::Settings,
+    /// By the stored name of the weight that they update.
+    factors: BTreeMap<String, BTreeMap<Part, StoredTensor>>,
     path: PathBuf,
-    shape: Vec<usize>,
-    dtype: DType,
-    storage: Storage,
-}
-
-enum Storage {
-    Safetensors { offset: u64 },
-    Pickle(Rc<PthTensors>),
 }
 
 impl Checkpoint {
     /// Reads the files' indexes, and no weights.
-    pub fn open(paths: &[PathBuf]) -> Result<Self> {
-        let mut tensors = BTreeMap::new();
-        let mut folder = PathBuf::new();
-        for path in paths {
-            let listed = if path
-                .extension()
-                .is_some_and(|extension| extension == "safetensors")
-            {
-                list_safetensors(path)
-            } else {
-                list_pickle(path)
-            };
-            tensors
-                .extend(listed.with_context(|| format!("{}: broken checkpoint", path.display()))?);
-            folder = path.with_file_name("");
+    pub fn open(files: &ModelFiles) -> Result<Self> {
+        let mut checkpoint = Self {
+            tensors: BTreeMap::new(),
+            adapter: None,
+            folder: PathBuf::new(),
+        };
+        for path in &files.weights {
+            checkpoint.tensors.extend(stored_tensor::list(path)?);
+            checkpoint.folder = path.with_file_name("");
         }
-        Ok(Self { tensors, folder })
+
+        let config = files.json("config.json")?;
+        let embedding = match config["model_type"].as_str() {
+            Some("opt") => "model.decoder.embed_tokens.weight",
+            Some("t5") => "shared.weight",
+            _ => "model.embed_tokens.weight",
+        };
+        let may_be_tied = config["tie_word_embeddings"] != false;
+        // A tied checkpoint stores its one table under either name.
+        let is_table =
+            |name: &str| name == "shared.weight" || name.ends_with("embed_tokens.weight");
+        if may_be_tied && !checkpoint.names().any(is_table) {
+            let head = checkpoint.tensors.remove(LM_HEAD);
+            checkpoint
+                .tensors
+                .extend(head.map(|table| (embedding.into(), table)));
+        }
+        if let Some(adapter) = &files.adapter {
+            let tied_table = Some(embedding).filter(|_| may_be_tied);
+            checkpoint
+                .adapt(adapter, tied_table)
+                .with_context(|| adapter.weights.display().to_string())?;
+        }
+        Ok(checkpoint)
+    }
+
+    fn adapt(&mut self, files: &AdapterFiles, tied_table: Option<&str>) -> Result<()> {
+        let settings = lora::Settings::read(&files.config)?;
+        let mut parts = Vec::new();
+        for (name, stored) in stored_tensor::list(&files.weights)? {
+            parts.push((lora::target_of(&name)?, stored));
+        }
+        ensure!(!parts.is_empty(), "the adapter has no weights");
+
+        // PEFT adapts a tied table in one of its two uses, and leaves the other as it was.
+        let is_table = |name: &str| name == LM_HEAD || Some(name) == tied_table;
+        if parts.iter().any(|((name, _), _)| is_table(name))
+            && let Some((_, table)) = tied_table.and_then(|name| self.find(name))
+        {
+            let table = table.clone();
+            self.tensors.entry(LM_HEAD.into()).or_insert(table);
+        }
+
+        let mut factors = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for ((name, part), stored) in parts {
+            let (name, _) = self
+                .find(&name)
+                .with_context(|| format!("it adapts {name}, which the base model lacks"))?;
+            let name = name.clone();
+            match part {
+                Part::Replacement => self.tensors.insert(name, stored),
+                _ => factors.entry(name).or_default().insert(part, stored),
+            };
+        }
+        self.adapter = Some(Adapter {
+            settings,
+            factors,
+            path: files.weights.clone(),
+        });
+        Ok(())
     }
 
     pub fn parameter_count(&self) -> u64 {
-        self.tensors
-            .values()
-            .map(|stored| stored.element_count() as u64)
-            .sum()
+        let counts = self.tensors.values().map(StoredTensor::element_count);
+        counts.map(|count| count as u64).sum()
     }
 
+    /// In memory, where an adapted weight is f32.
     pub fn total_bytes(&self) -> u64 {
-        self.tensors
-            .values()
-            .map(|stored| stored.bytes() as u64)
-            .sum()
+        let bytes = |(name, stored): (&String, &StoredTensor)| match &self.adapter {
+            Some(adapter) if adapter.factors.contains_key(name) => {
+                stored.element_count() * size_of::<f32>()
+            }
+            _ => stored.bytes(),
+        };
+        self.tensors.iter().map(|entry| bytes(entry) as u64).sum()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.tensors.keys().map(String::as_str)
     }
 
-    /// The tensor of this name, stored with or without its `model.` prefix.
+    pub fn contains(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    /// A tensor may be stored without its `model.` prefix.
+    fn find(&self, name: &str) -> Option<(&String, &StoredTensor)> {
+        let mut names = [name, name.trim_start_matches("model.")].into_iter();
+        names.find_map(|name| self.tensors.get_key_value(name))
+    }
+
     pub fn tensor(&self, name: &str) -> Result<Tensor> {
-        let (stored_name, stored) = [name, name.trim_start_matches("model.")]
-            .into_iter()
-            .find_map(|name| self.tensors.get_key_value(name))
+        let (stored_name, stored) = self
+            .find(name)
             .with_context(|| format!("{}: the checkpoint lacks {name}", self.folder.display()))?;
-        stored
-            .read(stored_name)
-            .with_context(|| format!("{}: cannot read {name}", stored.path.display()))
+        let tensor = stored.read()?;
+        match &self.adapter {
+            Some(adapter) => adapter
+                .apply(name, stored_name, tensor)
+                .with_context(|| format!("{}: cannot adapt {name}", adapter.path.display())),
+            None => Ok(tensor),
+        }
     }
 
     pub fn tensor_of_shape(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
@@ -107,90 +165,16 @@ impl Checkpoint {
     }
 }
 
-impl StoredTensor {
-    fn element_count(&self) -> usize {
-        self.shape.iter().product()
-    }
-
-    fn bytes(&self) -> usize {
-        self.element_count() * self.dtype.size_in_bytes()
-    }
-
-    fn read(&self, name: &str) -> Result<Tensor> {
-        ensure!(
-            matches!(self.dtype, DType::F32 | DType::F16 | DType::BF16),
-            "{:?} weights are not supported: use f32, f16 or bf16",
-            self.dtype
-        );
-        match &self.storage {
-            Storage::Pickle(archive) => archive.get(name)?.context("it has no data"),
-            // Reading rather than mapping the file keeps only one copy of the weights resident.
-            Storage::Safetensors { offset } => {
-                let mut file = File::open(&self.path)?;
-                let mut bytes = vec![0; self.bytes()];
-                file.seek(SeekFrom::Start(*offset))?;
-                file.read_exact(&mut bytes)?;
-                Ok(Tensor::from_raw_buffer(
-                    &bytes,
-                    self.dtype,
-                    &self.shape,
-                    &Device::Cpu,
-                )?)
-            }
-        }
-    }
-}
-
-fn list_safetensors(path: &Path) -> Result<BTreeMap<String, StoredTensor>> {
-    let mut file = File::open(path)?;
-    let file_bytes = file.metadata()?.len();
-    let mut length = [0; LENGTH_BYTES as usize];
-    file.read_exact(&mut length)?;
-    let header_bytes = u64::from_le_bytes(length);
-    ensure!(
-        header_bytes < file_bytes.min(MAX_HEADER_BYTES),
-        "it is not a safetensors file"
-    );
-
-    let mut header = vec![0; header_bytes as usize];
-    file.read_exact(&mut header)?;
-    let header: safetensors::tensor::Metadata = serde_json::from_slice(&header)?;
-    let data_start = LENGTH_BYTES + header_bytes;
-    let expected_bytes = data_start.saturating_add(header.data_len() as u64);
-    ensure!(
-        file_bytes == expected_bytes,
-        "it has {file_bytes} bytes, but its header implies {expected_bytes}"
-    );
-
-    let mut tensors = BTreeMap::new();
-    for (name, info) in header.tensors() {
-        // Some checkpoints carry boolean masks, which no architecture here reads.
-        let Ok(dtype) = DType::try_from(info.dtype) else {
-            continue;
+impl Adapter {
+    fn apply(&self, name: &str, stored_name: &str, weight: Tensor) -> Result<Tensor> {
+        let Some(factors) = self.factors.get(stored_name) else {
+            return Ok(weight);
         };
-        let offset = data_start + info.data_offsets.0 as u64;
-        let stored = StoredTensor {
-            path: path.into(),
-            shape: info.shape.clone(),
-            dtype,
-            storage: Storage::Safetensors { offset },
+        let (left, right) = match Vec::from_iter(factors)[..] {
+            [(Part::A, a), (Part::B, b)] => (b.read()?, a.read()?),
+            [(Part::EmbeddingA, a), (Part::EmbeddingB, b)] => (a.read()?.t()?, b.read()?.t()?),
+            _ => bail!("the adapter must have both of its factors, A and B"),
         };
-        tensors.insert(name, stored);
+        self.settings.merge(name, &weight, &left, &right)
     }
-    Ok(tensors)
-}
-
-fn list_pickle(path: &Path) -> Result<BTreeMap<String, StoredTensor>> {
-    let archive = Rc::new(PthTensors::new(path, None)?);
-    let mut tensors = BTreeMap::new();
-    for (name, info) in archive.tensor_infos() {
-        let stored = StoredTensor {
-            path: path.into(),
-            shape: info.layout.dims().to_vec(),
-            dtype: info.dtype,
-            storage: Storage::Pickle(archive.clone()),
-        };
-        tensors.insert(name.clone(), stored);
-    }
-    Ok(tensors)
 }

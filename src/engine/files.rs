@@ -1,10 +1,13 @@
-//! Finds the files of a model, in a folder or on the Hugging Face hub.
+//! The files of a model: whole, as an adapter on its base, or as one GGUF file.
 
-use super::hub::HubRepo;
+pub use super::file_store::Location;
+use super::file_store::Store;
+use super::gguf::Gguf;
+use super::lora::Settings;
 use crate::support::{digest, text};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value as Json;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const REQUIRED_SETTINGS: [&str; 2] = ["config.json", "tokenizer.json"];
@@ -14,44 +17,33 @@ const OPTIONAL_SETTINGS: [&str; 3] = [
     "chat_template.jinja",
 ];
 const WEIGHTS: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
-const ADAPTER: &str = "adapter_config.json";
+const ADAPTER_CONFIG: &str = "adapter_config.json";
+const ADAPTER_WEIGHTS: [&str; 2] = ["adapter_model.safetensors", "adapter_model.bin"];
 
+#[derive(Default)]
 pub struct ModelFiles {
     /// The folder or repository, for messages.
     pub origin: String,
     /// Every file but the weights, by name.
     pub settings: BTreeMap<&'static str, PathBuf>,
+    /// The text of the settings that a GGUF file holds, under the names of their usual files.
+    embedded: BTreeMap<&'static str, String>,
     /// One file, or the shards.
     pub weights: Vec<PathBuf>,
+    /// If there is one, all else is its base model's, but for any tokenizer that it brings.
+    pub adapter: Option<AdapterFiles>,
 }
 
-/// Where a model's files are.
-pub enum Location<'a> {
-    Folder(PathBuf),
-    Hub { repo: &'a str, revision: &'a str },
+pub struct AdapterFiles {
+    pub config: PathBuf,
+    pub weights: PathBuf,
 }
 
-/// Finds a model's file by its name.
-type Finder = Box<dyn Fn(&str) -> Result<Option<PathBuf>>>;
-
-impl Location<'_> {
-    /// Its name for messages, and the way to its files.
-    fn open(self) -> Result<(String, Finder)> {
-        match self {
-            Self::Folder(folder) => {
-                let origin = folder.display().to_string();
-                ensure!(folder.is_dir(), "{origin}: there is no such model folder");
-                let find =
-                    move |name: &str| Ok(Some(folder.join(name)).filter(|path| path.is_file()));
-                Ok((origin, Box::new(find)))
-            }
-            Self::Hub { repo, revision } => {
-                let hub_repo = HubRepo::open(repo, revision)?;
-                let find = move |name: &str| hub_repo.file(name);
-                Ok((format!("{repo}@{revision}"), Box::new(find)))
-            }
-        }
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Everything,
+    /// Spares the download of the weights.
+    Settings,
 }
 
 impl ModelFiles {
@@ -60,41 +52,122 @@ impl ModelFiles {
     }
 
     pub fn at(location: Location) -> Result<Self> {
-        let (origin, find) = location.open()?;
-        let mut files = Self::find_settings(origin, &find)?;
+        Self::find(location, None, Wanted::Everything)
+    }
+
+    /// `base` replaces the base model that an adapter names.
+    pub fn find(location: Location, base: Option<Location>, wanted: Wanted) -> Result<Self> {
+        let store = Store::open(location)?;
+        let adapter_config = match store.gguf {
+            Some(_) => None,
+            None => store.find(ADAPTER_CONFIG)?,
+        };
+        ensure!(
+            base.is_none() || adapter_config.is_some(),
+            "{}: `base` is given, but there is no {ADAPTER_CONFIG}",
+            store.origin
+        );
+        match (&store.gguf, adapter_config) {
+            (Some(name), _) => Self::of_gguf(&store, name),
+            (None, Some(config)) => Self::of_adapter(&store, config, base, wanted),
+            (None, None) => Self::of_whole_model(&store, wanted),
+        }
+    }
+
+    fn of_whole_model(store: &Store, wanted: Wanted) -> Result<Self> {
+        let mut files = Self {
+            origin: store.origin.clone(),
+            ..Self::default()
+        };
+        for name in REQUIRED_SETTINGS {
+            files.settings.insert(name, store.require(name)?);
+        }
+        files.add_settings(store, &OPTIONAL_SETTINGS)?;
         // The weights come last, so a download that has them has all else too.
-        files.weights = find_weights(&files.origin, &find)?;
+        if wanted == Wanted::Everything {
+            files.weights = store.weights(WEIGHTS)?;
+        }
         Ok(files)
     }
 
-    /// Spares the download of the weights.
-    pub fn without_weights(location: Location) -> Result<Self> {
-        let (origin, find) = location.open()?;
-        Self::find_settings(origin, &find)
+    fn add_settings(&mut self, store: &Store, names: &[&'static str]) -> Result<()> {
+        for &name in names {
+            self.settings
+                .extend(store.find(name)?.map(|path| (name, path)));
+        }
+        Ok(())
     }
 
-    fn find_settings(origin: String, find: &Finder) -> Result<Self> {
-        // transformers would apply the adapter, so any base weights beside it are another model.
-        ensure!(
-            find(ADAPTER)?.is_none(),
-            "{origin}: {ADAPTER} shows that this is an adapter, which molrecall cannot apply. \
-             Merge it with PEFT's `merge_and_unload`, and save the result in a new folder"
-        );
+    fn of_adapter(
+        store: &Store,
+        config: PathBuf,
+        base: Option<Location>,
+        wanted: Wanted,
+    ) -> Result<Self> {
+        let find_base = |base: &Store| {
+            let is_adapter = base.find(ADAPTER_CONFIG)?.is_some();
+            ensure!(
+                !is_adapter && base.gguf.is_none(),
+                "{} is an adapter or a GGUF file",
+                base.origin
+            );
+            Self::of_whole_model(base, wanted)
+        };
+        let holds_its_base =
+            store.find("config.json")?.is_some() && store.find_weights(WEIGHTS)?.is_some();
+        let files = match base {
+            Some(location) => Store::open(location).and_then(|base| find_base(&base)),
+            None if holds_its_base => Self::of_whole_model(store, wanted),
+            None => Store::of_base(&config).and_then(|base| find_base(&base)),
+        };
+        let mut files = files
+            .with_context(|| format!("{}: cannot use the adapter's base model", store.origin))?;
 
-        let mut settings = BTreeMap::new();
-        for name in REQUIRED_SETTINGS {
-            settings.insert(name, require(&origin, find, name)?);
+        // An adapter that brings a tokenizer was trained with it, and with its template or none.
+        if store.find("tokenizer_config.json")?.is_some() {
+            files.settings.remove("chat_template.jinja");
         }
-        for name in OPTIONAL_SETTINGS {
-            if let Some(path) = find(name)? {
-                settings.insert(name, path);
+        files.add_settings(store, &["tokenizer.json"])?;
+        files.add_settings(store, &OPTIONAL_SETTINGS)?;
+        files.origin = store.origin.clone();
+        if wanted == Wanted::Everything {
+            let [weights] = store
+                .weights(ADAPTER_WEIGHTS)?
+                .try_into()
+                .ok()
+                .context("an adapter cannot be sharded")?;
+            files.adapter = Some(AdapterFiles { config, weights });
+        }
+        Ok(files)
+    }
+
+    fn of_gguf(store: &Store, name: &str) -> Result<Self> {
+        let path = store.require(name)?;
+        let mut files = Self {
+            origin: store.origin.clone(),
+            weights: vec![path.clone()],
+            ..Self::default()
+        };
+        let mut read_settings = || {
+            let gguf = Gguf::open(&path)?;
+            match gguf.tokenizer()? {
+                Some(json) => _ = files.embedded.insert("tokenizer.json", json),
+                None => {
+                    files.add_settings(store, &["tokenizer.json"])?;
+                    gguf.check_tokenizer_beside(files.text("tokenizer.json")?)?;
+                }
             }
-        }
-        Ok(Self {
-            origin,
-            settings,
-            weights: Vec::new(),
-        })
+            files
+                .embedded
+                .insert("config.json", gguf.config()?.to_string());
+            files.embedded.insert(
+                "tokenizer_config.json",
+                gguf.tokenizer_config()?.to_string(),
+            );
+            anyhow::Ok(())
+        };
+        read_settings().with_context(|| path.display().to_string())?;
+        Ok(files)
     }
 
     /// Where a settings file is, for messages.
@@ -106,70 +179,36 @@ impl ModelFiles {
     }
 
     pub fn text(&self, name: &str) -> Result<Option<String>> {
-        self.settings
-            .get(name)
-            .map(|path| text::read(path))
-            .transpose()
+        match self.settings.get(name) {
+            Some(path) => text::read(path).map(Some),
+            None => Ok(self.embedded.get(name).cloned()),
+        }
     }
 
     /// A settings file, or null if the model has none of that name.
     pub fn json(&self, name: &str) -> Result<Json> {
-        self.settings
-            .get(name)
-            .map_or(Ok(Json::Null), |path| read_json(path))
+        match self.text(name)? {
+            Some(text) => serde_json::from_str(&text).with_context(|| self.describe(name)),
+            None => Ok(Json::Null),
+        }
     }
 
     /// The digest of the contents of every file that can change a completion.
     pub fn digest(&self) -> Result<String> {
+        // Git may check text files out with either line ending.
+        let of_text = |name: &str, text: &str| digest::of(&(name, text.replace("\r\n", "\n")));
         let mut parts = Vec::new();
         for (name, path) in &self.settings {
-            // Git may check text files out with either line ending.
-            let contents = text::read(path)?.replace("\r\n", "\n");
-            parts.push(digest::of(&(name, contents)));
+            parts.push(of_text(name, &text::read(path)?));
         }
         for path in &self.weights {
             parts.push(digest::of_file(path)?);
         }
+        if let Some(adapter) = &self.adapter {
+            // Where the base is changes nothing, and PEFT lists modules in any order.
+            let settings = Settings::read(&adapter.config)?;
+            parts.extend([digest::of(&settings), digest::of_file(&adapter.weights)?]);
+        }
         Ok(digest::of(&parts))
     }
-}
-
-fn require(origin: &str, find: &Finder, name: &str) -> Result<PathBuf> {
-    find(name)?.with_context(|| format!("{origin}: there is no {name}"))
-}
-
-fn find_weights(origin: &str, find: &Finder) -> Result<Vec<PathBuf>> {
-    for name in WEIGHTS {
-        if let Some(whole) = find(name)? {
-            return Ok(vec![whole]);
-        }
-        if let Some(index) = find(&format!("{name}.index.json"))? {
-            let shards = shard_names(&index)?;
-            return shards
-                .iter()
-                .map(|shard| require(origin, find, shard))
-                .collect();
-        }
-    }
-    let expected = WEIGHTS.join(" or ");
-    bail!("{origin}: there are no weights: expected {expected}, whole or sharded")
-}
-
-fn read_json(path: &Path) -> Result<Json> {
-    serde_json::from_str(&text::read(path)?).with_context(|| path.display().to_string())
-}
-
-fn shard_names(index_path: &Path) -> Result<BTreeSet<String>> {
-    let index = read_json(index_path)?;
-    let weight_map = index["weight_map"].as_object().into_iter().flatten();
-    let names: BTreeSet<_> = weight_map
-        .filter_map(|(_, shard)| shard.as_str())
-        .map(String::from)
-        .collect();
-    ensure!(
-        !names.is_empty() && names.iter().all(|name| !name.contains(['/', '\\'])),
-        "{}: weight_map must name files beside it",
-        index_path.display()
-    );
-    Ok(names)
 }

@@ -10,23 +10,16 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-// docs/performance.md gives the measured errors that these bounds are set against.
-/// The [`TieBreaker::bound`] for our own kernels.
-pub const CPU_TIE_BOUND: f64 = 2e-5;
-/// The [`TieBreaker::bound`] for candle's kernels.
-pub const CANDLE_TIE_BOUND: f64 = 2e-4;
-
 /// So many tokens at the end of a prompt hold any mark that opens reasoning.
 const PROMPT_END_TOKENS: usize = 64;
 /// A chat model's reply is checked for a loop each time that it has grown by so many tokens.
 const LOOP_CHECK_TOKENS: usize = 32;
 
-/// Settles in f64 the choices that f32's rounding could have turned.
-pub struct TieBreaker<'a> {
-    /// A token that leads by less than this share of the largest logit's size is chosen again.
-    pub bound: f64,
-    /// The logits in f64, after a context and the tokens chosen since.
-    pub f64_logits: &'a (dyn Fn(&[u32]) -> Result<Vec<f64>> + Sync),
+pub enum Progress {
+    Unfinished,
+    /// No token was taken, since rounding could have turned the choice.
+    NearTie,
+    Finished(Completion),
 }
 
 pub struct Generation<'a> {
@@ -35,7 +28,7 @@ pub struct Generation<'a> {
     constraint: Option<Arc<Constraint>>,
     reasoning: Reasoning<'a>,
     /// The tokens that come before the generated ones.
-    pub context: Vec<u32>,
+    context: Vec<u32>,
     pub tokens: Vec<u32>,
     pub max_tokens: usize,
     /// Decoded only when something needs it.
@@ -78,26 +71,28 @@ impl<'a> Generation<'a> {
         })
     }
 
-    /// Takes the next token, and returns the completion if that ends it.
+    /// Takes the next token, unless it leads by less than `tie_bound` times the largest logit's size.
     ///
     /// A constraint forces tokens only until the text first matches. After that the model may
     /// extend the match, and any other token ends it.
     pub fn advance<Float: Copy + Into<f64>>(
         &mut self,
         logits: &[Float],
-        tie_breaker: &TieBreaker,
-    ) -> Result<Option<Completion>> {
-        let mut choice = self.choose(logits, tie_breaker.bound)?;
+        tie_bound: f64,
+    ) -> Result<Progress> {
+        let choice = self.choose(logits, tie_bound)?;
         if choice.is_near_tie {
-            let so_far = [&self.context[..], &self.tokens].concat();
-            choice = self.choose(&(tie_breaker.f64_logits)(&so_far)?, 0.0)?;
+            return Ok(Progress::NearTie);
         }
         if self.tokenizer.eos_token_ids.contains(&choice.token) {
             self.decode()?;
-            return Ok(Some(self.finish(Finish::Stop)));
+            return Ok(Progress::Finished(self.finish(Finish::Stop)));
         }
         self.tokens.push(choice.token);
-        Ok(self.reason_to_end()?.map(|finish| self.finish(finish)))
+        Ok(match self.reason_to_end()? {
+            Some(finish) => Progress::Finished(self.finish(finish)),
+            None => Progress::Unfinished,
+        })
     }
 
     fn reason_to_end(&mut self) -> Result<Option<Finish>> {
@@ -217,7 +212,7 @@ impl<'a> Generation<'a> {
 }
 
 /// Not finite if any logit is not.
-fn largest_magnitude<Float: Copy + Into<f64>>(logits: &[Float]) -> f64 {
+pub fn largest_magnitude<Float: Copy + Into<f64>>(logits: &[Float]) -> f64 {
     // As integers, magnitudes keep their order, and infinity and NaN come last.
     let as_bits = logits.iter().map(|&logit| logit.into().abs().to_bits());
     f64::from_bits(as_bits.fold(0, u64::max))

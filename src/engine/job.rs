@@ -1,12 +1,13 @@
-//! One request, as a decoder-only model works through it.
+//! One request, as a model works through it.
 
-use super::decoder::Config;
-use super::generation::{Generation, TieBreaker};
+use super::generation::{Generation, Progress};
+use super::input_limits::InputLimits;
 use super::likelihood::Likelihoods;
 use super::tokenizer::{Tokenizer, common_prefix_length};
-use crate::completion::constraint::Constraint;
-use crate::completion::{Completion, Request};
+use crate::completion::constraint::{Constraint, Constraints};
+use crate::completion::{Request, Sink};
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 use std::sync::Arc;
 
 /// Most replies end long before their limit. With room for all of it, few could run at once.
@@ -15,8 +16,13 @@ const ROOM_GROWTH: usize = 4;
 
 pub struct Job<'a> {
     pub request_index: usize,
-    /// After [`Job::grow`], it includes the tokens that were generated until then.
+    /// Empty for a model that has no encoder.
+    pub encoder_input: Vec<u32>,
+    /// What the decoder reads first. After [`Job::restart`], it includes the tokens that were
+    /// generated until then.
     pub prompt: Vec<u32>,
+    /// The position of the first generated token.
+    answer_start: usize,
     /// The most tokens that its KV cache will hold.
     pub capacity: usize,
     work: Work<'a>,
@@ -35,41 +41,106 @@ pub struct NextTokens {
     pub tokens: Vec<u32>,
 }
 
-impl<'a> Job<'a> {
-    pub fn new(
+/// Turns requests into jobs for one model.
+pub struct JobMaker<'a> {
+    pub tokenizer: &'a Tokenizer,
+    pub limits: InputLimits,
+    /// For a model whose encoder reads the prompt, the token that its decoder starts from.
+    pub decoder_start: Option<u32>,
+}
+
+impl<'a> JobMaker<'a> {
+    /// A request that cannot run, or that `check` refuses, is reported to `sink`.
+    pub fn jobs(
+        &self,
+        requests: &'a [Request],
+        check: impl Fn(&Job) -> Result<()> + Sync,
+        sink: &mut Sink,
+    ) -> Result<Vec<Job<'a>>> {
+        let constraints = Constraints::default();
+        let job_of = |(index, request): (usize, &'a Request)| {
+            let job = self.job(index, request, constraints.of(request)?)?;
+            check(&job).map(|()| job)
+        };
+        let made: Vec<_> = requests.par_iter().enumerate().map(job_of).collect();
+        let mut jobs = Vec::new();
+        for (request_index, job) in made.into_iter().enumerate() {
+            match job {
+                Ok(job) => jobs.push(job),
+                Err(error) => sink(request_index, Err(error))?,
+            }
+        }
+        Ok(jobs)
+    }
+
+    fn job(
+        &self,
         request_index: usize,
         request: &'a Request,
         constraint: Option<Arc<Constraint>>,
-        tokenizer: &'a Tokenizer,
-        config: &Config,
-    ) -> Result<Self> {
-        let mut prompt = tokenizer.encode_prompt(request)?;
-        if !request.wants_likelihoods() {
-            let mut limit = request.max_new_tokens;
-            // One limit serves all chat models, and many have a shorter context.
-            if tokenizer.is_chat() {
-                limit = limit.min(config.context_length.saturating_sub(prompt.len()).max(1));
-            }
-            config.check_prompt(&prompt, limit)?;
-            let generation = Generation::new(request, tokenizer, constraint, &prompt, limit)?;
-            return Ok(Self {
-                request_index,
-                capacity: prompt.len() + limit.min(FIRST_ROOM_TOKENS),
-                work: Work::Text(generation),
-                prompt,
-            });
+    ) -> Result<Job<'a>> {
+        let mut prompt = self.tokenizer.encode_prompt(request)?;
+        let mut encoder_input = Vec::new();
+        if let Some(start_token) = self.decoder_start {
+            self.limits.check_prompt(&prompt, 0)?;
+            encoder_input = std::mem::replace(&mut prompt, vec![start_token]);
         }
+        let (work, room) = if request.wants_likelihoods() {
+            let continuations = self.continuations(request, &mut prompt)?;
+            let longest = continuations.iter().map(Vec::len).fold(0, usize::max);
+            (Work::Likelihoods(Likelihoods::new(continuations)?), longest)
+        } else {
+            let generation = self.generation(request, constraint, &prompt)?;
+            let room = generation.max_tokens.min(FIRST_ROOM_TOKENS);
+            (Work::Text(generation), room)
+        };
+        Ok(Job {
+            request_index,
+            encoder_input,
+            answer_start: prompt.len(),
+            capacity: prompt.len() + room,
+            prompt,
+            work,
+        })
+    }
 
+    fn generation(
+        &self,
+        request: &'a Request,
+        constraint: Option<Arc<Constraint>>,
+        prompt: &[u32],
+    ) -> Result<Generation<'a>> {
+        let mut limit = request.max_new_tokens;
+        if self.decoder_start.is_some() {
+            self.limits.check_prompt(prompt, 0)?;
+            return Generation::new(request, self.tokenizer, constraint, &[], limit);
+        }
+        // One limit serves all chat models, and many have a shorter context.
+        if self.tokenizer.is_chat() {
+            limit = limit.min(
+                self.limits
+                    .context_length
+                    .saturating_sub(prompt.len())
+                    .max(1),
+            );
+        }
+        self.limits.check_prompt(prompt, limit)?;
+        Generation::new(request, self.tokenizer, constraint, prompt, limit)
+    }
+
+    /// The tokens of each past `prompt`, which is cut back to what they all share.
+    fn continuations(&self, request: &Request, prompt: &mut Vec<u32>) -> Result<Vec<Vec<u32>>> {
         // Refused at once, a prompt that is too long is not encoded again for each continuation.
-        config.check_prompt(&prompt, 1)?;
+        self.limits.check_prompt(prompt, 1)?;
         let mut sequences = Vec::new();
-        let mut capacity = 0;
         for continuation in &request.continuations {
-            let tokens = tokenizer.encode_with_answer(request, continuation)?;
-            config.check_prompt(&tokens, 0)?;
+            let tokens = match self.decoder_start {
+                Some(_) => [prompt.clone(), self.tokenizer.encode_plain(continuation)?].concat(),
+                None => self.tokenizer.encode_with_answer(request, continuation)?,
+            };
+            self.limits.check_prompt(&tokens, 0)?;
             // A token may span the end of the prompt, as one for a space and a digit does.
-            prompt.truncate(common_prefix_length(&prompt, &tokens));
-            capacity = capacity.max(tokens.len());
+            prompt.truncate(common_prefix_length(prompt, &tokens));
             sequences.push(tokens);
         }
         ensure!(
@@ -77,47 +148,53 @@ impl<'a> Job<'a> {
             "the tokens of the prompt and of a continuation cannot be told apart"
         );
         let past_prompt = |tokens: &Vec<u32>| tokens[prompt.len()..].to_vec();
-        let likelihoods = Likelihoods::new(sequences.iter().map(past_prompt).collect())?;
-        Ok(Self {
-            request_index,
-            prompt,
-            capacity,
-            work: Work::Likelihoods(likelihoods),
-        })
+        Ok(sequences.iter().map(past_prompt).collect())
+    }
+}
+
+impl Job<'_> {
+    pub fn wants_likelihoods(&self) -> bool {
+        matches!(self.work, Work::Likelihoods(_))
     }
 
-    /// The capacity that it may come to need.
-    pub fn max_capacity(&self) -> usize {
+    /// The most tokens that may come to follow its first prompt.
+    pub fn max_answer_length(&self) -> usize {
         match &self.work {
-            Work::Text(generation) => generation.context.len() + generation.max_tokens,
-            Work::Likelihoods(_) => self.capacity,
+            Work::Text(generation) => generation.max_tokens,
+            Work::Likelihoods(_) => self.capacity - self.answer_start,
         }
+    }
+
+    fn generated(&self) -> &[u32] {
+        match &self.work {
+            Work::Text(generation) => &generation.tokens,
+            Work::Likelihoods(_) => &[],
+        }
+    }
+
+    /// All that the decoder must read before the next token.
+    pub fn tokens_so_far(&self) -> Vec<u32> {
+        [&self.prompt[..self.answer_start], self.generated()].concat()
     }
 
     /// Whether its next token would not fit its KV cache.
     pub fn is_full(&self) -> bool {
-        match &self.work {
-            Work::Text(generation) => {
-                generation.context.len() + generation.tokens.len() > self.capacity
-            }
-            Work::Likelihoods(_) => false,
-        }
+        self.answer_start + self.generated().len() > self.capacity
     }
 
-    /// Makes it ready to start again on a larger KV cache, from the text that it has so far.
-    pub fn grow(&mut self) {
-        if let Work::Text(generation) = &self.work {
-            let room = generation.tokens.len() * ROOM_GROWTH;
-            self.capacity = generation.context.len() + room.min(generation.max_tokens);
-            self.prompt = [&generation.context[..], &generation.tokens].concat();
+    /// Makes it ready to start again on a new KV cache, from the text that it has so far.
+    pub fn restart(&mut self) {
+        if self.is_full() {
+            let room = self.generated().len() * ROOM_GROWTH;
+            self.capacity = self.answer_start + room.min(self.max_answer_length());
         }
+        self.prompt = self.tokens_so_far();
     }
 
     pub fn next_tokens(&self) -> NextTokens {
         let outputs = match &self.work {
             Work::Text(generation) => {
-                let in_prompt = self.prompt.len() - generation.context.len();
-                vec![&generation.tokens[in_prompt..]]
+                vec![&generation.tokens[self.prompt.len() - self.answer_start..]]
             }
             Work::Likelihoods(likelihoods) => {
                 let branch = likelihoods.next_branch();
@@ -132,25 +209,22 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// Takes the logits of a step, and returns the completion if that was the job's last.
+    /// Takes the logits of a step, row after row.
     pub fn advance<Float: Copy + Into<f64>>(
         &mut self,
         logits: &[Float],
         vocab_size: usize,
-        tie_breaker: &TieBreaker,
-    ) -> Result<Option<Completion>> {
-        let (mut completion, prompt_length) = match &mut self.work {
-            Work::Text(generation) => (
-                generation.advance(logits, tie_breaker)?,
-                generation.context.len(),
-            ),
-            Work::Likelihoods(likelihoods) => {
-                (likelihoods.advance(logits, vocab_size)?, self.prompt.len())
-            }
+        tie_bound: f64,
+    ) -> Result<Progress> {
+        let mut progress = match &mut self.work {
+            Work::Text(generation) => generation.advance(logits, tie_bound)?,
+            Work::Likelihoods(likelihoods) => likelihoods
+                .advance(logits, vocab_size)?
+                .map_or(Progress::Unfinished, Progress::Finished),
         };
-        if let Some(completion) = &mut completion {
-            completion.usage.prompt = prompt_length as u64;
+        if let Progress::Finished(completion) = &mut progress {
+            completion.usage.prompt = self.answer_start.max(self.encoder_input.len()) as u64;
         }
-        Ok(completion)
+        Ok(progress)
     }
 }

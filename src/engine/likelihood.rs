@@ -37,10 +37,6 @@ impl Likelihoods {
         })
     }
 
-    pub fn prefixes(&self) -> &[Vec<u32>] {
-        &self.prefixes
-    }
-
     /// The next prefixes of which each is one token longer than the last. A decoder reads them as
     /// one run of tokens.
     pub fn next_branch(&self) -> &[Vec<u32>] {

@@ -3,6 +3,8 @@
 #[forbid(unsafe_code)]
 pub mod candle;
 #[forbid(unsafe_code)]
+pub mod candle_models;
+#[forbid(unsafe_code)]
 mod chat_template;
 #[forbid(unsafe_code)]
 pub mod checkpoint;
@@ -10,21 +12,37 @@ pub mod cpu;
 #[forbid(unsafe_code)]
 pub mod decoder;
 #[forbid(unsafe_code)]
+mod decoder_only;
+#[forbid(unsafe_code)]
+mod drafting;
+#[forbid(unsafe_code)]
+mod file_store;
+#[forbid(unsafe_code)]
 pub mod files;
 #[forbid(unsafe_code)]
 mod generation;
 #[forbid(unsafe_code)]
+mod gguf;
+#[forbid(unsafe_code)]
 mod hub;
+#[forbid(unsafe_code)]
+mod input_limits;
 #[forbid(unsafe_code)]
 mod job;
 #[forbid(unsafe_code)]
 mod likelihood;
 #[forbid(unsafe_code)]
+mod lora;
+#[forbid(unsafe_code)]
 mod memory;
 #[forbid(unsafe_code)]
 mod scheduler;
 #[forbid(unsafe_code)]
+mod stored_tensor;
+#[forbid(unsafe_code)]
 pub mod t5;
+#[forbid(unsafe_code)]
+pub mod tie_bounds;
 #[forbid(unsafe_code)]
 pub mod tokenizer;
 #[forbid(unsafe_code)]
@@ -32,19 +50,17 @@ pub mod training;
 
 use crate::completion::{Request, Sink};
 use anyhow::{Context, Result};
-use candle::CandleBackend;
 use candle_core::Device;
-use checkpoint::Checkpoint;
-use cpu::{CpuBackend, Instructions};
-use decoder::{Config, Decoder};
+use candle_models::{CandleModel, Family};
+use cpu::Instructions;
+use decoder::Config;
+use decoder_only::DecoderOnly;
 use files::ModelFiles;
-use generation::{CPU_TIE_BOUND, TieBreaker};
-use scheduler::{Limits, Scheduler};
+use serde::Deserialize;
 use t5::T5;
 use tokenizer::Tokenizer;
 
 pub use chat_template::has_chat_template;
-pub use generation::CANDLE_TIE_BOUND;
 
 /// How the work is done. None of it changes a completion.
 #[derive(Clone, Debug)]
@@ -52,6 +68,8 @@ pub struct Options {
     /// The tokens that one step aims to hold.
     pub batch_tokens: usize,
     pub instructions: Instructions,
+    /// Whether to try 16-bit arithmetic first, where the CPU gains from it.
+    pub drafts: bool,
     /// A candle device to decode on, in place of the CPU kernels.
     pub device: Option<Device>,
 }
@@ -61,6 +79,7 @@ impl Default for Options {
         Self {
             batch_tokens: 1024,
             instructions: Instructions::widest(),
+            drafts: true,
             device: None,
         }
     }
@@ -81,38 +100,59 @@ pub fn gpu() -> Result<Option<Device>> {
     }
 }
 
-/// Refuses a model for its config alone, before any time is spent on its weights.
-pub fn check_config(files: &ModelFiles) -> Result<()> {
-    if is_t5(files)? {
-        t5::read_config(files).map(drop)
-    } else {
-        Config::read(files).map(drop)
-    }
+/// Which code runs a model.
+pub enum Kind {
+    DecoderOnly,
+    T5,
+    Candle(candle_models::Config),
+    Gguf,
 }
 
-fn is_t5(files: &ModelFiles) -> Result<bool> {
-    Ok(files.json("config.json")?["model_type"] == "t5")
+impl Kind {
+    /// Refuses a model for its config alone, before any time is spent on its weights.
+    pub fn of(files: &ModelFiles) -> Result<Self> {
+        let json = files.json("config.json")?;
+        let model_type = &json["model_type"];
+        if model_type == gguf::MODEL_TYPE {
+            Ok(Self::Gguf)
+        } else if model_type == "t5" {
+            t5::Config::read(files).map(|_| Self::T5)
+        } else if let Ok(family) = Family::deserialize(model_type) {
+            let config = candle_models::Config::parse(family, &json);
+            config
+                .map(Self::Candle)
+                .with_context(|| files.describe("config.json"))
+        } else {
+            Config::read(files).map(|_| Self::DecoderOnly)
+        }
+    }
+
+    /// Whether its completions are the same on every CPU.
+    pub fn is_exact(&self) -> bool {
+        matches!(self, Self::DecoderOnly | Self::T5)
+    }
 }
 
 /// A model's weights, loaded and ready to complete prompts.
 pub enum Engine {
     DecoderOnly(Box<DecoderOnly>),
     T5(Box<T5>),
+    Candle(CandleModel),
 }
 
 impl Engine {
     pub fn load(files: &ModelFiles, options: &Options) -> Result<Self> {
-        let checkpoint = Checkpoint::open(&files.weights)?;
-        Ok(if is_t5(files)? {
-            Self::T5(Box::new(T5::load(files, &checkpoint)?))
-        } else {
-            Self::DecoderOnly(Box::new(DecoderOnly::load(files, &checkpoint, options)?))
+        Ok(match Kind::of(files)? {
+            Kind::DecoderOnly => Self::DecoderOnly(Box::new(DecoderOnly::load(files, options)?)),
+            Kind::T5 => Self::T5(Box::new(T5::load(files, options)?)),
+            Kind::Candle(config) => Self::Candle(CandleModel::load(files, &config)?),
+            Kind::Gguf => Self::Candle(CandleModel::load_gguf(files)?),
         })
     }
 
     /// Hands each request's outcome to `sink` as soon as it is known, in any order.
     pub fn complete(
-        &self,
+        &mut self,
         tokenizer: &Tokenizer,
         requests: &[Request],
         sink: &mut Sink,
@@ -120,55 +160,7 @@ impl Engine {
         match self {
             Self::DecoderOnly(model) => model.complete(tokenizer, requests, sink),
             Self::T5(model) => model.complete(tokenizer, requests, sink),
+            Self::Candle(model) => model.complete(tokenizer, requests, sink),
         }
-    }
-}
-
-pub struct DecoderOnly {
-    /// Loaded even beside a GPU, since it breaks near-ties and gives likelihoods.
-    on_cpu: Decoder<CpuBackend>,
-    on_device: Option<Decoder<CandleBackend>>,
-    limits: Limits,
-}
-
-impl DecoderOnly {
-    fn load(files: &ModelFiles, checkpoint: &Checkpoint, options: &Options) -> Result<Self> {
-        let config = Config::read(files)?;
-        let limits = Limits::new(&config, checkpoint.parameter_count(), options.batch_tokens);
-        memory::ensure_fits(checkpoint.total_bytes() + limits.kv_cache_bytes)?;
-        let on_device = match &options.device {
-            Some(device) => Some(Decoder::load(
-                CandleBackend::new(device),
-                &config,
-                checkpoint,
-            )?),
-            None => None,
-        };
-        let on_cpu = Decoder::load(CpuBackend::new(options.instructions), &config, checkpoint)?;
-        Ok(Self {
-            on_cpu,
-            on_device,
-            limits,
-        })
-    }
-
-    fn complete(&self, tokenizer: &Tokenizer, requests: &[Request], sink: &mut Sink) -> Result<()> {
-        let f64_backend = self.on_cpu.backend.in_f64();
-        let f64_logits = &|tokens: &[u32]| self.on_cpu.next_logits(&f64_backend, tokens);
-        let scheduler = |bound| Scheduler {
-            tokenizer,
-            limits: self.limits,
-            requests,
-            tie_breaker: TieBreaker { bound, f64_logits },
-        };
-        let mut for_cpu: Vec<_> = (0..requests.len()).collect();
-        if let Some(on_device) = &self.on_device {
-            // A likelihood shows the last bits of the logits, so only the CPU's kernels will do.
-            let for_device: Vec<_> = for_cpu
-                .extract_if(.., |index| !requests[*index].wants_likelihoods())
-                .collect();
-            scheduler(CANDLE_TIE_BOUND).run(on_device, &for_device, sink)?;
-        }
-        scheduler(CPU_TIE_BOUND).run(&self.on_cpu, &for_cpu, sink)
     }
 }

@@ -4,16 +4,16 @@
 //! and copies that part of its KV cache. A step holds the next few tokens of each running sequence,
 //! and as many new prompts as fit. A reply that outgrows its KV cache waits for a larger one.
 
-use super::decoder::{Backend, Config, Decoder, Segment};
-use super::generation::TieBreaker;
+use super::decoder::{AttentionConfig, Segment};
+use super::generation::Progress;
 use super::job::Job;
 use super::memory;
-use super::tokenizer::{Tokenizer, common_prefix_length};
-use crate::completion::constraint::Constraints;
-use crate::completion::{Completion, Request, Sink};
+use super::tokenizer::common_prefix_length;
+use crate::completion::{Completion, Sink};
 use anyhow::Result;
 use rayon::prelude::*;
 use std::collections::VecDeque;
+use std::ops::Deref;
 
 const MIN_KV_CACHE_BYTES: u64 = 600 << 20;
 
@@ -26,147 +26,218 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn new(config: &Config, parameter_count: u64, batch_tokens: usize) -> Self {
-        let f32_bytes = size_of::<f32>() as u64;
-        let keys_and_values =
-            (config.kv_size() as u64).saturating_mul(2 * config.num_layers as u64);
+    pub fn new(attention: &AttentionConfig, parameter_count: u64, batch_tokens: usize) -> Self {
+        let f32_bytes = parameter_count * size_of::<f32>() as u64;
         Self {
             batch_tokens,
-            kv_cache_bytes: (parameter_count * f32_bytes / 5).max(MIN_KV_CACHE_BYTES),
-            kv_bytes_per_token: keys_and_values.saturating_mul(f32_bytes),
+            kv_cache_bytes: (f32_bytes / 5).max(MIN_KV_CACHE_BYTES),
+            kv_bytes_per_token: attention.kv_bytes_per_token(),
         }
     }
 
     fn kv_cache_tokens(&self) -> usize {
         (self.kv_cache_bytes / self.kv_bytes_per_token) as usize
     }
+
+    /// A sequence that is larger than the budget runs alone, if the machine has room.
+    pub fn check(&self, job: &Job) -> Result<()> {
+        let tokens = job.encoder_input.len() + job.prompt.len() + job.max_answer_length();
+        if tokens > self.kv_cache_tokens() {
+            memory::ensure_fits(self.kv_bytes_per_token.saturating_mul(tokens as u64))?;
+        }
+        Ok(())
+    }
 }
 
-struct Sequence<'a, B: Backend> {
+/// A model on one back end.
+pub trait Network: Sync {
+    type KvCache: Send;
+    type Float: Copy + Into<f64> + Sync;
+    type Logits: Deref<Target = [Self::Float]>;
+
+    fn vocab_size(&self) -> usize;
+    fn new_kv_cache(&self, job: &Job) -> Self::KvCache;
+    /// One row of logits for each token that its segment asks them for.
+    fn logits(&self, segments: &mut [Segment<Self::KvCache>]) -> Result<Self::Logits>;
+}
+
+/// The logits in f64 that a job needs next.
+pub type F64Logits<'a> = &'a (dyn Fn(&Job) -> Result<Vec<f64>> + Sync);
+
+pub struct Scheduler<'a> {
+    pub limits: Limits,
+    /// A token that leads by less than this share of the largest logit's size is a near tie.
+    pub tie_bound: f64,
+    /// Without it, a job that meets a near tie is handed back.
+    pub tie_breaker: Option<F64Logits<'a>>,
+}
+
+struct Sequence<'a, KvCache> {
     job: Job<'a>,
-    kv_cache: B::KvCache,
+    kv_cache: KvCache,
     /// The tokens of the prompt that are in the KV cache, or that the next step copies there.
     cached_prompt: usize,
     /// The running sequence from which the next step copies them.
     prefix_source: Option<usize>,
-    is_finished: bool,
+    state: State,
 }
 
-pub struct Scheduler<'a> {
-    pub tokenizer: &'a Tokenizer,
-    pub limits: Limits,
-    pub requests: &'a [Request],
-    pub tie_breaker: TieBreaker<'a>,
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Running,
+    AtNearTie,
+    Finished,
 }
 
-impl<'a> Scheduler<'a> {
-    /// Runs the requests that have these indices.
-    pub fn run<B: Backend>(
+impl Scheduler<'_> {
+    /// Returns the jobs that it left at a near tie, ready to go on.
+    pub fn run<'a>(
         &self,
-        decoder: &Decoder<B>,
-        request_indices: &[usize],
+        network: &impl Network,
+        mut jobs: Vec<Job<'a>>,
         sink: &mut Sink,
-    ) -> Result<()> {
-        let mut jobs = self.prepare(&decoder.config, request_indices, sink)?;
+    ) -> Result<Vec<Job<'a>>> {
         jobs.sort_by(|a, b| a.prompt.cmp(&b.prompt));
         let mut waiting = VecDeque::from(jobs);
         let mut running = Vec::new();
+        let mut at_near_ties = Vec::new();
         loop {
-            self.refill(decoder, &mut running, &mut waiting);
-            if running.iter().all(|sequence| sequence.is_finished) {
-                return Ok(());
+            self.refill(network, &mut running, &mut waiting);
+            if !running.iter().any(Sequence::is_running) {
+                return Ok(at_near_ties);
             }
             // Inside the pool, the many short parallel loops of a step need no thread wake-ups.
-            let ended = rayon::scope(|_| step(decoder, &self.tie_breaker, &mut running))?;
+            let ended = rayon::scope(|_| self.step(network, &mut running))?;
             for (request_index, outcome) in ended {
                 sink(request_index, outcome)?;
             }
-        }
-    }
-
-    /// Tokenizes the requests, and reports those that cannot run.
-    fn prepare(
-        &self,
-        config: &Config,
-        request_indices: &[usize],
-        sink: &mut Sink,
-    ) -> Result<Vec<Job<'a>>> {
-        let constraints = Constraints::default();
-        let job_of = |&index: &usize| {
-            let request = &self.requests[index];
-            let constraint = constraints.of(request)?;
-            let job = Job::new(index, request, constraint, self.tokenizer, config)?;
-            // A sequence that is larger than the budget runs alone, if the machine has room.
-            if job.max_capacity() > self.limits.kv_cache_tokens() {
-                let per_token = self.limits.kv_bytes_per_token;
-                memory::ensure_fits(per_token.saturating_mul(job.max_capacity() as u64))?;
-            }
-            Ok(job)
-        };
-        let prepared: Vec<_> = request_indices.par_iter().map(job_of).collect();
-
-        let mut jobs = Vec::new();
-        for (&request_index, job) in request_indices.iter().zip(prepared) {
-            match job {
-                Ok(job) => jobs.push(job),
-                Err(error) => sink(request_index, Err(error))?,
+            for Sequence { mut job, state, .. } in running.extract_if(.., |one| one.must_restart())
+            {
+                job.restart();
+                match state {
+                    State::AtNearTie => at_near_ties.push(job),
+                    _ => waiting.push_back(job),
+                }
             }
         }
-        Ok(jobs)
     }
 
     /// Drops finished sequences, and starts waiting ones while the step and the KV budget have
     /// room.
-    fn refill<B: Backend>(
+    fn refill<'a, N: Network>(
         &self,
-        decoder: &Decoder<B>,
-        running: &mut Vec<Sequence<'a, B>>,
+        network: &N,
+        running: &mut Vec<Sequence<'a, N::KvCache>>,
         waiting: &mut VecDeque<Job<'a>>,
     ) {
-        let is_outgrown =
-            |sequence: &mut Sequence<B>| !sequence.is_finished && sequence.job.is_full();
-        for Sequence { mut job, .. } in running.extract_if(.., is_outgrown) {
-            job.grow();
-            waiting.push_back(job);
-        }
         // The newest sequence stays, finished or not, to lend its prefix to the next.
         let newest = running.pop();
-        running.retain(|sequence| !sequence.is_finished);
+        running.retain(Sequence::is_running);
         running.extend(newest);
 
-        let mut step_tokens = running
-            .iter()
-            .filter(|sequence| !sequence.is_finished)
-            .count();
-        let mut reserved_tokens: usize = running.iter().map(|sequence| sequence.job.capacity).sum();
+        let kv_tokens = |job: &Job| job.encoder_input.len() + job.capacity;
+        let mut step_tokens = running.iter().filter(|one| one.is_running()).count();
+        let mut reserved_tokens: usize = running.iter().map(|one| kv_tokens(&one.job)).sum();
         while let Some(job) = waiting.pop_front_if(|job| {
             let fits_step = step_tokens < self.limits.batch_tokens;
-            let fits_budget = reserved_tokens + job.capacity <= self.limits.kv_cache_tokens();
+            let fits_budget = reserved_tokens + kv_tokens(job) <= self.limits.kv_cache_tokens();
             step_tokens == 0 || (fits_step && fits_budget)
         }) {
-            // The prompt's last token is always computed, since its logits are needed.
-            let shareable = &job.prompt[..job.prompt.len() - 1];
-            let previous_prompt = running
+            let shared_tokens = running
                 .last()
-                .map_or(&[][..], |previous| &previous.job.prompt);
-            let shared_tokens = common_prefix_length(previous_prompt, shareable);
-            step_tokens += job.prompt.len() - shared_tokens;
-            reserved_tokens += job.capacity;
+                .map_or(0, |last| shared_length(&last.job, &job));
+            step_tokens += job.encoder_input.len() + job.prompt.len() - shared_tokens;
+            reserved_tokens += kv_tokens(&job);
 
             running.push(Sequence {
-                kv_cache: decoder.backend.new_kv_cache(&decoder.config, job.capacity),
+                kv_cache: network.new_kv_cache(&job),
                 cached_prompt: shared_tokens,
                 prefix_source: (shared_tokens > 0).then(|| running.len() - 1),
-                is_finished: false,
+                state: State::Running,
                 job,
             });
         }
     }
+
+    /// Advances every sequence. Returns the request index and outcome of each that ends.
+    fn step<N: Network>(
+        &self,
+        network: &N,
+        running: &mut [Sequence<N::KvCache>],
+    ) -> Result<Vec<(usize, Result<Completion>)>> {
+        let mut segments: Vec<_> = running.iter_mut().map(Sequence::next_segment).collect();
+        let logits = network.logits(&mut segments)?;
+
+        let vocab_size = network.vocab_size();
+        let mut unclaimed = &logits[..];
+        let mut logits_by_sequence = Vec::new();
+        for segment in segments {
+            let (own, rest) = unclaimed.split_at(segment.logit_count * vocab_size);
+            logits_by_sequence.push(own);
+            unclaimed = rest;
+        }
+        let ended = running
+            .par_iter_mut()
+            .zip(logits_by_sequence)
+            .filter(|(sequence, _)| sequence.is_running())
+            .filter_map(|(sequence, logits)| {
+                let progress = self.advance(&mut sequence.job, logits, vocab_size);
+                Some((sequence.job.request_index, sequence.outcome_of(progress)?))
+            });
+        Ok(ended.collect())
+    }
+
+    fn advance<Float: Copy + Into<f64>>(
+        &self,
+        job: &mut Job,
+        logits: &[Float],
+        vocab_size: usize,
+    ) -> Result<Progress> {
+        match (
+            job.advance(logits, vocab_size, self.tie_bound)?,
+            self.tie_breaker,
+        ) {
+            (Progress::NearTie, Some(f64_logits)) => {
+                job.advance(&f64_logits(job)?, vocab_size, 0.0)
+            }
+            (progress, _) => Ok(progress),
+        }
+    }
 }
 
-impl<B: Backend> Sequence<'_, B> {
+/// How much of one job's KV cache the next can copy.
+fn shared_length(previous: &Job, next: &Job) -> usize {
+    if !next.encoder_input.is_empty() {
+        return 0;
+    }
+    // The prompt's last token is always computed, since its logits are needed.
+    common_prefix_length(&previous.prompt, &next.prompt[..next.prompt.len() - 1])
+}
+
+impl<KvCache> Sequence<'_, KvCache> {
+    fn is_running(&self) -> bool {
+        self.state == State::Running
+    }
+
+    fn must_restart(&self) -> bool {
+        self.state == State::AtNearTie || (self.is_running() && self.job.is_full())
+    }
+
+    /// None unless the job has ended.
+    fn outcome_of(&mut self, progress: Result<Progress>) -> Option<Result<Completion>> {
+        let (state, outcome) = match progress {
+            Ok(Progress::Unfinished) => (State::Running, None),
+            Ok(Progress::NearTie) => (State::AtNearTie, None),
+            Ok(Progress::Finished(completion)) => (State::Finished, Some(Ok(completion))),
+            Err(error) => (State::Finished, Some(Err(error))),
+        };
+        self.state = state;
+        outcome
+    }
+
     /// This sequence's part of the next step. A finished one has no tokens, and only lends.
-    fn next_segment(&mut self) -> Segment<'_, B::KvCache> {
+    fn next_segment(&mut self) -> Segment<'_, KvCache> {
+        let is_running = self.is_running();
         let prompt = &self.job.prompt;
         let mut segment = Segment {
             tokens: prompt[self.cached_prompt..].to_vec(),
@@ -176,7 +247,7 @@ impl<B: Backend> Sequence<'_, B> {
             prefix_source: self.prefix_source.take(),
         };
         self.cached_prompt = prompt.len();
-        if !self.is_finished {
+        if is_running {
             let next = self.job.next_tokens();
             segment.start += next.after;
             segment.logit_count = next.tokens.len() + usize::from(!segment.tokens.is_empty());
@@ -184,34 +255,4 @@ impl<B: Backend> Sequence<'_, B> {
         }
         segment
     }
-}
-
-/// Advances every sequence. Returns the request index and outcome of each that ends.
-fn step<B: Backend>(
-    decoder: &Decoder<B>,
-    tie_breaker: &TieBreaker,
-    running: &mut [Sequence<B>],
-) -> Result<Vec<(usize, Result<Completion>)>> {
-    let mut segments: Vec<_> = running.iter_mut().map(Sequence::next_segment).collect();
-    let logits = decoder.backend.download(decoder.forward(&mut segments)?)?;
-
-    let vocab_size = decoder.config.vocab_size;
-    let mut unclaimed = &logits[..];
-    let mut logits_by_sequence = Vec::new();
-    for segment in segments {
-        let (own, rest) = unclaimed.split_at(segment.logit_count * vocab_size);
-        logits_by_sequence.push(own);
-        unclaimed = rest;
-    }
-    let ended = running
-        .par_iter_mut()
-        .zip(logits_by_sequence)
-        .filter(|(sequence, _)| !sequence.is_finished)
-        .filter_map(|(sequence, logits)| {
-            let job = &mut sequence.job;
-            let outcome = job.advance(logits, vocab_size, tie_breaker).transpose()?;
-            sequence.is_finished = true;
-            Some((job.request_index, outcome))
-        });
-    Ok(ended.collect())
 }

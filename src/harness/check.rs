@@ -39,13 +39,14 @@ impl<'a> Checker<'a> {
     pub fn check(
         &self,
         test: &Test,
+        gate: Gate,
         result: &Result<Snapshot, TestError>,
         scored: &ByTest<ScoredTest>,
     ) -> TestOutcome {
-        let complaints = result
-            .as_ref()
-            .map_err(Clone::clone)
-            .and_then(|new| self.complaints(test, new, scored).map_err(TestError::input));
+        let complaints = result.as_ref().map_err(Clone::clone).and_then(|new| {
+            self.complaints(test, gate, new, scored)
+                .map_err(TestError::input)
+        });
         match complaints {
             Ok(complaints) if complaints.is_empty() => TestOutcome::Passed,
             Ok(complaints) => TestOutcome::Failed(complaints),
@@ -57,6 +58,7 @@ impl<'a> Checker<'a> {
     fn complaints(
         &self,
         test: &Test,
+        gate: Gate,
         new: &Snapshot,
         scored: &ByTest<ScoredTest>,
     ) -> Result<Vec<Complaint>> {
@@ -65,12 +67,12 @@ impl<'a> Checker<'a> {
             let violation = threshold.violation(new.metrics().number(threshold.key));
             complaints.extend(violation.map(Complaint::from));
         }
-        if let (Some(gate), Snapshot::Test(new)) = (self.significance_gate(test), new) {
+        if let (Some(gate), Snapshot::Test(new)) = (self.significance_gate(test, gate), new) {
             complaints.extend(gate.check_size(new).map(Complaint::from));
         }
         let is_accepted = self.store_result(test, new)?;
         if !is_accepted && !self.mode.passes_any_snapshot {
-            complaints.extend(self.complaint_about_change(test, new, scored)?);
+            complaints.extend(self.complaint_about_change(test, gate, new, scored)?);
         }
         Ok(complaints)
     }
@@ -103,6 +105,7 @@ impl<'a> Checker<'a> {
     fn complaint_about_change(
         &self,
         test: &Test,
+        gate: Gate,
         new: &Snapshot,
         scored: &ByTest<ScoredTest>,
     ) -> Result<Option<Complaint>> {
@@ -123,7 +126,7 @@ impl<'a> Checker<'a> {
             return Ok(None);
         }
         let reason = match self
-            .significance_gate(test)
+            .significance_gate(test, gate)
             .map(|gate| gate.decide(&old, new))
         {
             None => format!("the result differs from {path}"),
@@ -155,8 +158,8 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn significance_gate(&self, test: &Test) -> Option<SignificanceGate> {
-        if test.model.gate != Gate::Significant {
+    fn significance_gate(&self, test: &Test, gate: Gate) -> Option<SignificanceGate> {
+        if gate != Gate::Significant {
             return None;
         }
         let siblings = self.catalogue.siblings_of(&test.name);

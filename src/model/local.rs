@@ -2,13 +2,13 @@
 
 use super::Model;
 use super::cache::{Cache, Retention};
-use crate::cases::{ModelCase, Source};
+use crate::cases::{Gate, Hub, ModelCase, Source};
 use crate::completion::{Request, Sink};
-use crate::engine::files::{Location, ModelFiles};
+use crate::engine::files::{Location, ModelFiles, Wanted};
 use crate::engine::tokenizer::Tokenizer;
-use crate::engine::{self, Engine, Options};
+use crate::engine::{self, Engine, Kind, Options};
 use crate::support::{digest, terminal};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
 use std::path::Path;
 
@@ -19,32 +19,45 @@ static ENGINE_SOURCE: [Dir; 2] = [
 ];
 
 pub fn files_of(case: &ModelCase, root: &Path) -> Result<ModelFiles> {
-    ModelFiles::at(location_of(case, root)?)
+    find_files(case, root, Wanted::Everything)
 }
 
 /// Needs only the model's small files.
 pub(super) fn is_chat(case: &ModelCase, root: &Path) -> Result<bool> {
     match case.chat {
         Some(is_chat) => Ok(is_chat),
-        None => engine::has_chat_template(&ModelFiles::without_weights(location_of(case, root)?)?),
+        None => engine::has_chat_template(&find_files(case, root, Wanted::Settings)?),
     }
 }
 
-fn location_of<'a>(case: &'a ModelCase, root: &Path) -> Result<Location<'a>> {
-    match case.source() {
-        Some(Source::Hub(hub)) => Ok(Location::Hub {
-            repo: &hub.repo,
-            revision: &hub.revision,
+fn find_files(case: &ModelCase, root: &Path, wanted: Wanted) -> Result<ModelFiles> {
+    let location_of = |source| match source {
+        Source::Hub(Hub {
+            repo,
+            revision,
+            file,
+        }) => Ok(match file {
+            Some(file) => Location::GgufOnHub {
+                repo,
+                revision,
+                file,
+            },
+            None => Location::Hub { repo, revision },
         }),
-        Some(Source::Folder(folder)) => Ok(Location::Folder(root.join(folder))),
-        Some(Source::Endpoint(_)) => bail!("{} is an endpoint, and has no files here", case.name),
-        None => bail!("{} is only recorded, and has no files here", case.name),
-    }
+        Source::Folder(folder) => Ok(Location::Folder(root.join(folder))),
+        Source::Endpoint(_) => bail!("{} is an endpoint, and has no files here", case.name),
+    };
+    let source = case
+        .source()
+        .with_context(|| format!("{} is only recorded, and has no files here", case.name))?;
+    let base = case.base().map(location_of).transpose()?;
+    ModelFiles::find(location_of(source)?, base, wanted)
 }
 
 pub(super) struct LocalModel {
     files: ModelFiles,
     files_digest: String,
+    is_exact: bool,
     chat: Option<bool>,
     tokenizer: Tokenizer,
 }
@@ -52,8 +65,8 @@ pub(super) struct LocalModel {
 impl LocalModel {
     pub fn open(case: &ModelCase, root: &Path) -> Result<Self> {
         let files = files_of(case, root)?;
-        engine::check_config(&files)?;
         Ok(Self {
+            is_exact: Kind::of(&files)?.is_exact(),
             files_digest: files.digest()?,
             chat: case.chat,
             tokenizer: Tokenizer::load(&files, case.chat)?,
@@ -67,6 +80,14 @@ impl LocalModel {
 impl Model for LocalModel {
     fn digest(&self) -> String {
         digest::of(&(&self.files_digest, self.chat))
+    }
+
+    fn default_gate(&self) -> Gate {
+        if self.is_exact {
+            Gate::Exact
+        } else {
+            Gate::Significant
+        }
     }
 
     fn open_cache(&self) -> Result<Cache> {
@@ -105,7 +126,7 @@ impl Model for LocalModel {
             device: engine::gpu()?,
             ..Options::default()
         };
-        let engine = Engine::load(&self.files, &options)?;
+        let mut engine = Engine::load(&self.files, &options)?;
         // A training job may have saved over them, and the answers would be cached as the old
         // model's.
         ensure!(
@@ -170,6 +191,7 @@ mod tests {
             let model = LocalModel {
                 files,
                 files_digest: "the same".into(),
+                is_exact: true,
                 chat: None,
                 tokenizer,
             };

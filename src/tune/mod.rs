@@ -79,10 +79,15 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
         base.settings.keys().copied(),
     )?;
     // An interruption while the folder is being replaced would leave nothing to resume from.
+    let adapter_weights = base.adapter.iter().map(|adapter| &adapter.weights);
     ensure!(
-        !base.weights.iter().any(|weights| weights
-            .canonicalize()
-            .is_ok_and(|path| path.parent() == Some(&output.path))),
+        !base
+            .weights
+            .iter()
+            .chain(adapter_weights)
+            .any(|weights| weights
+                .canonicalize()
+                .is_ok_and(|path| path.parent() == Some(&output.path))),
         "{} holds the model that is being tuned; choose another --out",
         output.path.display()
     );

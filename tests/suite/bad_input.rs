@@ -207,11 +207,3 @@ fn broken_checkpoints_and_unsupported_architectures() {
     );
     check_edit(config, "1024", "100", "do not fit the context of 100");
 }
-
-#[test]
-fn an_adapter_is_never_run_as_its_base_model() {
-    check(
-        |sandbox| _ = sandbox.write("model/adapter_config.json", "{}"),
-        "shows that this is an adapter",
-    );
-}

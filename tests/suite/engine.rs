@@ -42,7 +42,7 @@ fn with_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
 #[test]
 fn logits_agree_with_transformers_in_every_layout() {
     let tokens: Vec<u32> = reference("tokens");
-    for name in CHECKPOINTS {
+    for name in CHECKPOINTS.into_iter().chain(["qwen3"]) {
         let fixture = Fixture::new(name);
         let expected = fixture.expected("logits");
         assert_close(
@@ -151,8 +151,8 @@ fn a_shared_prefix_and_single_steps_give_the_bits_of_one_pass() {
         let one_pass = all_logits(&decoder, &tokens);
         let logits_at: Vec<_> = one_pass.chunks(decoder.config.vocab_size).collect();
         for shared in [1, 15, 16, 17] {
-            let mut lender_cache = decoder.backend.new_kv_cache(&decoder.config, 40);
-            let mut kv_cache = decoder.backend.new_kv_cache(&decoder.config, 21);
+            let mut lender_cache = decoder.backend.new_kv_cache(&decoder.config.attention, 40);
+            let mut kv_cache = decoder.backend.new_kv_cache(&decoder.config.attention, 21);
             let lender_tokens = [&tokens[..shared], &[9; 12]].concat();
             let lender = Segment::whole(&lender_tokens, 0, &mut lender_cache);
             let borrower = Segment {
@@ -187,7 +187,7 @@ fn a_completion_does_not_depend_on_batch_order_threads_or_device() {
     };
     let requests: Vec<_> = (0..60).map(varied_request).collect();
     let defaults = Options::default();
-    for name in ["opt", "llama"] {
+    for name in ["opt", "llama", "t5-gated", "gemma3", "phi3"] {
         let fixture = Fixture::new(name);
         let files = fixture.files();
         let alone: Vec<_> = requests
@@ -346,16 +346,13 @@ fn a_model_larger_than_memory_is_refused_with_both_figures() -> anyhow::Result<(
         let expected = format!("this needs {gibibytes} GiB of memory, and the machine has ");
         assert!(message.starts_with(&expected), "{message}");
     };
-    // The weights and a fifth more, the weights and a half more, and ten times the weights.
+    // The weights and a fifth more, twice, and then ten times the weights.
     let options = Options::default();
     assert_needs(
         Engine::load(&huge("llama")?.files(), &options).err(),
         "9830.4",
     );
-    assert_needs(
-        Engine::load(&huge("t5")?.files(), &options).err(),
-        "12288.0",
-    );
+    assert_needs(Engine::load(&huge("t5")?.files(), &options).err(), "9830.4");
     assert_needs(Trainer::load(&huge("llama")?.files()).err(), "81920.0");
     Ok(())
 }

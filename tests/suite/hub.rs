@@ -1,6 +1,6 @@
 //! Downloads from a mock of the Hugging Face hub, and from proxies that misbehave.
 
-use crate::support::models::install;
+use crate::support::models::{gguf_path, install};
 use crate::support::server::{Response, Seen, Server, reply, with_header};
 use crate::support::{MODEL_FILE, Run, Sandbox, finish};
 use serde_json::json;
@@ -286,4 +286,31 @@ fn a_refused_download_is_told_once_with_the_ways_around_it() {
         .never_says("hf_secret");
     assert_eq!(run.out.matches("HF_TOKEN").count(), 1);
     assert!(sandbox.files("snapshots").is_empty());
+}
+
+#[test]
+fn an_adapter_and_a_gguf_file_come_from_repositories_that_have_no_config() {
+    let sandbox = Sandbox::empty();
+    install("lora", &sandbox.path("adapter"));
+    sandbox.replace("adapter/adapter_config.json", "\"llama\"", "\"some/model\"");
+    std::fs::copy(gguf_path("llama"), sandbox.path("adapter/m.gguf")).unwrap();
+    let files: BTreeMap<_, _> = sandbox.files("adapter").into_iter().collect();
+    let hub = Hub::behind(move |seen| {
+        let response = match files.get(std::path::Path::new(file_name(seen))) {
+            Some(contents) => Response::from_data(contents.clone()),
+            None => reply(404, ""),
+        };
+        let is_other = seen.url.starts_with("/other/");
+        is_other.then(|| with_header(response, "X-Repo-Commit", COMMIT))
+    });
+    for keys in ["", ", file: m.gguf"] {
+        let case = format!("hub: {{ repo: other/model, revision: main{keys} }}\n");
+        hub.sandbox.write(MODEL_FILE, case);
+        let online = hub.complete().exits(0).out;
+        assert_ne!(online, *ANSWER_FROM_FOLDER);
+        assert_eq!(
+            hub.complete_with(&[("HF_HUB_OFFLINE", "1")]).exits(0).out,
+            online
+        );
+    }
 }

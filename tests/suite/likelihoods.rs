@@ -6,7 +6,7 @@ use crate::support::simulation::{Simulator, normal};
 use crate::support::{DATA, SNAPSHOT, SUITE, SUITE_FILE, Sandbox, finish};
 use candle_core::Device;
 use molrecall::internals::Verdict::Recites;
-use molrecall::internals::engine::{Checkpoint, CpuBackend, Instructions, Options, T5, Tokenizer};
+use molrecall::internals::engine::{CpuBackend, Instructions, Options, T5, Tokenizer};
 use molrecall::internals::{
     Decoy, Decoys, Likelihoods, Request, Rng, Seed, TestAnswers, Value, format_number, judge,
     memory_score,
@@ -68,12 +68,14 @@ fn t5_gives_the_likelihoods_of_each_continuation_read_alone() -> anyhow::Result<
         let fixture = Fixture::new(name);
         let files = fixture.files();
         let tokenizer = Tokenizer::load(&files, None)?;
-        let model = T5::load(&files, &Checkpoint::open(&files.weights)?)?;
+        let model = T5::load(&files, &Options::default())?;
         let prompt = tokenizer.encode_prompt(&request(PROMPT, 1))?;
         let expected = CONTINUATIONS.map(|continuation| {
             let tokens = tokenizer.encode_plain(continuation).unwrap();
             let of_token = |index: usize| {
-                let logits = model.next_logits(&prompt, &tokens[..index]).unwrap();
+                let logits = model
+                    .next_logits(&model.backend.in_f64(), &prompt, &tokens[..index])
+                    .unwrap();
                 log_probability(&logits, tokens[index])
             };
             (0..tokens.len()).map(of_token).sum::<f64>()
@@ -100,6 +102,7 @@ fn likelihoods_have_the_same_bits_however_they_are_run_and_change_no_text() {
                 batch_tokens,
                 instructions,
                 device,
+                ..Options::default()
             };
             let completions = complete(&files, &options, &mixed);
             assert_eq!(completions[prompts.len()..], alone);

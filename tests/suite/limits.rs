@@ -122,6 +122,7 @@ fn sizes_in_a_config() {
         ("t5", "num_heads"),
         ("t5", "num_layers"),
         ("llama", "head_dim"),
+        ("gemma3", "num_attention_heads"),
         ("opt", "max_position_embeddings"),
     ] {
         let sandbox = Sandbox::new();

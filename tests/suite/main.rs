@@ -1,9 +1,12 @@
 //! The project's own tests, as one program so that they link once.
 
+mod adapters;
 mod analyses;
 mod answers;
 mod bad_input;
+mod candle_models;
 mod chat;
+mod checkpoints;
 mod data_files;
 mod data_formats;
 mod data_rows;

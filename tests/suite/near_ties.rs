@@ -5,7 +5,7 @@ use crate::support::models::{
 };
 use candle_core::{DType, Device, Tensor};
 use molrecall::internals::Request;
-use molrecall::internals::engine::{Checkpoint, Options, T5, Tokenizer};
+use molrecall::internals::engine::{Options, T5, Tokenizer};
 use std::collections::BTreeSet;
 
 /// Gives `a` and `b` the same large weights, but for `gap` in a place where both have none, and
@@ -68,18 +68,36 @@ fn a_gap_that_f32_rounds_away_decides_as_a_wide_one_does() {
 }
 
 #[test]
-fn t5_in_f64_agrees_with_transformers() -> anyhow::Result<()> {
+fn a_draft_leaves_its_near_ties_to_f32_and_those_to_f64() {
+    let requests: Vec<_> = (0..40)
+        .map(|index| request(&format!("{index} {}", "CN".repeat(25 + index)), 6))
+        .collect();
+    let complete_with = |gap, drafts| {
+        let options = Options {
+            drafts,
+            ..Options::default()
+        };
+        complete(&with_rivals("qwen2", gap).files(), &options, &requests)
+    };
+    let clear = complete_with(1e-2, false);
+    // 16 bits round the first gap away, and f32 the second too.
+    for gap in [1e-4, 1e-9] {
+        assert_eq!(complete_with(gap, true), clear);
+    }
+    assert_ne!(complete_with(0.0, true), clear);
+}
+
+#[test]
+fn t5_agrees_with_transformers_in_both_precisions() -> anyhow::Result<()> {
     let tokens: Vec<u32> = reference("tokens");
     for name in ["t5", "t5-gated"] {
         let fixture = Fixture::new(name);
-        let files = fixture.files();
-        let model = T5::load(&files, &Checkpoint::open(&files.weights)?)?;
-        assert_close(
-            &model.next_logits(&tokens, &tokens[..12])?,
-            &fixture.expected("logits"),
-            1e-4,
-            name,
-        );
+        let model = T5::load(&fixture.files(), &Options::default())?;
+        let expected = fixture.expected("logits");
+        let in_f32 = model.next_logits(&model.backend, &tokens, &tokens[..12])?;
+        let in_f64 = model.next_logits(&model.backend.in_f64(), &tokens, &tokens[..12])?;
+        assert_close(&in_f32, &expected, 1e-4, name);
+        assert_close(&in_f64, &expected, 1e-4, name);
     }
     Ok(())
 }

@@ -1,15 +1,9 @@
 //! Real weights, against the text that transformers gives.
 
 use crate::support::Sandbox;
-use crate::support::models::{
-    assert_close, complete, edit_tensor, floats, reference, request, tensors,
-};
-use candle_core::{DType, Device, Tensor};
-use candle_nn::VarBuilder;
-use candle_transformers::models::t5::T5ForConditionalGeneration;
-use molrecall::internals::engine::{
-    CANDLE_TIE_BOUND, Checkpoint, Location, ModelFiles, Options, T5, Tokenizer,
-};
+use crate::support::models::{assert_close, complete, edit_tensor, reference, request, tensors};
+use candle_core::Tensor;
+use molrecall::internals::engine::{Location, ModelFiles, Options, T5, Tokenizer, tie_bounds};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
@@ -56,29 +50,19 @@ fn t5_agrees_with_transformers() {
     assert_same_text("google/flan-t5-small", &download("google/flan-t5-small"));
 }
 
-/// Settling makes T5 the same on every CPU only while this error is far below the bound.
+/// The text is the true greedy text only while this error is under half of the bound.
 #[test]
 #[ignore = "downloads 310 MB"]
-fn candle_errs_by_under_a_tenth_of_its_bound_on_t5() -> anyhow::Result<()> {
+fn t5_errs_by_under_a_fifth_of_the_tie_bound() -> anyhow::Result<()> {
     let files = download("google/flan-t5-small");
     let tokenizer = Tokenizer::load(&files, None)?;
-    let in_f64 = T5::load(&files, &Checkpoint::open(&files.weights)?)?;
-    let weights = VarBuilder::from_tensors(tensors(&files.weights[0]), DType::F32, &Device::Cpu);
-    let network = T5ForConditionalGeneration::load(
-        weights,
-        &serde_json::from_value(files.json("config.json")?)?,
-    )?;
+    let model = T5::load(&files, &Options::default())?;
     for prompt in reference::<Vec<String>>("prompts") {
         let prompt = tokenizer.encode_prompt(&request(&prompt.repeat(8), 1))?;
-        let batch_of = |ids: &[u32]| Tensor::new(ids, &Device::Cpu)?.unsqueeze(0);
-        let logits = floats(
-            &network
-                .clone()
-                .forward(&batch_of(&prompt)?, &batch_of(&[0])?)?,
-        );
-        let exact = in_f64.next_logits(&prompt, &[])?;
+        let logits = model.next_logits(&model.backend, &prompt, &prompt[..3])?;
+        let exact = model.next_logits(&model.backend.in_f64(), &prompt, &prompt[..3])?;
         let size = exact.iter().fold(0.0, |size, logit| logit.abs().max(size));
-        assert_close(&exact, &logits, size * CANDLE_TIE_BOUND / 10.0, "logits");
+        assert_close(&exact, &logits, size * tie_bounds::CPU / 5.0, "logits");
     }
     Ok(())
 }

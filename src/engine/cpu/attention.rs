@@ -1,17 +1,19 @@
-//! Causal attention.
+//! Attention.
 
 use super::instructions::{Kernel, Tiler};
 use super::kv_cache::KvCache;
 use super::math;
 use super::tile::{LANES, Output, Product};
-use crate::engine::decoder::Config;
+use crate::engine::decoder::AttentionConfig;
 
 /// Attention for a few consecutive tokens of one sequence.
 pub struct AttentionKernel<'a> {
-    pub config: &'a Config,
+    pub config: &'a AttentionConfig,
     pub kv_cache: &'a KvCache,
     pub layer: usize,
     pub first_position: usize,
+    /// The keys that the last of these tokens sees.
+    pub key_count: usize,
     pub queries: &'a [f32],
     pub output: &'a mut [f32],
 }
@@ -45,8 +47,8 @@ impl Kernel for AttentionKernel<'_> {
         let head_dim = self.config.head_dim;
         let q_size = self.config.q_size();
         let token_count = self.queries.len() / q_size;
-        let key_count = self.first_position + token_count;
-        let scale = 1.0 / (head_dim as f32).sqrt();
+        let key_count = self.key_count;
+        let scale = 1.0 / self.config.score_divisor() as f32;
         // The query heads that share a key head run as neighbouring rows.
         let group = self.config.heads_per_kv_head();
         let rows = token_count * group;
@@ -81,7 +83,14 @@ impl Kernel for AttentionKernel<'_> {
             };
             queries_times_keys.run(tiler, &mut scores);
             for (row, scores) in scores.cells.chunks_exact_mut(scores.stride).enumerate() {
-                let visible_keys = self.first_position + row / group + 1;
+                let position = self.first_position + row / group;
+                if let Some(bias) = &self.config.position_bias {
+                    let head = kv_head * group + row % group;
+                    for (key_position, score) in scores.iter_mut().enumerate() {
+                        *score += bias.at(head, position, key_position);
+                    }
+                }
+                let visible_keys = self.config.visible_keys(position, key_count);
                 score_totals[row] = softmax_numerators(scores, visible_keys);
             }
 

@@ -6,7 +6,9 @@ use super::instructions::{Instructions, Kernel, Tiler};
 use super::packed::PackedMatrix;
 use super::rowwise::apply_rope;
 use super::tile::{LANES, Lanes};
-use crate::engine::decoder::{Activation, Backend, Config, KeysAndValues, Linear, Norm, Segment};
+use crate::engine::decoder::{
+    Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment,
+};
 use anyhow::{Result, bail};
 use candle_core::Tensor;
 use rayon::prelude::*;
@@ -51,7 +53,7 @@ impl Backend for F64Backend {
         CpuBackend::new(self.instructions).load_vector(name, tensor)
     }
 
-    fn new_kv_cache(&self, _config: &Config, _capacity: usize) -> Self::KvCache {
+    fn new_kv_cache(&self, _config: &AttentionConfig, _capacity: usize) -> Self::KvCache {
         KeysAndValues::default()
     }
 
@@ -81,19 +83,8 @@ impl Backend for F64Backend {
 
     fn norm(&self, input: &Rows, norm: &Norm<Vec<f32>>) -> Result<Rows> {
         map_rows(input.clone(), |_, row| {
-            let width = row.len() as f64;
-            let mean = if norm.subtracts_mean {
-                row.iter().sum::<f64>() / width
-            } else {
-                0.0
-            };
-            let variance = row.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / width;
-            let scale = 1.0 / (variance + f64::from(norm.epsilon)).sqrt();
-            for (column, x) in row.iter_mut().enumerate() {
-                let weight = element_or(&norm.weight, column, 1.0);
-                let bias = element_or(&norm.bias, column, 0.0);
-                *x = (*x - mean) * scale * weight + bias;
-            }
+            row.chunks_mut(norm.size)
+                .for_each(|values| norm_in_place(values, norm));
         })
     }
 
@@ -152,7 +143,7 @@ impl Backend for F64Backend {
 
     fn append_kv(
         &self,
-        _config: &Config,
+        _config: &AttentionConfig,
         _layer: usize,
         new: KeysAndValues<Rows>,
         segments: &mut [Segment<Self::KvCache>],
@@ -166,31 +157,54 @@ impl Backend for F64Backend {
 
     fn attention(
         &self,
-        config: &Config,
+        config: &AttentionConfig,
         _layer: usize,
         queries: &Rows,
         segments: &[Segment<Self::KvCache>],
         _query_counts: &[usize],
     ) -> Result<Rows> {
         let KeysAndValues { keys, values } = &*segments[0].kv_cache;
-        let first_position = keys.len() - queries.len();
+        let first_position = segments[0].start_of_last(queries.len());
         map_rows(queries.clone(), |index, row| {
-            let visible_keys = &keys[..=first_position + index];
+            let position = first_position + index;
+            let visible_keys = &keys[..config.visible_keys(position, keys.len())];
             for (head, query) in row.chunks_mut(config.head_dim).enumerate() {
                 let kv_column = head / config.heads_per_kv_head() * config.head_dim;
-                attend_in_place(query, visible_keys, values, kv_column);
+                let score = |(key_position, key): (usize, &Vec<f64>)| {
+                    let dot: f64 = query
+                        .iter()
+                        .zip(&key[kv_column..])
+                        .map(|(q, k)| q * k)
+                        .sum();
+                    let bias = config.position_bias.as_ref();
+                    let bias = bias.map_or(0.0, |bias| bias.at(head, position, key_position));
+                    dot / config.score_divisor() + f64::from(bias)
+                };
+                let scores: Vec<_> = visible_keys.iter().enumerate().map(score).collect();
+                mix_values(query, &scores, values, kv_column);
             }
         })
     }
 }
 
-/// Replaces one head's query with its output. Its keys and values start at `kv_column`.
-fn attend_in_place(head: &mut [f64], keys: &[Vec<f64>], values: &[Vec<f64>], kv_column: usize) {
-    let score = |key: &Vec<f64>| {
-        let dot: f64 = head.iter().zip(&key[kv_column..]).map(|(q, k)| q * k).sum();
-        dot / (head.len() as f64).sqrt()
+fn norm_in_place(values: &mut [f64], norm: &Norm<Vec<f32>>) {
+    let width = values.len() as f64;
+    let mean = if norm.subtracts_mean {
+        values.iter().sum::<f64>() / width
+    } else {
+        0.0
     };
-    let scores: Vec<_> = keys.iter().map(score).collect();
+    let variance = values.iter().map(|x| (x - mean) * (x - mean)).sum::<f64>() / width;
+    let scale = 1.0 / (variance + f64::from(norm.epsilon)).sqrt();
+    for (column, x) in values.iter_mut().enumerate() {
+        let weight = element_or(&norm.weight, column, 1.0);
+        let bias = element_or(&norm.bias, column, 0.0);
+        *x = (*x - mean) * scale * weight + bias;
+    }
+}
+
+/// Writes one head's output. Its values start at `kv_column`.
+fn mix_values(head: &mut [f64], scores: &[f64], values: &[Vec<f64>], kv_column: usize) {
     let maximum = scores.iter().copied().fold(f64::MIN, f64::max);
     let numerators: Vec<_> = scores
         .iter()

@@ -49,6 +49,16 @@ impl Instructions {
             .expect("the baseline is always there")
     }
 
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn is_avx2(self) -> bool {
+        self.0 == InstructionSet::Avx2
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn is_avx512(self) -> bool {
+        self.0 == InstructionSet::Avx512
+    }
+
     pub fn run(self, kernel: impl Kernel) {
         // SAFETY: only `available` makes a set, after detecting its features.
         unsafe {
@@ -113,12 +123,10 @@ macro_rules! define_tiler {
             ) -> [[Lanes; PANELS]; ROWS] {
                 const VECTORS: usize = LANES / $width;
                 let Operands { rows, panels, prefetches } = operands;
-                let depth = rows[0].len();
-                assert!(rows.iter().all(|row| row.len() == depth));
-                assert!(panels.iter().all(|panel| panel.len() == depth));
+                let depth = operands.depth();
                 let mut sums = [[[$splat(0.0); VECTORS]; PANELS]; ROWS];
                 let mut tile = [[Lanes::default(); PANELS]; ROWS];
-                // SAFETY: the lengths were checked above, and each vector lies within its aligned
+                // SAFETY: `depth` checked the lengths, and each vector lies within its aligned
                 // lanes.
                 unsafe {
                     for step in 0..depth {

@@ -1,7 +1,7 @@
 //! The keys and values of one sequence, stored ready for the tile kernel.
 
 use super::tile::{LANES, Lanes};
-use crate::engine::decoder::Config;
+use crate::engine::decoder::AttentionConfig;
 use memmap2::MmapMut;
 
 pub struct KvCache {
@@ -41,19 +41,15 @@ pub struct HeadCache<Panels> {
 }
 
 impl KvCache {
-    pub fn new(config: &Config, capacity: usize) -> Self {
+    pub fn new(config: &AttentionConfig, capacity: usize) -> Self {
         let layout = HeadLayout {
             capacity,
             head_dim: config.head_dim,
         };
         let head_count = config.num_layers * config.num_kv_heads;
         let bytes = head_count * layout.total_length() * size_of::<Lanes>();
-        let memory = MmapMut::map_anon(bytes).expect("out of memory");
-        // Small pages would each cost a fault. The system is free to refuse.
-        #[cfg(target_os = "linux")]
-        let _ = memory.advise(memmap2::Advice::HugePage);
         Self {
-            memory,
+            memory: MmapMut::map_anon(bytes).expect("out of memory"),
             num_kv_heads: config.num_kv_heads,
             layout,
         }

@@ -13,7 +13,7 @@ use std::ops::Range;
 /// Inputs are summed in blocks of at most this many. Changing it changes the last bits.
 const MAX_DEPTH: usize = 768;
 /// The most panels that are used together. With `MAX_DEPTH`, they and the next fit a level 2 cache.
-const MAX_BLOCK_PANELS: usize = 3;
+pub const MAX_BLOCK_PANELS: usize = 3;
 /// So few rows use each weight too seldom to gain from converting a block to f32 first.
 const MAX_ROWS_UNCONVERTED: usize = 24;
 
@@ -30,6 +30,27 @@ pub fn linear(
     matrix: &PackedMatrix,
     bias: Option<&[f32]>,
     residual: Option<Activations>,
+) -> Activations {
+    by_blocks(input, matrix, bias, residual, |panels, output| {
+        SCRATCH.with_borrow_mut(|scratch| {
+            instructions.run(BlockKernel {
+                input,
+                matrix,
+                panels,
+                output,
+                scratch,
+            });
+        });
+    })
+}
+
+/// Shares a product out among the threads. `multiply` fills the columns of a few panels.
+pub fn by_blocks(
+    input: &Activations,
+    matrix: &PackedMatrix,
+    bias: Option<&[f32]>,
+    residual: Option<Activations>,
+    multiply: impl Fn(Range<usize>, BlockOutput) + Sync,
 ) -> Activations {
     let has_residual = residual.is_some();
     let mut output =
@@ -51,15 +72,7 @@ pub fn linear(
                 bias: bias.map(|bias| &bias[panels.start * LANES..]),
                 accumulates: has_residual,
             };
-            SCRATCH.with_borrow_mut(|scratch| {
-                instructions.run(BlockKernel {
-                    input,
-                    matrix,
-                    panels,
-                    output,
-                    scratch,
-                });
-            });
+            multiply(panels, output);
         });
     output
 }
@@ -97,11 +110,7 @@ impl Kernel for BlockKernel<'_> {
         let depth = matrix.inputs.div_ceil(passes);
         for first in (0..matrix.inputs).step_by(depth) {
             let end = matrix.inputs.min(first + depth);
-            let next_weights = if end < matrix.inputs {
-                matrix.address_of(panels.start, end)
-            } else {
-                matrix.address_of(panels.end, 0)
-            };
+            let next_weights = matrix.address_after(&panels, end);
             let pass = Pass {
                 input,
                 inputs: first..end,
@@ -119,9 +128,7 @@ impl Kernel for BlockKernel<'_> {
                         .run(tiler, &mut output);
                 }
             }
-            // Later passes add to the first, which has the bias.
-            output.accumulates = true;
-            output.bias = None;
+            output.end_pass();
         }
     }
 }
@@ -150,12 +157,20 @@ impl<'a> Pass<'a> {
     }
 }
 
-struct BlockOutput<'a> {
+pub struct BlockOutput<'a> {
     columns: ColumnsMut<'a>,
     /// From the block's first column on.
     bias: Option<&'a [f32]>,
     /// Sums are added to what the output holds, and do not replace it.
     accumulates: bool,
+}
+
+impl BlockOutput<'_> {
+    /// Later passes add to the first, which has the bias.
+    pub fn end_pass(&mut self) {
+        self.accumulates = true;
+        self.bias = None;
+    }
 }
 
 impl Output for BlockOutput<'_> {

@@ -1,13 +1,16 @@
 //! The exact back end. Every sum has one fixed order, so a token's logits have the same bits on any
 //! CPU, with any threads, in any batch.
 //!
-//! The three modules that are allowed `unsafe` here hold all of the crate's.
+//! The four modules that are allowed `unsafe` here hold all of the crate's.
 
 mod activations;
 mod attention;
 mod backend_f64;
 #[allow(unsafe_code)]
 mod columns;
+mod draft;
+#[allow(unsafe_code)]
+mod draft_instructions;
 #[allow(unsafe_code)]
 mod f16;
 #[allow(unsafe_code)]
@@ -21,28 +24,42 @@ mod tile;
 
 pub use backend_f64::F64Backend;
 pub use instructions::Instructions;
+pub use kv_cache::KvCache;
+pub use packed::PackedMatrix;
 
-use super::decoder::{Activation, Backend, Config, KeysAndValues, Linear, Norm, Segment};
+use super::decoder::{Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment};
 use activations::Activations;
 use anyhow::Result;
 use attention::AttentionKernel;
 use candle_core::{DType, Tensor};
-use kv_cache::KvCache;
-use packed::PackedMatrix;
+use draft_instructions::DraftInstructions;
 use rayon::prelude::*;
 use rowwise::{ActivationKernel, NormKernel, RopeKernel};
 
 /// Fewer rows than this are not worth handing to another thread.
 const MIN_ROWS_PER_TASK: usize = 16;
-const ATTENTION_TOKENS_PER_TASK: usize = 12;
+const ATTENTION_TOKENS_PER_TASK: usize = 24;
 
 pub struct CpuBackend {
     instructions: Instructions,
+    draft: Option<DraftInstructions>,
 }
 
 impl CpuBackend {
     pub fn new(instructions: Instructions) -> Self {
-        Self { instructions }
+        Self {
+            instructions,
+            draft: None,
+        }
+    }
+
+    /// A back end that reads the same weights, and multiplies in 16-bit integers. None where that
+    /// would be no faster.
+    pub fn draft(&self) -> Option<Self> {
+        Some(Self {
+            instructions: self.instructions,
+            draft: Some(DraftInstructions::beside(self.instructions)?),
+        })
     }
 
     /// A back end that reads the same weights, and computes in f64.
@@ -78,7 +95,7 @@ impl Backend for CpuBackend {
         Ok(tensor.to_dtype(DType::F32)?.to_vec1()?)
     }
 
-    fn new_kv_cache(&self, config: &Config, capacity: usize) -> KvCache {
+    fn new_kv_cache(&self, config: &AttentionConfig, capacity: usize) -> KvCache {
         KvCache::new(config, capacity)
     }
 
@@ -118,12 +135,14 @@ impl Backend for CpuBackend {
     fn norm(&self, input: &Activations, norm: &Norm<Vec<f32>>) -> Result<Activations> {
         let mut output = Activations::recycled(input.row_count(), input.width);
         for_each_row(&mut output, |index, output| {
-            let input = input.row(index);
-            self.instructions.run(NormKernel {
-                input,
-                output,
-                norm,
-            });
+            let inputs = input.row(index).chunks(norm.size);
+            for (input, output) in inputs.zip(output.chunks_mut(norm.size)) {
+                self.instructions.run(NormKernel {
+                    input,
+                    output,
+                    norm,
+                });
+            }
         });
         Ok(output)
     }
@@ -135,13 +154,13 @@ impl Backend for CpuBackend {
         residual: Option<Activations>,
     ) -> Result<Activations> {
         let bias = linear.bias.as_deref();
-        Ok(matmul::linear(
-            self.instructions,
-            input,
-            &linear.weight,
-            bias,
-            residual,
-        ))
+        let matrix = &linear.weight;
+        Ok(match self.draft {
+            Some(instructions) if input.row_count() >= draft::MIN_ROWS => {
+                draft::linear(instructions, input, matrix, bias, residual)
+            }
+            _ => matmul::linear(self.instructions, input, matrix, bias, residual),
+        })
     }
 
     fn activate(
@@ -171,7 +190,7 @@ impl Backend for CpuBackend {
 
     fn append_kv(
         &self,
-        config: &Config,
+        config: &AttentionConfig,
         layer: usize,
         new: KeysAndValues<Activations>,
         segments: &mut [Segment<KvCache>],
@@ -214,7 +233,7 @@ impl Backend for CpuBackend {
 
     fn attention(
         &self,
-        config: &Config,
+        config: &AttentionConfig,
         layer: usize,
         queries: &Activations,
         segments: &[Segment<KvCache>],
@@ -225,15 +244,17 @@ impl Backend for CpuBackend {
         let mut unwritten = &mut output[..];
         let mut tasks = Vec::new();
         for (segment, query_count) in segments.iter().zip(query_counts) {
-            let query_positions = segment.end() - query_count..segment.end();
-            for first_position in query_positions.step_by(ATTENTION_TOKENS_PER_TASK) {
-                let tokens = ATTENTION_TOKENS_PER_TASK.min(segment.end() - first_position);
+            let start = segment.start_of_last(*query_count);
+            let end = start + query_count;
+            for first_position in (start..end).step_by(ATTENTION_TOKENS_PER_TASK) {
+                let tokens = ATTENTION_TOKENS_PER_TASK.min(end - first_position);
                 let length = tokens * queries.width;
                 tasks.push(AttentionKernel {
                     config,
                     kv_cache: segment.kv_cache,
                     layer,
                     first_position,
+                    key_count: config.visible_keys(first_position + tokens - 1, segment.end()),
                     queries: unread.split_off(..length).expect("one row a query"),
                     output: unwritten.split_off_mut(..length).expect("one row a query"),
                 });

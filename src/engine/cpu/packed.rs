@@ -123,8 +123,13 @@ impl PackedMatrix {
         }
     }
 
-    /// The address of the weights from this panel and input on, for prefetching.
-    pub fn address_of(&self, panel: usize, input: usize) -> NextWeights {
+    /// The address of the weights that follow these panels' inputs up to `end`, for prefetching.
+    pub fn address_after(&self, panels: &Range<usize>, end: usize) -> NextWeights {
+        let (panel, input) = if end < self.inputs {
+            (panels.start, end)
+        } else {
+            (panels.end, 0)
+        };
         let (start, bytes_per_input) = match &self.panels {
             Panels::F32(lines) => (lines.as_ptr().cast::<u8>(), size_of::<Lanes>()),
             Panels::F16(lines) => (lines.as_ptr().cast(), size_of::<[f16; LANES]>()),

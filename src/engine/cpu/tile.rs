@@ -73,6 +73,17 @@ pub struct Operands<'a, Weights, const ROWS: usize, const PANELS: usize> {
     pub prefetches: [Prefetch; PANELS],
 }
 
+impl<Weights, const ROWS: usize, const PANELS: usize> Operands<'_, Weights, ROWS, PANELS> {
+    /// That length. Unchecked reads rely on this check of it.
+    #[inline(always)]
+    pub fn depth(&self) -> usize {
+        let depth = self.rows[0].len();
+        assert!(self.rows.iter().all(|row| row.len() == depth));
+        assert!(self.panels.iter().all(|panel| panel.len() == depth));
+        depth
+    }
+}
+
 /// The stored weights of the next product. Fetching them during this one hides the wait for memory,
 /// which with few rows is as long as the arithmetic.
 #[derive(Clone, Copy)]

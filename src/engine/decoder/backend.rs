@@ -1,6 +1,6 @@
 //! The operations that the decoder is written in.
 
-use super::{Activation, Config};
+use super::{Activation, AttentionConfig};
 use anyhow::Result;
 use candle_core::Tensor;
 use std::ops::{Deref, Range};
@@ -11,6 +11,8 @@ pub struct Linear<Matrix, Vector> {
 }
 
 pub struct Norm<Vector> {
+    /// How many values are normed together: a whole row, or one head of it.
+    pub size: usize,
     pub weight: Option<Vector>,
     pub bias: Option<Vector>,
     /// Layer norm subtracts the mean, and RMS norm does not.
@@ -53,8 +55,41 @@ impl<'a, KvCache> Segment<'a, KvCache> {
         self.start..self.end()
     }
 
+    /// The position of the first of its last `count` tokens. T5's decoder can have more queries than
+    /// its encoder has tokens, and their positions then mean nothing.
+    pub fn start_of_last(&self, count: usize) -> usize {
+        self.end().saturating_sub(count)
+    }
+
     pub fn end(&self) -> usize {
         self.start + self.tokens.len()
+    }
+}
+
+/// What a model needs to know of all the segments of a step.
+#[derive(Default)]
+pub struct StepRows {
+    pub tokens: Vec<u32>,
+    pub positions: Vec<u32>,
+    /// The rows that need logits.
+    pub logit_rows: Vec<u32>,
+    /// For each segment.
+    pub token_counts: Vec<usize>,
+}
+
+impl StepRows {
+    pub fn of<KvCache>(segments: &[Segment<KvCache>]) -> Self {
+        let mut rows = Self::default();
+        for segment in segments {
+            rows.tokens.extend(&segment.tokens);
+            rows.positions
+                .extend(segment.positions().map(|position| position as u32));
+            let end = rows.tokens.len() as u32;
+            rows.logit_rows
+                .extend(end - segment.logit_count as u32..end);
+            rows.token_counts.push(segment.tokens.len());
+        }
+        rows
     }
 }
 
@@ -72,7 +107,7 @@ pub trait Backend: Sized + Sync {
 
     fn load_matrix(&mut self, name: &str, tensor: Tensor) -> Result<Self::Matrix>;
     fn load_vector(&mut self, name: &str, tensor: Tensor) -> Result<Self::Vector>;
-    fn new_kv_cache(&self, config: &Config, capacity: usize) -> Self::KvCache;
+    fn new_kv_cache(&self, config: &AttentionConfig, capacity: usize) -> Self::KvCache;
     fn upload(&self, values: Vec<f64>, width: usize) -> Result<Self::Activations>;
     fn download(&self, input: Self::Activations) -> Result<Self::Floats>;
 
@@ -118,16 +153,16 @@ pub trait Backend: Sized + Sync {
     /// Adds a step's keys and values to each segment's KV cache, after any shared prefix.
     fn append_kv(
         &self,
-        config: &Config,
+        config: &AttentionConfig,
         layer: usize,
         new: KeysAndValues<Self::Activations>,
         segments: &mut [Segment<Self::KvCache>],
     ) -> Result<()>;
 
-    /// Causal attention for the last `query_counts[i]` tokens of each segment.
+    /// Attention for the last `query_counts[i]` tokens of each segment.
     fn attention(
         &self,
-        config: &Config,
+        config: &AttentionConfig,
         layer: usize,
         queries: &Self::Activations,
         segments: &[Segment<Self::KvCache>],

@@ -1,13 +1,16 @@
 //! The sizes and switches of `config.json`, for OPT and the Llama family.
 
+use super::AttentionConfig;
 use super::rope::Rope;
 use crate::engine::files::ModelFiles;
+use crate::engine::input_limits::InputLimits;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
 /// Far above any real model's sizes, and low enough that a product of two cannot overflow.
 const MAX_SIZE: usize = 1 << 24;
+const QWEN3_HEAD_DIM: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,13 +37,12 @@ pub struct Config {
     pub vocab_size: usize,
     pub hidden_size: usize,
     pub intermediate_size: usize,
-    pub num_layers: usize,
-    pub num_heads: usize,
-    pub num_kv_heads: usize,
-    pub head_dim: usize,
+    pub attention: AttentionConfig,
     pub context_length: usize,
     pub norm_epsilon: f32,
     pub activation: Activation,
+    /// Each head's queries and keys get a norm of their own.
+    pub qk_norm: bool,
     pub qkv_bias: bool,
     pub o_proj_bias: bool,
     pub mlp_bias: bool,
@@ -54,6 +56,7 @@ enum ModelType {
     Llama,
     Mistral,
     Qwen2,
+    Qwen3,
 }
 
 /// The file's own keys.
@@ -107,19 +110,23 @@ impl Config {
     fn parse(json: &Json) -> Result<Self> {
         let model_type = ModelType::deserialize(&json["model_type"]).map_err(|_| {
             anyhow!(
-                "unsupported architecture {}: molrecall runs opt, llama, mistral, qwen2 and t5",
+                "unsupported architecture {}: molrecall runs opt, llama, mistral, qwen2, qwen3, \
+                 t5, gemma2, gemma3_text, phi3, olmo2 and GGUF files",
                 json["model_type"]
             )
         })?;
         ensure!(
             json["quantization_config"].is_null(),
-            "quantized weights are not supported"
+            "quantized weights are not supported, except as GGUF"
         );
         let raw = RawConfig::deserialize(json)?;
 
         let num_heads = raw.num_attention_heads;
         let num_kv_heads = raw.num_key_value_heads.unwrap_or(num_heads);
-        let head_dim = raw.head_dim.unwrap_or(raw.hidden_size / num_heads.max(1));
+        let head_dim = raw.head_dim.unwrap_or(match model_type {
+            ModelType::Qwen3 => QWEN3_HEAD_DIM,
+            _ => raw.hidden_size / num_heads.max(1),
+        });
         check_sizes(&[
             ("vocab_size", raw.vocab_size),
             ("hidden_size", raw.hidden_size),
@@ -138,7 +145,7 @@ impl Config {
         let is_opt = model_type == ModelType::Opt;
         let bias = |llama_switch: Option<bool>| match model_type {
             ModelType::Opt => raw.enable_bias.unwrap_or(true),
-            ModelType::Llama => llama_switch.unwrap_or(false),
+            ModelType::Llama | ModelType::Qwen3 => llama_switch.unwrap_or(false),
             ModelType::Mistral | ModelType::Qwen2 => false,
         };
         // Within its window, windowed attention is ordinary attention.
@@ -161,10 +168,15 @@ impl Config {
             vocab_size: raw.vocab_size,
             hidden_size: raw.hidden_size,
             intermediate_size: raw.intermediate_size,
-            num_layers: raw.num_hidden_layers,
-            num_heads,
-            num_kv_heads,
-            head_dim,
+            attention: AttentionConfig {
+                num_layers: raw.num_hidden_layers,
+                num_heads,
+                num_kv_heads,
+                head_dim,
+                is_causal: true,
+                is_scaled: true,
+                position_bias: None,
+            },
             context_length: raw.max_position_embeddings.min(window),
             norm_epsilon: if is_opt {
                 1e-5
@@ -172,46 +184,20 @@ impl Config {
                 raw.rms_norm_eps.unwrap_or(1e-6)
             },
             activation: raw.hidden_act.unwrap_or(default_activation),
+            qk_norm: model_type == ModelType::Qwen3,
             qkv_bias: model_type == ModelType::Qwen2 || bias(raw.attention_bias),
             o_proj_bias: bias(raw.attention_bias),
-            mlp_bias: bias(raw.mlp_bias),
+            mlp_bias: model_type != ModelType::Qwen3 && bias(raw.mlp_bias),
             tie_word_embeddings: raw.tie_word_embeddings.unwrap_or(is_opt),
         })
     }
 
-    /// The width of one token's queries.
-    pub fn q_size(&self) -> usize {
-        self.num_heads * self.head_dim
+    pub fn input_limits(&self) -> InputLimits {
+        InputLimits {
+            context_length: self.context_length,
+            vocab_size: self.vocab_size,
+        }
     }
-
-    /// The width of one token's keys, or of its values.
-    pub fn kv_size(&self) -> usize {
-        self.num_kv_heads * self.head_dim
-    }
-
-    /// How many query heads share one key head.
-    pub fn heads_per_kv_head(&self) -> usize {
-        self.num_heads / self.num_kv_heads
-    }
-
-    /// Refuses a prompt that the model cannot take whole.
-    pub fn check_prompt(&self, prompt: &[u32], new_tokens: usize) -> Result<()> {
-        ensure!(
-            prompt.len().saturating_add(new_tokens) <= self.context_length,
-            "a prompt of {} tokens and {new_tokens} new tokens do not fit the context of {}",
-            prompt.len(),
-            self.context_length
-        );
-        check_vocabulary(prompt, self.vocab_size)
-    }
-}
-
-pub fn check_vocabulary(tokens: &[u32], vocab_size: usize) -> Result<()> {
-    ensure!(
-        tokens.iter().all(|&id| (id as usize) < vocab_size),
-        "the tokenizer has tokens that the model lacks"
-    );
-    Ok(())
 }
 
 impl RawConfig {

@@ -1,29 +1,31 @@
 //! The one definition of OPT and the Llama family, for the CPU kernels, GPUs and training.
 
+mod attention;
 mod backend;
 mod config;
-mod rope;
+mod mlp;
+pub mod rope;
 mod weights;
 
-pub use backend::{Backend, KeysAndValues, Linear, Norm, Segment};
-pub use config::{Activation, Architecture, Config, check_sizes, check_vocabulary};
+pub use attention::{AttentionConfig, PositionBias};
+pub use backend::{Backend, KeysAndValues, Linear, Norm, Segment, StepRows};
+pub use config::{Activation, Architecture, Config, check_sizes};
+pub use mlp::Mlp;
 
 use anyhow::Result;
 
 /// OPT's table of positions starts with two unused rows.
 const POSITION_OFFSET: usize = 2;
 
-/// The names are Llama's. OPT's `fc1` is `up_proj`, and its `fc2` is `down_proj`.
 struct Layer<Matrix, Vector> {
     input_norm: Norm<Vector>,
     q_proj: Linear<Matrix, Vector>,
     k_proj: Linear<Matrix, Vector>,
     v_proj: Linear<Matrix, Vector>,
     o_proj: Linear<Matrix, Vector>,
-    post_attention_norm: Norm<Vector>,
-    gate_proj: Option<Linear<Matrix, Vector>>,
-    up_proj: Linear<Matrix, Vector>,
-    down_proj: Linear<Matrix, Vector>,
+    q_norm: Option<Norm<Vector>>,
+    k_norm: Option<Norm<Vector>>,
+    mlp: Mlp<Matrix, Vector>,
 }
 
 pub struct Decoder<B: Backend> {
@@ -56,14 +58,14 @@ impl<B: Backend> Decoder<B> {
     where
         A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
     {
-        self.config.check_prompt(tokens, 0)?;
-        let mut kv_cache = backend.new_kv_cache(&self.config, tokens.len());
+        self.config.input_limits().check_prompt(tokens, 0)?;
+        let mut kv_cache = backend.new_kv_cache(&self.config.attention, tokens.len());
         let logits =
             self.forward_on(backend, &mut [Segment::whole(tokens, count, &mut kv_cache)])?;
         Ok(backend.download(logits)?.to_vec())
     }
 
-    fn forward_on<A>(
+    pub fn forward_on<A>(
         &self,
         backend: &A,
         segments: &mut [Segment<A::KvCache>],
@@ -72,16 +74,13 @@ impl<B: Backend> Decoder<B> {
         A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
     {
         let config = &self.config;
-        let mut tokens = Vec::new();
-        let mut positions = Vec::new();
-        let mut logit_rows = Vec::new();
-        let mut query_counts = Vec::new();
-        for segment in segments.iter() {
-            tokens.extend(&segment.tokens);
-            positions.extend(segment.positions().map(|position| position as u32));
-            logit_rows.extend((tokens.len() - segment.logit_count) as u32..tokens.len() as u32);
-            query_counts.push(segment.tokens.len());
-        }
+        let attention = &config.attention;
+        let StepRows {
+            tokens,
+            positions,
+            logit_rows,
+            token_counts: mut query_counts,
+        } = StepRows::of(segments);
 
         let mut hidden = backend.embed(&self.embed_tokens.weight, &tokens, None)?;
         if let Some(table) = &self.embed_positions {
@@ -93,20 +92,27 @@ impl<B: Backend> Decoder<B> {
         }
         let mut cos_sin = match &config.architecture {
             Architecture::Llama(rope) => {
-                Some(backend.upload(rope.cos_sin(&positions), config.head_dim)?)
+                Some(backend.upload(rope.cos_sin(&positions), attention.head_dim)?)
             }
             Architecture::Opt { .. } => None,
         };
-        let rope = |input, cos_sin: &Option<A::Activations>| match cos_sin {
-            Some(cos_sin) => backend.rope(input, cos_sin),
-            None => Ok(input),
+        let norm_and_rotate = |input, norm: &Option<_>, cos_sin: &Option<A::Activations>| {
+            let normed = match norm {
+                Some(norm) => backend.norm(&input, norm)?,
+                None => input,
+            };
+            match cos_sin {
+                Some(cos_sin) => backend.rope(normed, cos_sin),
+                None => Ok(normed),
+            }
         };
 
         for (index, layer) in self.layers.iter().enumerate() {
             let mut normed = backend.norm(&hidden, &layer.input_norm)?;
-            let keys = rope(backend.linear(&normed, &layer.k_proj, None)?, &cos_sin)?;
+            let keys = backend.linear(&normed, &layer.k_proj, None)?;
+            let keys = norm_and_rotate(keys, &layer.k_norm, &cos_sin)?;
             let values = backend.linear(&normed, &layer.v_proj, None)?;
-            backend.append_kv(config, index, KeysAndValues { keys, values }, segments)?;
+            backend.append_kv(attention, index, KeysAndValues { keys, values }, segments)?;
 
             // After the last layer's keys and values, only the rows that need logits matter.
             if index + 1 == self.layers.len() {
@@ -117,39 +123,16 @@ impl<B: Backend> Decoder<B> {
                 query_counts = segments.iter().map(|segment| segment.logit_count).collect();
             }
 
-            let queries = rope(backend.linear(&normed, &layer.q_proj, None)?, &cos_sin)?;
-            let attended = backend.attention(config, index, &queries, segments, &query_counts)?;
+            let queries = backend.linear(&normed, &layer.q_proj, None)?;
+            let queries = norm_and_rotate(queries, &layer.q_norm, &cos_sin)?;
+            let attended =
+                backend.attention(attention, index, &queries, segments, &query_counts)?;
             hidden = backend.linear(&attended, &layer.o_proj, Some(hidden))?;
-            hidden = layer.mlp(backend, config.activation, hidden)?;
+            hidden = layer.mlp.forward(backend, hidden)?;
         }
 
         let normed = backend.norm(&hidden, &self.final_norm)?;
         let lm_head = self.lm_head.as_ref().unwrap_or(&self.embed_tokens);
         backend.linear(&normed, lm_head, None)
-    }
-}
-
-impl<Matrix, Vector> Layer<Matrix, Vector> {
-    /// The MLP block, with its norm and its residual.
-    fn mlp<A>(
-        &self,
-        backend: &A,
-        activation: Activation,
-        hidden: A::Activations,
-    ) -> Result<A::Activations>
-    where
-        A: Backend<Matrix = Matrix, Vector = Vector>,
-    {
-        let normed = backend.norm(&hidden, &self.post_attention_norm)?;
-        let project = |linear| backend.linear(&normed, linear, None);
-        let activated = match &self.gate_proj {
-            Some(gate_proj) => backend.activate(
-                project(gate_proj)?,
-                activation,
-                Some(project(&self.up_proj)?),
-            )?,
-            None => backend.activate(project(&self.up_proj)?, activation, None)?,
-        };
-        backend.linear(&activated, &self.down_proj, Some(hidden))
     }
 }

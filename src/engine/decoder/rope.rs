@@ -19,14 +19,8 @@ impl Rope {
             head_dim.is_multiple_of(2),
             "rotary positions need an even head size"
         );
-        // transformers 5 moved both `rope_theta` and `rope_scaling` into `rope_parameters`.
-        let parameters = config
-            .get("rope_parameters")
-            .unwrap_or(&config["rope_scaling"]);
-        let theta = parameters["rope_theta"]
-            .as_f64()
-            .or(config["rope_theta"].as_f64())
-            .unwrap_or(DEFAULT_THETA);
+        let parameters = rope_parameters(config);
+        let theta = rope_theta(config).unwrap_or(DEFAULT_THETA);
         let inverse_frequencies = (0..head_dim / 2)
             .map(|pair| libm::pow(theta, -2.0 * pair as f64 / head_dim as f64))
             .map(|unscaled| scale(unscaled, parameters))
@@ -51,16 +45,34 @@ impl Rope {
     }
 }
 
+/// transformers 5 moved both `rope_theta` and `rope_scaling` into `rope_parameters`, but still lets
+/// an old `rope_scaling` overrule it.
+pub fn rope_parameters(config: &Json) -> &Json {
+    match &config["rope_scaling"] {
+        old @ Json::Object(keys) if !keys.is_empty() => old,
+        _ => &config["rope_parameters"],
+    }
+}
+
+pub fn rope_theta(config: &Json) -> Option<f64> {
+    let in_parameters = rope_parameters(config)["rope_theta"].as_f64();
+    in_parameters.or(config["rope_theta"].as_f64())
+}
+
+pub fn rope_type(parameters: &Json) -> &str {
+    let name = parameters["rope_type"]
+        .as_str()
+        .or(parameters["type"].as_str());
+    name.unwrap_or("default")
+}
+
 fn scale(frequency: f64, parameters: &Json) -> Result<f64> {
     let number = |name: &str| {
         parameters[name]
             .as_f64()
             .with_context(|| format!("rope scaling lacks {name}"))
     };
-    let rope_type = parameters["rope_type"]
-        .as_str()
-        .or(parameters["type"].as_str());
-    match rope_type.unwrap_or("default") {
+    match rope_type(parameters) {
         "default" => Ok(frequency),
         "linear" => Ok(frequency / number("factor")?),
         // Fast waves are kept, slow ones are divided by the factor, and the rest lie between.

@@ -1,6 +1,6 @@
 //! Where each architecture keeps its weights in a checkpoint.
 
-use super::{Architecture, Backend, Config, Decoder, Layer, Linear, Norm, POSITION_OFFSET};
+use super::{Architecture, Backend, Config, Decoder, Layer, Linear, Mlp, Norm, POSITION_OFFSET};
 use crate::engine::checkpoint::Checkpoint;
 use anyhow::Result;
 
@@ -60,10 +60,10 @@ impl<B: Backend> Decoder<B> {
         let lm_head = has_lm_head
             .then(|| table("lm_head", config.vocab_size))
             .transpose()?;
-        let layers = (0..config.num_layers)
+        let layers = (0..config.attention.num_layers)
             .map(|index| loader.layer(names, index))
             .collect::<Result<_>>()?;
-        let final_norm = loader.norm(&path(names.final_norm))?;
+        let final_norm = loader.norm(&path(names.final_norm), config.hidden_size)?;
         Ok(Self {
             backend: loader.backend,
             config: config.clone(),
@@ -87,24 +87,33 @@ impl<B: Backend> Loader<'_, B> {
         let config = self.config;
         let path = |name: &str| format!("{}.layers.{index}.{name}", names.root);
         // A weight's shape is its outputs, then its inputs.
-        let q_shape = [config.q_size(), config.hidden_size];
-        let kv_shape = [config.kv_size(), config.hidden_size];
-        let o_shape = [config.hidden_size, config.q_size()];
+        let q_shape = [config.attention.q_size(), config.hidden_size];
+        let kv_shape = [config.attention.kv_size(), config.hidden_size];
+        let o_shape = [config.hidden_size, config.attention.q_size()];
         let up_shape = [config.intermediate_size, config.hidden_size];
         let down_shape = [config.hidden_size, config.intermediate_size];
+        let mut head_norm = |name| {
+            let load = || self.norm(&path(name), config.attention.head_dim);
+            config.qk_norm.then(load).transpose()
+        };
         Ok(Layer {
-            input_norm: self.norm(&path(names.input_norm))?,
+            q_norm: head_norm("self_attn.q_norm")?,
+            k_norm: head_norm("self_attn.k_norm")?,
+            input_norm: self.norm(&path(names.input_norm), config.hidden_size)?,
             q_proj: self.linear(&path("self_attn.q_proj"), q_shape, config.qkv_bias)?,
             k_proj: self.linear(&path("self_attn.k_proj"), kv_shape, config.qkv_bias)?,
             v_proj: self.linear(&path("self_attn.v_proj"), kv_shape, config.qkv_bias)?,
             o_proj: self.linear(&path(names.o_proj), o_shape, config.o_proj_bias)?,
-            post_attention_norm: self.norm(&path(names.post_attention_norm))?,
-            gate_proj: match names.gate_proj {
-                Some(name) => Some(self.linear(&path(name), up_shape, config.mlp_bias)?),
-                None => None,
+            mlp: Mlp {
+                norm: self.norm(&path(names.post_attention_norm), config.hidden_size)?,
+                gate_proj: match names.gate_proj {
+                    Some(name) => Some(self.linear(&path(name), up_shape, config.mlp_bias)?),
+                    None => None,
+                },
+                up_proj: self.linear(&path(names.up_proj), up_shape, config.mlp_bias)?,
+                down_proj: self.linear(&path(names.down_proj), down_shape, config.mlp_bias)?,
+                activation: config.activation,
             },
-            up_proj: self.linear(&path(names.up_proj), up_shape, config.mlp_bias)?,
-            down_proj: self.linear(&path(names.down_proj), down_shape, config.mlp_bias)?,
         })
     }
 
@@ -123,13 +132,13 @@ impl<B: Backend> Loader<'_, B> {
         })
     }
 
-    fn norm(&mut self, path: &str) -> Result<Norm<B::Vector>> {
+    fn norm(&mut self, path: &str, size: usize) -> Result<Norm<B::Vector>> {
         let (is_layer_norm, has_weight) = match self.config.architecture {
             Architecture::Opt { affine_norms } => (true, affine_norms),
             Architecture::Llama(_) => (false, true),
         };
-        let size = self.config.hidden_size;
         Ok(Norm {
+            size,
             weight: self.vector_if(has_weight, &format!("{path}.weight"), size)?,
             bias: self.vector_if(has_weight && is_layer_norm, &format!("{path}.bias"), size)?,
             subtracts_mean: is_layer_norm,

@@ -55,19 +55,15 @@ impl HubRepo {
                 .with_context(|| format!("cannot write in {}", repo_folder.display()))?;
             commit
         } else {
-            let config = cached.get(CONFIG);
-            let folder_name = config
-                .as_deref()
-                .and_then(Path::parent)
-                .and_then(Path::file_name);
-            folder_name
+            let reference = repo_folder.join("refs").join(revision);
+            std::fs::read_to_string(reference)
                 .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
+                .trim()
+                .into()
         };
         let snapshot_folder = cached.pointer_path(&commit);
         ensure!(
-            client.is_some() || snapshot_folder.join(CONFIG).is_file(),
+            client.is_some() || (client::is_commit(&commit) && snapshot_folder.is_dir()),
             "{id} at {revision} has not been downloaded, and HF_HUB_OFFLINE is set"
         );
         Ok(Self {

@@ -6,8 +6,8 @@ use super::candle::{CandleBackend, Parameter};
 use super::checkpoint::Checkpoint;
 use super::decoder::{Backend, Config, Decoder, Segment};
 use super::files::ModelFiles;
-use super::memory;
 use super::tokenizer::{Tokenizer, common_prefix_length};
+use super::{Kind, memory};
 use crate::completion::Request;
 use adamw::AdamW;
 use anyhow::{Context, Result, ensure};
@@ -52,8 +52,13 @@ pub struct Trainer {
 
 impl Trainer {
     pub fn load(files: &ModelFiles) -> Result<Self> {
+        ensure!(
+            matches!(Kind::of(files)?, Kind::DecoderOnly),
+            "{}: only opt, llama, mistral, qwen2 and qwen3 can be tuned, and not from GGUF",
+            files.origin
+        );
         let config = Config::read(files)?;
-        let checkpoint = Checkpoint::open(&files.weights)?;
+        let checkpoint = Checkpoint::open(files)?;
         memory::ensure_fits(checkpoint.parameter_count() * BYTES_PER_PARAMETER)?;
         let decoder = Decoder::load(CandleBackend::trainable(&Device::Cpu), &config, &checkpoint)?;
         let optimiser = AdamW::new(&decoder.backend.parameters);
@@ -70,12 +75,18 @@ impl Trainer {
 
     /// Refuses an example that the model cannot take whole.
     pub fn check(&self, example: &TrainingExample) -> Result<()> {
-        self.decoder.config.check_prompt(&example.tokens, 0)
+        self.decoder
+            .config
+            .input_limits()
+            .check_prompt(&example.tokens, 0)
     }
 
     /// The mean cross-entropy of the answers' tokens.
     pub fn loss(&self, batch: &[TrainingExample]) -> Result<Tensor> {
-        let empty_cache = self.decoder.backend.new_kv_cache(&self.decoder.config, 0);
+        let empty_cache = self
+            .decoder
+            .backend
+            .new_kv_cache(&self.decoder.config.attention, 0);
         let mut kv_caches = vec![empty_cache; batch.len()];
         let mut segments = Vec::new();
         let mut targets = Vec::new();

@@ -3,11 +3,12 @@
 use super::{copy_folder, repository};
 use candle_core::{Device, Tensor};
 use molrecall::internals::engine::{
-    Backend, Checkpoint, Config, Decoder, Engine, ModelFiles, Options, Tokenizer,
+    Backend, Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, ModelFiles, Options,
+    Tokenizer,
 };
 use molrecall::internals::{Completion, Request};
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 pub fn install(name: &str, folder: &Path) {
@@ -45,7 +46,7 @@ impl Fixture {
         Decoder::load(
             backend,
             &Config::read(&files).unwrap(),
-            &Checkpoint::open(&files.weights).unwrap(),
+            &Checkpoint::open(&files).unwrap(),
         )
         .unwrap()
     }
@@ -106,7 +107,7 @@ pub fn try_complete(
     requests: &[Request],
 ) -> Vec<anyhow::Result<Completion>> {
     let tokenizer = Tokenizer::load(files, None).unwrap();
-    let engine = Engine::load(files, options).unwrap();
+    let mut engine = Engine::load(files, options).unwrap();
     let mut outcomes = BTreeMap::new();
     let mut sink = |index, outcome| {
         assert!(
@@ -132,4 +133,22 @@ pub fn all_logits<B: Backend>(decoder: &Decoder<B>, tokens: &[u32]) -> Vec<B::Fl
     decoder
         .last_logits(&decoder.backend, tokens, tokens.len())
         .unwrap()
+}
+
+/// The logits after the last token, on whatever code runs this model.
+pub fn next_logits(files: &ModelFiles, tokens: &[u32]) -> Vec<f32> {
+    match Engine::load(files, &Options::default()).unwrap() {
+        Engine::Candle(mut model) => model.next_logits(tokens).unwrap(),
+        _ => {
+            let backend = CpuBackend::new(Instructions::widest());
+            let checkpoint = Checkpoint::open(files).unwrap();
+            let decoder =
+                Decoder::load(backend, &Config::read(files).unwrap(), &checkpoint).unwrap();
+            decoder.next_logits(&decoder.backend, tokens).unwrap()
+        }
+    }
+}
+
+pub fn gguf_path(architecture: &str) -> PathBuf {
+    repository().join(format!("tests/fixtures/models/{architecture}.gguf"))
 }

@@ -1,0 +1,41 @@
+//! One interface to the models of candle-transformers.
+
+use anyhow::Result;
+use candle_core::Tensor;
+use candle_transformers::models::{
+    gemma2, gemma3, olmo2, phi3, quantized_llama, quantized_qwen2, quantized_qwen3,
+};
+
+pub trait CausalLm: Send {
+    /// The logits after each row's last token. The rows all start at `position`.
+    fn forward(&mut self, rows: &Tensor, position: usize) -> Result<Tensor>;
+    fn clear_kv_cache(&mut self);
+    /// A copy that shares the weights, and goes on from the same tokens.
+    fn fork(&self) -> Option<Box<dyn CausalLm>>;
+}
+
+macro_rules! implement_causal_lm {
+    ($($model:ty),+; fork: $fork:expr) => {$(
+        impl CausalLm for $model {
+            fn forward(&mut self, rows: &Tensor, position: usize) -> Result<Tensor> {
+                Ok(<$model>::forward(self, rows, position)?)
+            }
+
+            fn clear_kv_cache(&mut self) {
+                <$model>::clear_kv_cache(self);
+            }
+
+            fn fork(&self) -> Option<Box<dyn CausalLm>> {
+                $fork(self)
+            }
+        }
+    )+};
+}
+
+fn cloned(model: &(impl CausalLm + Clone + 'static)) -> Option<Box<dyn CausalLm>> {
+    Some(Box::new(model.clone()))
+}
+
+implement_causal_lm!(gemma2::Model, gemma3::Model, olmo2::Model, phi3::Model; fork: cloned);
+implement_causal_lm!(quantized_llama::ModelWeights, quantized_qwen3::ModelWeights; fork: cloned);
+implement_causal_lm!(quantized_qwen2::ModelWeights; fork: |_| None);

@@ -1,0 +1,68 @@
+//! The shape and the rules of one kind of attention.
+
+#[derive(Clone, Debug)]
+pub struct AttentionConfig {
+    pub num_layers: usize,
+    pub num_heads: usize,
+    pub num_kv_heads: usize,
+    pub head_dim: usize,
+    /// A query sees no key after its own position.
+    pub is_causal: bool,
+    /// Scores are divided by the root of `head_dim`. T5's are not.
+    pub is_scaled: bool,
+    pub position_bias: Option<PositionBias>,
+}
+
+/// What T5 adds to a score, for the offset of its key from its query.
+#[derive(Clone, Debug)]
+pub struct PositionBias {
+    /// For each head, from `-max_distance` to `max_distance`. Further keys share the ends.
+    pub by_head: Vec<Vec<f32>>,
+    pub max_distance: usize,
+}
+
+impl AttentionConfig {
+    /// The width of one token's queries.
+    pub fn q_size(&self) -> usize {
+        self.num_heads * self.head_dim
+    }
+
+    /// The width of one token's keys, or of its values.
+    pub fn kv_size(&self) -> usize {
+        self.num_kv_heads * self.head_dim
+    }
+
+    /// How many query heads share one key head.
+    pub fn heads_per_kv_head(&self) -> usize {
+        self.num_heads / self.num_kv_heads
+    }
+
+    pub fn kv_bytes_per_token(&self) -> u64 {
+        let keys_and_values = (self.kv_size() as u64).saturating_mul(2 * self.num_layers as u64);
+        keys_and_values.saturating_mul(size_of::<f32>() as u64)
+    }
+
+    pub fn visible_keys(&self, query_position: usize, key_count: usize) -> usize {
+        if self.is_causal {
+            query_position + 1
+        } else {
+            key_count
+        }
+    }
+
+    pub fn score_divisor(&self) -> f64 {
+        if self.is_scaled {
+            (self.head_dim as f64).sqrt()
+        } else {
+            1.0
+        }
+    }
+}
+
+impl PositionBias {
+    #[inline(always)]
+    pub fn at(&self, head: usize, query_position: usize, key_position: usize) -> f32 {
+        let offset = (key_position + self.max_distance).saturating_sub(query_position);
+        self.by_head[head][offset.min(2 * self.max_distance)]
+    }
+}

@@ -1,0 +1,114 @@
+//! Runs requests on the exact decoder: on a GPU or as a draft where that is faster, and else in f32.
+
+use super::candle::CandleBackend;
+use super::checkpoint::Checkpoint;
+use super::cpu::CpuBackend;
+use super::decoder::{Backend, Config, Decoder, Segment};
+use super::files::ModelFiles;
+use super::job::{Job, JobMaker};
+use super::scheduler::{Limits, Network, Scheduler};
+use super::tokenizer::Tokenizer;
+use super::{Options, drafting, memory, tie_bounds};
+use crate::completion::{Request, Sink};
+use anyhow::Result;
+
+pub struct DecoderOnly {
+    /// Loaded even beside a GPU, since it breaks near-ties and gives likelihoods.
+    on_cpu: Decoder<CpuBackend>,
+    on_device: Option<Decoder<CandleBackend>>,
+    draft: Option<CpuBackend>,
+    limits: Limits,
+}
+
+impl DecoderOnly {
+    pub fn load(files: &ModelFiles, options: &Options) -> Result<Self> {
+        let config = Config::read(files)?;
+        let checkpoint = Checkpoint::open(files)?;
+        let parameter_count = checkpoint.parameter_count();
+        let limits = Limits::new(&config.attention, parameter_count, options.batch_tokens);
+        memory::ensure_fits(checkpoint.total_bytes() + limits.kv_cache_bytes)?;
+        let load_on = |device| Decoder::load(CandleBackend::new(device), &config, &checkpoint);
+        let on_device = options.device.as_ref().map(load_on).transpose()?;
+        let on_cpu = Decoder::load(CpuBackend::new(options.instructions), &config, &checkpoint)?;
+        Ok(Self {
+            draft: on_cpu.backend.draft().filter(|_| options.drafts),
+            on_cpu,
+            on_device,
+            limits,
+        })
+    }
+
+    pub fn complete(
+        &self,
+        tokenizer: &Tokenizer,
+        requests: &[Request],
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let cpu = &self.on_cpu;
+        let job_maker = JobMaker {
+            tokenizer,
+            limits: cpu.config.input_limits(),
+            decoder_start: None,
+        };
+        let mut jobs = job_maker.jobs(requests, |job| self.limits.check(job), sink)?;
+        let f64_backend = cpu.backend.in_f64();
+        let f64_logits = &|job: &Job| cpu.next_logits(&f64_backend, &job.tokens_so_far());
+        let scheduler = |tie_bound| Scheduler {
+            limits: self.limits,
+            tie_bound,
+            tie_breaker: Some(f64_logits),
+        };
+
+        if let Some(decoder) = &self.on_device {
+            // A likelihood shows the last bits of the logits, so only the CPU's kernels will do.
+            let texts = jobs
+                .extract_if(.., |job| !job.wants_likelihoods())
+                .collect();
+            scheduler(tie_bounds::CANDLE).run(&decoder.on(&decoder.backend), texts, sink)?;
+        } else if let Some(backend) = &self.draft
+            && let Some(draft) = drafting::plan(&mut jobs, cpu, backend)?
+        {
+            let scheduler = Scheduler {
+                tie_breaker: None,
+                ..scheduler(draft.tie_bound)
+            };
+            jobs.extend(scheduler.run(&cpu.on(backend), draft.jobs, sink)?);
+        }
+        scheduler(tie_bounds::CPU).run(&cpu.on(&cpu.backend), jobs, sink)?;
+        Ok(())
+    }
+}
+
+struct DecoderOn<'a, B: Backend> {
+    decoder: &'a Decoder<B>,
+    backend: &'a B,
+}
+
+impl<B: Backend> Decoder<B> {
+    fn on<'a>(&'a self, backend: &'a B) -> DecoderOn<'a, B> {
+        DecoderOn {
+            decoder: self,
+            backend,
+        }
+    }
+}
+
+impl<B: Backend> Network for DecoderOn<'_, B> {
+    type Logits = B::Floats;
+    type KvCache = B::KvCache;
+    type Float = B::Float;
+
+    fn vocab_size(&self) -> usize {
+        self.decoder.config.vocab_size
+    }
+
+    fn new_kv_cache(&self, job: &Job) -> B::KvCache {
+        self.backend
+            .new_kv_cache(&self.decoder.config.attention, job.capacity)
+    }
+
+    fn logits(&self, segments: &mut [Segment<B::KvCache>]) -> Result<B::Floats> {
+        self.backend
+            .download(self.decoder.forward_on(self.backend, segments)?)
+    }
+}

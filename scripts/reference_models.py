@@ -42,7 +42,8 @@ PHI4 = {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 64, "p
 MORE_CHECKPOINTS: dict[str, tuple[str, dict[str, Any], str]] = {
     "qwen3": ("qwen3", LLAMA | {"head_dim": 8, "tie_word_embeddings": True}, "bf16"),
     "gemma2": ("gemma2", GEMMA | {"attn_logit_softcapping": 2.0, "sliding_window": 64}, "bf16"),
-    "gemma3": ("gemma3_text", GEMMA | GEMMA3, "bf16"),
+    "gemma3": ("gemma3_text", GEMMA | GEMMA3 | {"num_key_value_heads": 1}, "bf16"),
+    "gemma3-two-heads": ("gemma3_text", GEMMA | GEMMA3, "bf16"),
     "phi3": ("phi3", LLAMA, "bf16"),
     "phi3-longrope": ("phi3", LLAMA | PHI4 | {"tie_word_embeddings": True}, "bf16"),
     "olmo2": ("olmo2", LLAMA, "bf16"),
@@ -154,7 +155,7 @@ def write_checkpoint(name: str, kind: str, settings: dict[str, Any], layout: str
     config.save_pretrained(OUT / name)
     write_weights(model, OUT / name, layout.split())
     expected = {"logits": model(torch.tensor([TOKENS])).logits[0].detach()}
-    if name in ("opt", "llama"):
+    if name in ("opt", "llama", "qwen3"):
         expected |= training(model)
     save_file(expected, OUT / name / "expected.safetensors")
 

@@ -1,24 +1,14 @@
-//! The back end on candle's tensors, in f32, for GPUs and for training.
+//! The back end on candle's tensors, in f32, for GPUs.
 
 use super::decoder::{Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment};
 use anyhow::{Result, ensure};
-use candle_core::backend::BackendStorage;
-use candle_core::{CpuStorage, CustomOp2, D, DType, Device, Layout, Shape, Tensor, Var};
+use candle_core::{D, DType, Device, Tensor};
 
 /// Added to the score of a key that a query may not see.
 const MASKED: f32 = -1e30;
 
-/// A weight that is trained.
-pub struct Parameter {
-    pub name: String,
-    pub value: Var,
-}
-
 pub struct CandleBackend {
     device: Device,
-    is_trainable: bool,
-    /// Every weight that was loaded, if they are trainable.
-    pub parameters: Vec<Parameter>,
 }
 
 /// For each layer, the keys and values so far.
@@ -28,15 +18,6 @@ impl CandleBackend {
     pub fn new(device: &Device) -> Self {
         Self {
             device: device.clone(),
-            is_trainable: false,
-            parameters: Vec::new(),
-        }
-    }
-
-    pub fn trainable(device: &Device) -> Self {
-        Self {
-            is_trainable: true,
-            ..Self::new(device)
         }
     }
 
@@ -66,48 +47,6 @@ fn add_residual(output: Tensor, residual: Option<Tensor>) -> Result<Tensor> {
     })
 }
 
-/// Rows times a transposed weight, as one operation. As two, candle would transpose the gradient of
-/// every weight at every step.
-struct LinearOp;
-
-impl CustomOp2 for LinearOp {
-    fn name(&self) -> &'static str {
-        "linear"
-    }
-
-    fn cpu_fwd(
-        &self,
-        input: &CpuStorage,
-        input_layout: &Layout,
-        weight: &CpuStorage,
-        weight_layout: &Layout,
-    ) -> candle_core::Result<(CpuStorage, Shape)> {
-        let (rows, inputs) = input_layout.shape().dims2()?;
-        let (outputs, _) = weight_layout.shape().dims2()?;
-        let transposed = weight_layout.transpose(0, 1)?;
-        let output = input.matmul(
-            weight,
-            (1, rows, outputs, inputs),
-            input_layout,
-            &transposed,
-        )?;
-        Ok((output, (rows, outputs).into()))
-    }
-
-    fn bwd(
-        &self,
-        input: &Tensor,
-        weight: &Tensor,
-        _output: &Tensor,
-        output_gradient: &Tensor,
-    ) -> candle_core::Result<(Option<Tensor>, Option<Tensor>)> {
-        let input_gradient = output_gradient.matmul(&weight.detach())?;
-        let weight_gradient = output_gradient.t()?.matmul(&input.detach())?;
-        Ok((Some(input_gradient), Some(weight_gradient)))
-    }
-}
-
-// candle's fused norms, softmax and rotation have no gradients, so they are spelled out here.
 impl Backend for CandleBackend {
     type Activations = Tensor;
     type Matrix = Tensor;
@@ -116,17 +55,8 @@ impl Backend for CandleBackend {
     type Float = f32;
     type Floats = Vec<f32>;
 
-    fn load_matrix(&mut self, name: &str, tensor: Tensor) -> Result<Tensor> {
-        let tensor = tensor.to_device(&self.device)?.to_dtype(DType::F32)?;
-        if !self.is_trainable {
-            return Ok(tensor);
-        }
-        let value = Var::from_tensor(&tensor)?;
-        self.parameters.push(Parameter {
-            name: name.into(),
-            value: value.clone(),
-        });
-        Ok(value.into_inner())
+    fn load_matrix(&mut self, _name: &str, tensor: Tensor) -> Result<Tensor> {
+        Ok(tensor.to_device(&self.device)?.to_dtype(DType::F32)?)
     }
 
     fn load_vector(&mut self, name: &str, tensor: Tensor) -> Result<Tensor> {
@@ -177,11 +107,7 @@ impl Backend for CandleBackend {
         linear: &Linear<Tensor, Tensor>,
         residual: Option<Tensor>,
     ) -> Result<Tensor> {
-        let mut output = if self.is_trainable {
-            input.apply_op2(&linear.weight, LinearOp)?
-        } else {
-            input.matmul(&linear.weight.t()?)?
-        };
+        let mut output = input.matmul(&linear.weight.t()?)?;
         if let Some(bias) = &linear.bias {
             output = output.broadcast_add(bias)?;
         }
@@ -288,7 +214,7 @@ impl Backend for CandleBackend {
             .matmul(&keys.t()?)?
             .reshape((num_heads, rows, ()))?
             .broadcast_add(&self.causal_mask(&attending)?)?;
-        let maxima = scores.detach().max_keepdim(D::Minus1)?;
+        let maxima = scores.max_keepdim(D::Minus1)?;
         let numerators = scores.broadcast_sub(&maxima)?.exp()?;
         let output = numerators
             .reshape((num_kv_heads, config.heads_per_kv_head() * rows, ()))?

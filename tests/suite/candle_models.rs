@@ -9,7 +9,14 @@ use molrecall::internals::engine::{Engine, ModelFiles, Options, Tokenizer};
 use serde_json::json;
 use std::fs;
 
-const FAMILIES: [&str; 5] = ["gemma2", "gemma3", "phi3", "phi3-longrope", "olmo2"];
+const FAMILIES: [&str; 6] = [
+    "gemma2",
+    "gemma3",
+    "gemma3-two-heads",
+    "phi3",
+    "phi3-longrope",
+    "olmo2",
+];
 const GGUF_ARCHITECTURES: [&str; 3] = ["llama", "qwen2", "qwen3"];
 const VOCAB_SIZE: usize = 270;
 
@@ -45,7 +52,7 @@ fn the_configs_of_transformers_4_give_the_same_logits() {
         fixture.edit_json("config.json", |json| {
             let mut rope = json["rope_parameters"].take();
             json["rope_theta"] = rope["rope_theta"].take();
-            if name == "gemma3" {
+            if name.starts_with("gemma3") {
                 json["layer_types"].take();
                 json["sliding_window_pattern"] = json!(3);
                 json["rope_theta"] = rope["full_attention"]["rope_theta"].take();

@@ -346,13 +346,13 @@ fn a_model_larger_than_memory_is_refused_with_both_figures() -> anyhow::Result<(
         let expected = format!("this needs {gibibytes} GiB of memory, and the machine has ");
         assert!(message.starts_with(&expected), "{message}");
     };
-    // The weights and a fifth more, twice, and then ten times the weights.
+    // The weights and a fifth more, twice, and then eight times the weights.
     let options = Options::default();
     assert_needs(
         Engine::load(&huge("llama")?.files(), &options).err(),
         "9830.4",
     );
     assert_needs(Engine::load(&huge("t5")?.files(), &options).err(), "9830.4");
-    assert_needs(Trainer::load(&huge("llama")?.files()).err(), "81920.0");
+    assert_needs(Trainer::load(&huge("llama")?.files()).err(), "65536.0");
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! `molrecall tune`, on tiny models.
 
-use crate::support::models::{Fixture, assert_close, floats, install, reference};
+use crate::support::models::{Fixture, assert_close, install, reference};
 use crate::support::{DATA, MODEL_FILE, SUITE_FILE, Sandbox, finish};
 use molrecall::internals::engine::{Trainer, TrainingExample};
 use std::fs;
@@ -12,19 +12,15 @@ const TUNE: &str =
 #[test]
 fn loss_gradients_and_steps_agree_with_pytorch() {
     let examples: Vec<TrainingExample> = reference("training_examples");
-    for name in ["opt", "llama"] {
+    for name in ["opt", "llama", "qwen3"] {
         let fixture = Fixture::new(name);
         let mut trainer = Trainer::load(&fixture.files()).unwrap();
-        let gradients = trainer.loss(&examples).unwrap().backward().unwrap();
+        trainer.backward(&examples).unwrap();
         for parameter in trainer.parameters() {
             let weight = &parameter.name;
-            assert_close(
-                &floats(gradients.get(&parameter.value).unwrap()),
-                &fixture.expected(weight),
-                1e-4,
-                weight,
-            );
+            assert_close(&parameter.gradient, &fixture.expected(weight), 1e-4, weight);
         }
+        let mut trainer = Trainer::load(&fixture.files()).unwrap();
         let losses = [(); 5].map(|()| trainer.step(&examples, 0.01).unwrap());
         assert_close(&losses, &fixture.expected("losses"), 1e-3, name);
     }

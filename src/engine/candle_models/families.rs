@@ -118,9 +118,15 @@ impl Config {
         }
     }
 
-    /// The window that its KV cache rotates in, if it has one.
-    pub fn rotating_window(&self) -> Option<usize> {
-        (self.family == Family::Gemma3Text).then(|| self.size("sliding_window"))
+    /// The most tokens that it reads rightly in one step.
+    pub fn window(&self) -> usize {
+        match (self.family, self.size("num_key_value_heads")) {
+            // Past its window, the mask is one token too wide.
+            (Family::Gemma3Text, 1) => self.size("sliding_window"),
+            // Its KV cache refuses several tokens of several heads.
+            (Family::Gemma3Text, _) => 1,
+            _ => usize::MAX,
+        }
     }
 
     fn read_gemma_3_layers(&mut self, original: &Json) -> Result<()> {

@@ -42,7 +42,7 @@ impl CandleModel {
                 .with_context(|| files.origin.clone())?,
             vocab_size: limits.vocab_size,
             max_batch: MAX_BATCH,
-            window: config.rotating_window().unwrap_or(usize::MAX),
+            window: config.window(),
         };
         Ok(Self { runner, limits })
     }

@@ -1,6 +1,7 @@
 //! Activation buffers. They are reused, since clearing fresh memory would cost every step.
 
 use super::tile::{LANES, Lanes};
+use rayon::prelude::*;
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
@@ -22,6 +23,16 @@ impl Activations {
         let mut activations = Self::recycled(values.len() / width, width);
         activations.copy_from_slice(values);
         activations
+    }
+
+    /// In memory of its own, with none to spare.
+    pub fn zeros(row_count: usize, width: usize) -> Self {
+        let length = row_count * width;
+        Self {
+            buffer: vec![Lanes::default(); length.div_ceil(LANES)],
+            length,
+            width,
+        }
     }
 
     /// Rows of leftover values, all of which the caller must overwrite.
@@ -50,6 +61,33 @@ impl Activations {
 
     pub fn row(&self, index: usize) -> &[f32] {
         &self[index * self.width..][..self.width]
+    }
+
+    pub fn row_mut(&mut self, index: usize) -> &mut [f32] {
+        let width = self.width;
+        &mut self[index * width..][..width]
+    }
+
+    pub fn transposed(&self) -> Self {
+        let row_count = self.row_count();
+        let mut transposed = Self::recycled(self.width, row_count);
+        // A line of each row at a time, so that every line is read once.
+        let blocks = transposed.par_chunks_mut(LANES * row_count).enumerate();
+        blocks.for_each(|(block, columns)| {
+            for (row, values) in self.chunks(self.width).enumerate() {
+                let slots = columns[row..].iter_mut().step_by(row_count);
+                for (slot, &value) in slots.zip(&values[block * LANES..]) {
+                    *slot = value;
+                }
+            }
+        });
+        transposed
+    }
+}
+
+impl Clone for Activations {
+    fn clone(&self) -> Self {
+        Self::new(self, self.width)
     }
 }
 

@@ -123,7 +123,7 @@ impl Kernel for AttentionKernel<'_> {
 /// Softmax before its division, in place. Returns the total to divide by. Hidden positions become
 /// exact zeros, which leave every sum as it would be without them.
 #[inline(always)]
-fn softmax_numerators(scores: &mut [f32], visible: usize) -> f32 {
+pub fn softmax_numerators(scores: &mut [f32], visible: usize) -> f32 {
     scores[visible..].fill(f32::NEG_INFINITY);
     let mut lane_maxima = [f32::NEG_INFINITY; LANES];
     for chunk in scores.as_chunks::<LANES>().0 {

@@ -1,7 +1,10 @@
 //! Functions built from correctly rounded operations alone, so every platform agrees on them.
 
 use super::tile::LANES;
-use std::f32::consts::{FRAC_1_SQRT_2, LOG2_E};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E};
+
+const GELU_SCALE: f32 = 1.595_769_2;
+const GELU_CUBIC: f32 = 0.044_715;
 
 #[inline(always)]
 fn polynomial<const N: usize>(x: f32, highest_first: [f32; N]) -> f32 {
@@ -55,13 +58,22 @@ pub fn silu(x: f32) -> f32 {
 
 #[inline(always)]
 pub fn gelu_tanh(x: f32) -> f32 {
-    let twice_inner = 1.595_769_2 * x * (x * x).mul_add(0.044_715, 1.0);
-    x / (1.0 + exp(-twice_inner))
+    x / (1.0 + exp(-twice_tanh_argument(x)))
+}
+
+#[inline(always)]
+fn twice_tanh_argument(x: f32) -> f32 {
+    GELU_SCALE * x * (x * x).mul_add(GELU_CUBIC, 1.0)
+}
+
+#[inline(always)]
+pub fn gelu(x: f32) -> f32 {
+    x * normal_cdf(x)
 }
 
 /// Uses formula 7.1.26 of Abramowitz and Stegun for erfc, which is within 1.5e-7.
 #[inline(always)]
-pub fn gelu(x: f32) -> f32 {
+fn normal_cdf(x: f32) -> f32 {
     let z = x.abs() * FRAC_1_SQRT_2;
     let t = 1.0 / z.mul_add(0.327_591_1, 1.0);
     let series = polynomial(
@@ -75,7 +87,31 @@ pub fn gelu(x: f32) -> f32 {
         ],
     );
     let tail = 0.5 * t * series * exp(-z * z);
-    x * if x < 0.0 { tail } else { 1.0 - tail }
+    if x < 0.0 { tail } else { 1.0 - tail }
+}
+
+#[inline(always)]
+pub fn relu_slope(x: f32) -> f32 {
+    f32::from(x > 0.0)
+}
+
+#[inline(always)]
+pub fn silu_slope(x: f32) -> f32 {
+    let gate = 1.0 / (1.0 + exp(-x));
+    gate + x * gate * (1.0 - gate)
+}
+
+#[inline(always)]
+pub fn gelu_tanh_slope(x: f32) -> f32 {
+    let gate = 1.0 / (1.0 + exp(-twice_tanh_argument(x)));
+    let argument_slope = GELU_SCALE * (x * x).mul_add(3.0 * GELU_CUBIC, 1.0);
+    gate + x * gate * (1.0 - gate) * argument_slope
+}
+
+#[inline(always)]
+pub fn gelu_slope(x: f32) -> f32 {
+    let density = exp(-0.5 * x * x) * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2);
+    normal_cdf(x) + x * density
 }
 
 /// Sums `term` of each value in sixteen interleaved chains, then the chains in order.
@@ -90,6 +126,23 @@ pub fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
     }
     for (chain, &value) in chains.iter_mut().zip(rest) {
         *chain += term(value);
+    }
+    chains.iter().sum()
+}
+
+/// In the same order as [`sum`].
+#[inline(always)]
+pub fn dot(first: &[f32], second: &[f32]) -> f32 {
+    let mut chains = [0.0; LANES];
+    let (whole, rest) = first.as_chunks::<LANES>();
+    let (second_whole, second_rest) = second[..first.len()].as_chunks::<LANES>();
+    for (chunk, second_chunk) in whole.iter().zip(second_whole) {
+        for lane in 0..LANES {
+            chains[lane] += chunk[lane] * second_chunk[lane];
+        }
+    }
+    for (chain, (value, second)) in chains.iter_mut().zip(rest.iter().zip(second_rest)) {
+        *chain += value * second;
     }
     chains.iter().sum()
 }
@@ -111,6 +164,24 @@ pub fn multiply_by(slots: &mut [f32], factors: &[f32]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn slopes_agree_with_differences() {
+        const STEP: f32 = 1.0 / 128.0;
+        type Function = fn(f32) -> f32;
+        let pairs: [(Function, Function); 4] = [
+            (relu, relu_slope),
+            (silu, silu_slope),
+            (gelu, gelu_slope),
+            (gelu_tanh, gelu_tanh_slope),
+        ];
+        for (function, slope) in pairs {
+            for x in (-40..40).map(|step| step as f32 / 4.0 + 0.125) {
+                let difference = (function(x + STEP) - function(x - STEP)) / (2.0 * STEP);
+                assert!((slope(x) - difference).abs() < 3e-4, "at {x}");
+            }
+        }
+    }
 
     #[test]
     fn functions_agree_with_double_precision() {

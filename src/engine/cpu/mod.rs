@@ -5,6 +5,7 @@
 
 mod activations;
 mod attention;
+mod attention_gradients;
 mod backend_f64;
 #[allow(unsafe_code)]
 mod columns;
@@ -13,22 +14,24 @@ mod draft;
 mod draft_instructions;
 #[allow(unsafe_code)]
 mod f16;
+mod gradients;
 #[allow(unsafe_code)]
 mod instructions;
 mod kv_cache;
-mod math;
+pub mod math;
 mod matmul;
 mod packed;
 mod rowwise;
 mod tile;
 
+pub use activations::Activations;
+pub use attention_gradients::{AttentionInputs, SequenceRows};
 pub use backend_f64::F64Backend;
 pub use instructions::Instructions;
 pub use kv_cache::KvCache;
 pub use packed::PackedMatrix;
 
 use super::decoder::{Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment};
-use activations::Activations;
 use anyhow::Result;
 use attention::AttentionKernel;
 use candle_core::{DType, Tensor};
@@ -40,6 +43,7 @@ use rowwise::{ActivationKernel, NormKernel, RopeKernel};
 const MIN_ROWS_PER_TASK: usize = 16;
 const ATTENTION_TOKENS_PER_TASK: usize = 24;
 
+#[derive(Clone, Copy)]
 pub struct CpuBackend {
     instructions: Instructions,
     draft: Option<DraftInstructions>,

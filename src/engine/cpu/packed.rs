@@ -1,5 +1,6 @@
 //! Weights, laid out for the tile kernel in the checkpoint's own precision.
 
+use super::activations::Activations;
 use super::tile::{LANES, Lanes, NextWeights};
 use anyhow::Result;
 use candle_core::{DType, Tensor, WithDType};
@@ -27,41 +28,73 @@ pub struct PanelView<'a> {
     pub stride: usize,
 }
 
-fn pack<Float, Line>(tensor: Tensor, inputs: usize) -> Result<Vec<Line>>
+fn values_of<Float: WithDType>(tensor: Tensor) -> Result<Vec<Float>> {
+    Ok(tensor.flatten_all()?.to_vec1()?)
+}
+
+fn pack<Float, Line>(values: &[Float], inputs: usize) -> Vec<Line>
 where
     Float: WithDType,
     Line: AsMut<[Float]> + Clone + Default + Send,
 {
-    let values = tensor.flatten_all()?.to_vec1::<Float>()?;
-    drop(tensor);
     let values_per_panel = LANES * inputs;
     let mut packed = vec![Line::default(); values.len().div_ceil(values_per_panel) * inputs];
     packed
         .par_chunks_mut(inputs)
         .zip(values.par_chunks(values_per_panel))
         .for_each(|(panel, rows)| {
-            for (lane, row) in rows.chunks(inputs).enumerate() {
-                for (line, &value) in panel.iter_mut().zip(row) {
-                    line.as_mut()[lane] = value;
+            for (input, line) in panel.iter_mut().enumerate() {
+                let column = rows[input..].iter().step_by(inputs);
+                for (slot, &value) in line.as_mut().iter_mut().zip(column) {
+                    *slot = value;
                 }
             }
         });
-    Ok(packed)
+    packed
 }
 
 impl PackedMatrix {
     pub fn new(tensor: Tensor) -> Result<Self> {
         let (outputs, inputs) = tensor.dims2()?;
         let panels = match tensor.dtype() {
-            DType::F16 => Panels::F16(pack(tensor, inputs)?),
-            DType::BF16 => Panels::Bf16(pack(tensor, inputs)?),
-            _ => Panels::F32(pack(tensor, inputs)?),
+            DType::F16 => Panels::F16(pack(&values_of(tensor)?, inputs)),
+            DType::BF16 => Panels::Bf16(pack(&values_of(tensor)?, inputs)),
+            _ => Panels::F32(pack(&values_of(tensor)?, inputs)),
         };
         Ok(Self {
             outputs,
             inputs,
             panels,
         })
+    }
+
+    /// Each row is one output's weights.
+    pub fn from_rows(matrix: &Activations) -> Self {
+        Self {
+            outputs: matrix.row_count(),
+            inputs: matrix.width,
+            panels: Panels::F32(pack(matrix, matrix.width)),
+        }
+    }
+
+    /// Each column is one output's weights.
+    pub fn from_columns(matrix: &Activations) -> Self {
+        let inputs = matrix.row_count();
+        let line_at = |index: usize| {
+            let columns = &matrix.row(index % inputs)[index / inputs * LANES..];
+            let mut line = Lanes::default();
+            match columns.first_chunk() {
+                Some(whole) => line.0 = *whole,
+                None => line.0[..columns.len()].copy_from_slice(columns),
+            }
+            line
+        };
+        let line_count = matrix.width.div_ceil(LANES) * inputs;
+        Self {
+            outputs: matrix.width,
+            inputs,
+            panels: Panels::F32((0..line_count).into_par_iter().map(line_at).collect()),
+        }
     }
 
     pub fn panel_count(&self) -> usize {

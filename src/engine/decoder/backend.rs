@@ -5,11 +5,13 @@ use anyhow::Result;
 use candle_core::Tensor;
 use std::ops::{Deref, Range};
 
+#[derive(Clone, Copy)]
 pub struct Linear<Matrix, Vector> {
     pub weight: Matrix,
     pub bias: Option<Vector>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Norm<Vector> {
     /// How many values are normed together: a whole row, or one head of it.
     pub size: usize,

@@ -1,12 +1,9 @@
-//! AdamW, as PyTorch defines it, in one pass over each weight. candle's own makes a dozen passes,
-//! and cannot save its moments.
+//! AdamW, as PyTorch defines it, in one pass over each weight.
 
-use crate::engine::candle::Parameter;
-use anyhow::{Context, Result, ensure};
-use candle_core::backprop::GradStore;
-use candle_core::{CpuStorage, InplaceOp2, Layout, Tensor};
+use super::tape::Parameter;
+use crate::engine::cpu::math;
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use std::cell::RefCell;
 
 const BETA_1: f32 = 0.9;
 const BETA_2: f32 = 0.999;
@@ -31,27 +28,16 @@ pub struct AdamW {
 
 impl AdamW {
     pub fn new(parameters: &[Parameter]) -> Self {
-        let zeros = |parameter: &Parameter| vec![Moments::default(); parameter.value.elem_count()];
+        let zeros = |parameter: &Parameter| vec![Moments::default(); parameter.value.len()];
         Self {
             moments: parameters.iter().map(zeros).collect(),
             steps: 0,
         }
     }
 
-    pub fn step(
-        &mut self,
-        parameters: &[Parameter],
-        store: &GradStore,
-        learning_rate: f32,
-    ) -> Result<()> {
-        let mut gradients = Vec::new();
-        for Parameter { name, value } in parameters {
-            let gradient = store
-                .get(value)
-                .with_context(|| format!("{name} has no gradient"))?;
-            gradients.push(gradient.contiguous()?);
-        }
-        let norm = l2_norm(&gradients)?;
+    /// Leaves the gradients at zero.
+    pub fn step(&mut self, parameters: &mut [Parameter], learning_rate: f32) -> Result<()> {
+        let norm = gradient_norm(parameters);
         ensure!(
             norm.is_finite(),
             "the gradient is not finite: try a lower --learning-rate"
@@ -64,23 +50,28 @@ impl AdamW {
             bias_correction_1: 1.0 - libm::powf(BETA_1, self.steps as f32),
             bias_correction_2: 1.0 - libm::powf(BETA_2, self.steps as f32),
         };
-        for (index, parameter) in parameters.iter().enumerate() {
-            let moments = RefCell::new(&mut self.moments[index][..]);
-            parameter
-                .value
-                .inplace_op2(&gradients[index], &UpdateOp { step, moments })?;
+        for (parameter, moments) in parameters.iter_mut().zip(&mut self.moments) {
+            let weights = parameter.value.par_chunks_mut(WEIGHTS_PER_TASK);
+            weights
+                .zip(parameter.gradient.par_chunks_mut(WEIGHTS_PER_TASK))
+                .zip(moments.par_chunks_mut(WEIGHTS_PER_TASK))
+                .for_each(|((weights, gradients), moments)| {
+                    step.update(weights, gradients, moments);
+                    gradients.fill(0.0);
+                });
         }
         Ok(())
     }
 }
 
-fn l2_norm(tensors: &[Tensor]) -> Result<f64> {
-    let sum_of_squares = |tensor: &Tensor| tensor.sqr()?.sum_all()?.to_scalar::<f32>();
-    let sums: Vec<_> = tensors
-        .par_iter()
-        .map(sum_of_squares)
-        .collect::<Result<_, _>>()?;
-    Ok(sums.into_iter().map(f64::from).sum::<f64>().sqrt())
+/// It is summed in one order, whatever the threads do.
+fn gradient_norm(parameters: &[Parameter]) -> f64 {
+    let parts = parameters
+        .iter()
+        .flat_map(|parameter| parameter.gradient.chunks(WEIGHTS_PER_TASK));
+    let parts: Vec<_> = parts.collect();
+    let sums: Vec<_> = parts.par_iter().map(|part| math::dot(part, part)).collect();
+    sums.into_iter().map(f64::from).sum::<f64>().sqrt()
 }
 
 /// The numbers that all weights share in one step.
@@ -104,36 +95,5 @@ impl Step {
             let root_mean_square = (moments.second / self.bias_correction_2).sqrt();
             *weight = *weight * decay - self.learning_rate * (mean / (root_mean_square + EPSILON));
         }
-    }
-}
-
-struct UpdateOp<'a> {
-    step: Step,
-    moments: RefCell<&'a mut [Moments]>,
-}
-
-impl InplaceOp2 for UpdateOp<'_> {
-    fn name(&self) -> &'static str {
-        "adamw"
-    }
-
-    fn cpu_fwd(
-        &self,
-        weights: &mut CpuStorage,
-        _weights_layout: &Layout,
-        gradients: &CpuStorage,
-        gradients_layout: &Layout,
-    ) -> candle_core::Result<()> {
-        let CpuStorage::F32(weights) = weights else {
-            candle_core::bail!("weights are trained in f32");
-        };
-        let gradients = &gradients.as_slice::<f32>()?[gradients_layout.start_offset()..];
-        let step = self.step;
-        weights
-            .par_chunks_mut(WEIGHTS_PER_TASK)
-            .zip(gradients.par_chunks(WEIGHTS_PER_TASK))
-            .zip(self.moments.borrow_mut().par_chunks_mut(WEIGHTS_PER_TASK))
-            .for_each(|((weights, gradients), moments)| step.update(weights, gradients, moments));
-        Ok(())
     }
 }

@@ -1,26 +1,30 @@
 //! One model in training: its loss, its steps, and its state on disk.
 
 mod adamw;
+mod backward;
+mod tape;
 
-use super::candle::{CandleBackend, Parameter};
 use super::checkpoint::Checkpoint;
+use super::cpu::{CpuBackend, Instructions};
 use super::decoder::{Backend, Config, Decoder, Segment};
 use super::files::ModelFiles;
 use super::tokenizer::{Tokenizer, common_prefix_length};
 use super::{Kind, memory};
 use crate::completion::Request;
+use crate::support::stats::log_sum_exp;
 use adamw::AdamW;
 use anyhow::{Context, Result, ensure};
 use candle_core::{Device, Tensor};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use tape::{Parameter, TapeBackend};
 
 /// Weights, gradients, two moments, and the copies that a step and a save make.
-const BYTES_PER_PARAMETER: u64 = 40;
-/// candle walks the graph recursively, and a deep model has a deep graph.
-const STACK_BYTES: usize = 256 << 20;
+const BYTES_PER_PARAMETER: u64 = 32;
+const MIN_LOG_PROBABILITY: f64 = -50.0;
 
 /// A prompt and its answer. The loss is over the last `answer_length` tokens.
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,7 +50,7 @@ impl TrainingExample {
 }
 
 pub struct Trainer {
-    decoder: Decoder<CandleBackend>,
+    decoder: Decoder<TapeBackend>,
     optimiser: AdamW,
 }
 
@@ -60,7 +64,8 @@ impl Trainer {
         let config = Config::read(files)?;
         let checkpoint = Checkpoint::open(files)?;
         memory::ensure_fits(checkpoint.parameter_count() * BYTES_PER_PARAMETER)?;
-        let decoder = Decoder::load(CandleBackend::trainable(&Device::Cpu), &config, &checkpoint)?;
+        let backend = TapeBackend::new(CpuBackend::new(Instructions::widest()));
+        let decoder = Decoder::load(backend, &config, &checkpoint)?;
         let optimiser = AdamW::new(&decoder.backend.parameters);
         Ok(Self { decoder, optimiser })
     }
@@ -81,13 +86,15 @@ impl Trainer {
             .check_prompt(&example.tokens, 0)
     }
 
-    /// The mean cross-entropy of the answers' tokens.
-    pub fn loss(&self, batch: &[TrainingExample]) -> Result<Tensor> {
-        let empty_cache = self
-            .decoder
-            .backend
-            .new_kv_cache(&self.decoder.config.attention, 0);
-        let mut kv_caches = vec![empty_cache; batch.len()];
+    /// Returns the mean cross-entropy of the answers' tokens, and adds to each weight's gradient.
+    pub fn backward(&mut self, batch: &[TrainingExample]) -> Result<f32> {
+        let Decoder {
+            backend, config, ..
+        } = &self.decoder;
+        let kv_cache_for = |example: &TrainingExample| {
+            backend.new_kv_cache(&config.attention, example.tokens.len())
+        };
+        let mut kv_caches: Vec<_> = batch.iter().map(kv_cache_for).collect();
         let mut segments = Vec::new();
         let mut targets = Vec::new();
         for (example, kv_cache) in batch.iter().zip(&mut kv_caches) {
@@ -97,32 +104,36 @@ impl Trainer {
             segments.push(Segment::whole(inputs, example.answer_length, kv_cache));
             targets.extend_from_slice(&example.tokens[length - example.answer_length..]);
         }
-        let logits = self.decoder.forward(&mut segments)?;
-        let targets = Tensor::new(targets, &Device::Cpu)?;
-        Ok(candle_nn::loss::cross_entropy(&logits, &targets)?)
+        let mut logits = backend.download(self.decoder.forward(&mut segments)?)?;
+
+        let target_count = targets.len() as f64;
+        let losses: Vec<_> = logits
+            .par_chunks_mut(config.vocab_size)
+            .zip(targets)
+            .map(|(row, target)| into_gradient(row, target as usize, target_count))
+            .collect();
+        backward::run(&mut self.decoder.backend, logits)?;
+        Ok((losses.iter().sum::<f64>() / target_count) as f32)
     }
 
     /// Takes one step, and returns the loss before it.
     pub fn step(&mut self, batch: &[TrainingExample], learning_rate: f32) -> Result<f32> {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .stack_size(STACK_BYTES)
-            .build()?;
-        pool.install(|| {
-            let loss = self.loss(batch)?;
-            let parameters = &self.decoder.backend.parameters;
+        // Inside the pool, the many short parallel loops of a step need no thread wake-ups.
+        rayon::scope(|_| {
+            let loss = self.backward(batch)?;
             self.optimiser
-                .step(parameters, &loss.backward()?, learning_rate)?;
-            Ok(loss.to_scalar()?)
+                .step(&mut self.decoder.backend.parameters, learning_rate)?;
+            Ok(loss)
         })
     }
 
     pub fn save_weights(&self, path: &Path) -> Result<()> {
-        save(self.named_weights(), path)
+        save(self.named_weights()?, path)
     }
 
     /// Saves all that [`Self::restore_state`] needs to go on from this step.
     pub fn save_state(&self, path: &Path) -> Result<()> {
-        let mut tensors = self.named_weights();
+        let mut tensors = self.named_weights()?;
         for (parameter, moments) in self.parameters().iter().zip(&self.optimiser.moments) {
             let moments: &[f32] = bytemuck::cast_slice(moments);
             tensors.push((moments_name(parameter), Tensor::new(moments, &Device::Cpu)?));
@@ -141,9 +152,10 @@ impl Trainer {
                 .get(name)
                 .with_context(|| format!("it lacks {name}"))
         };
-        let parameters = &self.decoder.backend.parameters;
-        for (parameter, moments) in parameters.iter().zip(&mut self.optimiser.moments) {
-            parameter.value.set(stored(&parameter.name)?)?;
+        let parameters = &mut self.decoder.backend.parameters;
+        for (parameter, moments) in parameters.iter_mut().zip(&mut self.optimiser.moments) {
+            let stored_value = stored(&parameter.name)?.reshape(parameter.value.len())?;
+            parameter.value.copy_from_slice(&stored_value.to_vec1()?);
             let moments: &mut [f32] = bytemuck::cast_slice_mut(moments);
             let stored_moments = stored(&moments_name(parameter))?.reshape(moments.len())?;
             moments.copy_from_slice(&stored_moments.to_vec1()?);
@@ -152,11 +164,25 @@ impl Trainer {
         Ok(())
     }
 
-    fn named_weights(&self) -> Vec<(String, Tensor)> {
-        let named =
-            |Parameter { name, value }: &Parameter| (name.clone(), value.as_tensor().clone());
+    fn named_weights(&self) -> Result<Vec<(String, Tensor)>> {
+        let named = |parameter: &Parameter| {
+            let tensor = Tensor::from_slice(&parameter.value, &parameter.shape[..], &Device::Cpu)?;
+            Ok((parameter.name.clone(), tensor))
+        };
         self.parameters().iter().map(named).collect()
     }
+}
+
+/// Returns one token's cross-entropy, and replaces its logits with their gradient in the mean.
+fn into_gradient(logits: &mut [f32], target: usize, target_count: f64) -> f64 {
+    let log_total = log_sum_exp(logits);
+    let loss = log_total - f64::from(logits[target]);
+    for (token, logit) in logits.iter_mut().enumerate() {
+        // A smaller probability would put slow subnormal numbers into the products.
+        let probability = libm::exp((f64::from(*logit) - log_total).max(MIN_LOG_PROBABILITY));
+        *logit = ((probability - f64::from(token == target)) / target_count) as f32;
+    }
+    loss
 }
 
 fn moments_name(parameter: &Parameter) -> String {

@@ -6,14 +6,14 @@ import time
 import torch
 import transformers
 
-from measuring import ROOT, measure, smollm2_folder
+from measuring import ROOT, measure, model_path
 from reference_models import loss_of
 
 STEPS, BATCH = 6, 8
 
 
 def main() -> None:
-    folder = smollm2_folder()
+    folder = model_path("smollm2-135m")
     tokenizer, examples = transformers.AutoTokenizer.from_pretrained(folder), []
     for row in list(csv.DictReader((ROOT / "cases/data/open/boiling_point.csv").read_text().splitlines()))[::10]:
         prompt = f"Here is a SMILES string for a given molecule:\n\n[START_SMILES]{row['smiles']}[END_SMILES]\n\n"

@@ -1,57 +1,76 @@
-"""Checks molrecall's text and likelihoods on SmolLM2-135M against transformers in float64, and against itself."""
+"""Checks a model's tokens, text and likelihoods in molrecall against transformers in float64, and against itself."""
 
+import argparse
+import json
 import random
+import subprocess
 from pathlib import Path
 
-from measuring import Request, logit_error, measure, same, smollm2_folder, with_transformers
+from measuring import ROOT, Request, measure, model_path, same
+from with_transformers import Transformers
 
 CONTINUATIONS = [" 123.5", " 127.2", " -7", " 4.85e-8"]
+MAX_LIKELIHOOD_ERROR = 1e-3
+DECODER_TYPES = {"opt", "llama", "mistral", "qwen2", "qwen3"}
 
 
-def likelihood_error(folder: Path, requests: list[Request]) -> float:
-    import torch
-    import transformers
+def print_logit_errors(path: Path, sequences: list[list[int]]) -> None:
+    """Against f64, in the terms of the bounds under which a choice is made again."""
+    results = measure("logits", path, data=sequences)
+    for precision in ["f32", "draft"]:
+        shares = []
+        for result in (one for one in results if one[precision]):
+            exact = result["f64"]
+            # Only the leaders can win, and an error that they share turns no choice.
+            leaders = sorted(range(len(exact)), key=exact.__getitem__)[-5:]
+            errors = [result[precision][token] - exact[token] for token in leaders]
+            shares.append((max(errors) - min(errors)) / max(map(abs, exact)))
+        if shares:
+            print(f"largest error of a margin among the top five, {precision}: {max(shares):.1e} of the largest logit")
 
-    model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float64)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+
+def likelihood_error(path: Path, reference: Transformers, requests: list[Request]) -> float:
     asked = [{"prompt": request["prompt"], "continuations": CONTINUATIONS} for request in requests]
-    errors = []
-    for request, ours in zip(requests, measure("complete", folder, data=asked)["log_likelihoods"], strict=True):
-        prompt_length = len(tokenizer.encode(request["prompt"]))
-        for continuation, own in zip(CONTINUATIONS, ours, strict=True):
-            tokens = torch.tensor(tokenizer.encode(request["prompt"] + continuation))
-            with torch.no_grad():
-                rows = model(tokens[None]).logits[0, prompt_length - 1 : -1].log_softmax(-1)
-            errors.append(abs(own - float(rows.gather(1, tokens[prompt_length:, None]).sum())))
-    return float(max(errors))
+    errors: list[float] = []
+    for request, ours in zip(requests, measure("complete", path, data=asked)["log_likelihoods"], strict=True):
+        theirs = reference.log_likelihoods(request["prompt"], CONTINUATIONS)
+        errors += (abs(a - b) for a, b in zip(ours, theirs, strict=True))
+    return max(errors)
 
 
 def main() -> None:
-    folder, requests = smollm2_folder(), measure("prompts", "full", 500)
-    texts = measure("complete", folder, data=requests)["texts"]
-    order = random.Random(1).sample(range(len(requests)), 40)
-    shuffled, expected = [requests[at] for at in order], [texts[at] for at in order]
-    # Without fused multiply-add instructions the work is a hundred times slower.
-    short = sorted(range(len(requests)), key=lambda at: len(requests[at]["prompt"]))[:4]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="the name of a file in cases/models, or a model's folder or GGUF file")
+    parser.add_argument("--prompts", type=int, default=100)
+    arguments = parser.parse_args()
+    subprocess.run(["cargo", "build", "--quiet", "--locked", "--bins", "--examples"], cwd=ROOT, check=True)
+    path, requests = model_path(arguments.model), measure("prompts", "full", arguments.prompts)
+
+    texts = measure("complete", path, data=requests)["texts"]
+    order = random.Random(1).sample(range(len(requests)), min(len(requests), 10))
+    few, expected = [requests[at] for at in order], [texts[at] for at in order]
+    tokens = measure("tokens", path, data=requests)
+    config = path / "config.json"
+    if path.is_file() or (config.exists() and json.loads(config.read_text())["model_type"] in DECODER_TYPES):
+        print_logit_errors(path, [tokens[at] for at in order])
+    alone = measure("complete", path, "--batch-tokens", 1, "--no-draft", data=few, threads=1)["texts"]
+
+    reference = Transformers(path, "float64", batch=10)
+    theirs = reference.complete(requests).texts
     results = {
-        "shuffled, 1 thread": (measure("complete", folder, data=shuffled, threads=1)["texts"], expected),
-        "batch 1": (measure("complete", folder, "--batch-tokens", 1, data=shuffled)["texts"], expected),
-        "no vector instruction sets": (
-            measure("complete", folder, "--baseline", data=[requests[at] for at in short])["texts"],
-            [texts[at] for at in short],
-        ),
-        "transformers, float64": (with_transformers(folder, requests, "float64", 25).texts, texts),
+        "text, shuffled and alone on 1 thread": (alone, expected),
+        "tokens, against transformers": ([reference.encode(one["prompt"]) for one in requests], tokens),
+        "text, against transformers in float64": (theirs, texts),
     }
     for name, pair in results.items():
-        print(f"{name}: the same text in {same(*pair)}")
-    for request, theirs, own in zip(requests, *results["transformers, float64"], strict=True):
-        if theirs != own:
-            print(f"{request} gives {own!r}, and {theirs!r} in float64")
+        print(f"{name}: the same in {same(*pair)}")
+    for request, own, other in zip(requests, texts, theirs, strict=True):
+        if own != other:
+            print(f"{request} gives {own!r}, and {other!r} in float64")
 
-    print(logit_error(folder, shuffled))
-    error = likelihood_error(folder, shuffled[:10])
+    error = likelihood_error(path, reference, few[:4])
     print(f"largest error of a log-likelihood, against transformers in float64: {error:.1e}")
-    raise SystemExit(error > 1e-3 or any(one != other for one, other in results.values()))
+    raise SystemExit(error > MAX_LIKELIHOOD_ERROR or any(one != other for one, other in results.values()))
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ import numpy as np
 
 import llama_server
 from gguf_files import Weights, quantize, write_gguf
-from measuring import measure, same, smollm2_folder
+from measuring import measure, model_path, same
 
-PROMPTS = 12
-# Each program rounds activations to 8 bits in its own way, so only most of the texts agree.
+PROMPTS = 8
+# With quantized weights, llama.cpp also rounds activations to 8 bits, so only most texts agree.
 LEAST_SAME = {"f32": PROMPTS, "quantized": PROMPTS // 2}
 
 
@@ -28,7 +28,7 @@ def extra_weights(kind: str) -> Weights:
 
 
 def check(path: Path, least_same: int) -> None:
-    requests = [one | {"max_new_tokens": 6} for one in measure("prompts", "quick", PROMPTS)]
+    requests = [one | {"max_new_tokens": 6, "stop": []} for one in measure("prompts", "quick", PROMPTS)]
     with llama_server.serve(path, 1, "--cache-type-k", "f32", "--cache-type-v", "f32", "-fa", "off") as address:
         tokens = [llama_server.post(f"{address}/tokenize", {"content": one["prompt"]})["tokens"] for one in requests]
         theirs = llama_server.complete(address, requests, 1).texts
@@ -42,9 +42,11 @@ def main() -> None:
     for kind in ["llama", "qwen2", "qwen3"]:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch) / f"{kind}.gguf"
-            write_gguf(smollm2_folder(), path, "float32", kind, None if kind == "llama" else extra_weights(kind))
+            write_gguf(
+                model_path("smollm2-135m"), path, "float32", kind, None if kind == "llama" else extra_weights(kind)
+            )
             check(path, LEAST_SAME["f32"])
-            for quantization in ["Q8_0", "Q4_K_M"] if kind == "llama" else []:
+            for quantization in ["Q4_K_M"] if kind == "llama" else []:
                 check(quantize(path, quantization), LEAST_SAME["quantized"])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import llama_server
 from gguf_files import write_gguf
-from measuring import PROGRAMS, SMOLLM2, SMOLLM2_INSTRUCT, read_snapshot, same, smollm2_folder
+from measuring import PROGRAMS, model_path, read_snapshot, same
 
 KEY = "a-key-for-this-check"
 SNAPSHOTS = Path(__file__).parent.parent / "snapshots"
@@ -45,11 +45,11 @@ def answers(suite_folder: Path) -> list[str]:
     return [query["answer"] for query in read_snapshot(suite_folder / "molecular_weight/few_shot.snap")["queries"]]
 
 
-def check(local_name: str, model: tuple[str, str], api: str) -> None:
+def check(local_name: str, api: str) -> None:
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory())
         folder = Path(scratch)
-        write_gguf(smollm2_folder(model), folder / "model.gguf", "float32")
+        write_gguf(model_path(local_name), folder / "model.gguf", "float32")
         address = stack.enter_context(llama_server.serve(folder / "model.gguf", 4, "--api-key", KEY, *PENALTIES))
         run(folder, "init")
         (folder / "cases/suites/endpoint.yaml").write_text(SUITE)
@@ -70,8 +70,8 @@ def check(local_name: str, model: tuple[str, str], api: str) -> None:
 
 
 def main() -> None:
-    check("smollm2-135m", SMOLLM2, "completions")
-    check("smollm2-135m-instruct", SMOLLM2_INSTRUCT, "chat")
+    check("smollm2-135m", "completions")
+    check("smollm2-135m-instruct", "chat")
 
 
 if __name__ == "__main__":

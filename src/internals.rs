@@ -40,7 +40,7 @@ pub mod engine {
     pub use crate::engine::candle::CandleBackend;
     pub use crate::engine::checkpoint::Checkpoint;
     pub use crate::engine::cpu::{CpuBackend, Instructions};
-    pub use crate::engine::decoder::{Backend, Config, Decoder, Linear, Segment};
+    pub use crate::engine::decoder::{Backend, Config, Decoder, Segment};
     pub use crate::engine::files::{Location, ModelFiles, Wanted};
     pub use crate::engine::t5::T5;
     pub use crate::engine::tokenizer::Tokenizer;

@@ -20,7 +20,24 @@ env:
   TESTS: ${{ inputs.tests || 'smollm2-135m::full' }}
   HF_TOKEN: ${{ secrets.HF_TOKEN }}
 jobs:
+  # Galactica's own weights have never been run, so they are first held against transformers.
+  exactness:
+    if: startsWith(inputs.tests, 'galactica')
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install --requirement scripts/requirements.txt && pip install --no-deps galai==1.1.6
+      - run: python scripts/check_exactness.py "${TESTS%%::*}" --prompts 40
+
   tests:
+    needs: exactness
+    if: ${{ !cancelled() && needs.exactness.result != 'failure' }}
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
@@ -56,7 +73,7 @@ jobs:
   # Analyses read many tests, so they run last, on the completions of all parts.
   analyses:
     needs: tests
-    if: ${{ !cancelled() }}
+    if: ${{ !cancelled() && needs.tests.result != 'skipped' }}
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v6

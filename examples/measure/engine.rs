@@ -1,11 +1,10 @@
 //! Measurements of the local engine.
 
 use anyhow::Result;
-use candle_core::{Device, Tensor};
 use molrecall::internals::Request;
 use molrecall::internals::engine::{
-    Backend, Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, Linear, ModelFiles,
-    Options, Tokenizer, Trainer, TrainingExample, gpu,
+    Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, ModelFiles, Options, Tokenizer,
+    Trainer, TrainingExample, gpu,
 };
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -69,28 +68,6 @@ pub fn tokens(folder: &Path, requests: Vec<Request>) -> Result<Value> {
     let tokenizer = Tokenizer::load(&ModelFiles::in_folder(folder)?, None)?;
     let encode = |request| Ok(json!(tokenizer.encode_prompt(request)?));
     requests.iter().map(encode).collect()
-}
-
-pub fn matrix_rate() -> Result<Value> {
-    const ROWS: usize = 1536;
-    const INPUTS: usize = 768;
-    const OUTPUTS: usize = 3072;
-    let mut backend = CpuBackend::new(Instructions::widest());
-    let weight = Tensor::randn(0f32, 1.0, (OUTPUTS, INPUTS), &Device::Cpu)?;
-    let linear = Linear {
-        weight: backend.load_matrix("", weight)?,
-        bias: None,
-    };
-    let input = Tensor::randn(0f64, 1.0, ROWS * INPUTS, &Device::Cpu)?;
-    let input = backend.upload(input.to_vec1()?, INPUTS)?;
-
-    let mut fastest = f64::MAX;
-    for _ in 0..30 {
-        let started = Instant::now();
-        backend.linear(&input, &linear, None)?;
-        fastest = fastest.min(started.elapsed().as_secs_f64());
-    }
-    Ok(json!((2 * ROWS * INPUTS * OUTPUTS) as f64 / fastest))
 }
 
 pub fn train(folder: &Path, batches: Vec<Vec<TrainingExample>>) -> Result<Value> {

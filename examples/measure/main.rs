@@ -22,8 +22,6 @@ enum Command {
     Logits { folder: PathBuf },
     /// The tokens of each prompt on standard input
     Tokens { folder: PathBuf },
-    /// The best rate of the CPU kernels on a large matrix product, in FLOP/s
-    MatrixRate,
     /// Time training steps on the batches on standard input
     Train { folder: PathBuf },
     /// Three respellings and a twin of each SMILES on standard input
@@ -46,7 +44,6 @@ fn main() -> Result<()> {
         Command::Complete(arguments) => engine::complete(&arguments, input()?),
         Command::Logits { folder } => engine::logits(&folder, input()?),
         Command::Tokens { folder } => engine::tokens(&folder, input()?),
-        Command::MatrixRate => engine::matrix_rate(),
         Command::Train { folder } => engine::train(&folder, input()?),
         Command::Probes => Ok(chemistry::probes(input()?)),
         Command::Structures => Ok(chemistry::structures(input()?)),

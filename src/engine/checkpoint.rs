@@ -2,6 +2,7 @@
 
 use super::files::{AdapterFiles, ModelFiles};
 use super::lora::{self, Part};
+use super::quantized::QuantizedMatrix;
 use super::stored_tensor::{self, StoredTensor};
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::Tensor;
@@ -33,7 +34,12 @@ impl Checkpoint {
             folder: PathBuf::new(),
         };
         for path in &files.weights {
-            checkpoint.tensors.extend(stored_tensor::list(path)?);
+            let list = if files.is_gguf() {
+                stored_tensor::list_gguf
+            } else {
+                stored_tensor::list
+            };
+            checkpoint.tensors.extend(list(path)?);
             checkpoint.folder = path.with_file_name("");
         }
 
@@ -139,6 +145,12 @@ impl Checkpoint {
                 .with_context(|| format!("{}: cannot adapt {name}", adapter.path.display())),
             None => Ok(tensor),
         }
+    }
+
+    /// None unless it is stored so, and has this shape.
+    pub fn quantized(&self, name: &str, shape: [usize; 2]) -> Result<Option<QuantizedMatrix>> {
+        self.find(name)
+            .map_or(Ok(None), |(_, stored)| stored.read_quantized(shape))
     }
 
     pub fn tensor_of_shape(&self, name: &str, shape: &[usize]) -> Result<Tensor> {

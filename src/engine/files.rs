@@ -150,6 +150,7 @@ impl ModelFiles {
         };
         let mut read_settings = || {
             let gguf = Gguf::open(&path)?;
+            gguf.tensors()?;
             match gguf.tokenizer()? {
                 Some(json) => _ = files.embedded.insert("tokenizer.json", json),
                 None => {
@@ -168,6 +169,10 @@ impl ModelFiles {
         };
         read_settings().with_context(|| path.display().to_string())?;
         Ok(files)
+    }
+
+    pub fn is_gguf(&self) -> bool {
+        !self.embedded.is_empty()
     }
 
     /// Where a settings file is, for messages.

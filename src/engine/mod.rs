@@ -36,6 +36,8 @@ mod lora;
 #[forbid(unsafe_code)]
 mod memory;
 #[forbid(unsafe_code)]
+mod quantized;
+#[forbid(unsafe_code)]
 mod scheduler;
 #[forbid(unsafe_code)]
 mod stored_tensor;
@@ -105,7 +107,6 @@ pub enum Kind {
     DecoderOnly,
     T5,
     Candle(candle_models::Config),
-    Gguf,
 }
 
 impl Kind {
@@ -113,9 +114,7 @@ impl Kind {
     pub fn of(files: &ModelFiles) -> Result<Self> {
         let json = files.json("config.json")?;
         let model_type = &json["model_type"];
-        if model_type == gguf::MODEL_TYPE {
-            Ok(Self::Gguf)
-        } else if model_type == "t5" {
+        if model_type == "t5" {
             t5::Config::read(files).map(|_| Self::T5)
         } else if let Ok(family) = Family::deserialize(model_type) {
             let config = candle_models::Config::parse(family, &json);
@@ -146,7 +145,6 @@ impl Engine {
             Kind::DecoderOnly => Self::DecoderOnly(Box::new(DecoderOnly::load(files, options)?)),
             Kind::T5 => Self::T5(Box::new(T5::load(files, options)?)),
             Kind::Candle(config) => Self::Candle(CandleModel::load(files, &config)?),
-            Kind::Gguf => Self::Candle(CandleModel::load_gguf(files)?),
         })
     }
 

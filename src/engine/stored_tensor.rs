@@ -1,5 +1,7 @@
-//! Reads one tensor at a time from a safetensors or PyTorch file.
+//! Reads one tensor at a time from a safetensors, PyTorch or GGUF file.
 
+use super::gguf::{Gguf, GgufTensor};
+use super::quantized::QuantizedMatrix;
 use anyhow::{Context, Result, ensure};
 use candle_core::pickle::PthTensors;
 use candle_core::{DType, Device, Tensor};
@@ -27,6 +29,7 @@ pub struct StoredTensor {
 enum Storage {
     Safetensors { offset: u64 },
     Pickle(Rc<PthTensors>),
+    Gguf(GgufTensor),
 }
 
 /// Reads a file's index, and no weights.
@@ -44,7 +47,24 @@ impl StoredTensor {
     }
 
     pub fn bytes(&self) -> usize {
-        self.element_count() * self.dtype.size_in_bytes()
+        match &self.storage {
+            Storage::Gguf(tensor) => tensor.byte_count,
+            _ => self.element_count() * self.dtype.size_in_bytes(),
+        }
+    }
+
+    /// None unless it is stored so, and has this shape.
+    pub fn read_quantized(&self, shape: [usize; 2]) -> Result<Option<QuantizedMatrix>> {
+        match &self.storage {
+            Storage::Gguf(tensor) if tensor.is_quantized() && self.shape == shape => {
+                let in_file = || format!("{}: cannot read {}", self.path.display(), self.name);
+                tensor
+                    .read_quantized(&self.path)
+                    .map(Some)
+                    .with_context(in_file)
+            }
+            _ => Ok(None),
+        }
     }
 
     pub fn read(&self) -> Result<Tensor> {
@@ -59,6 +79,7 @@ impl StoredTensor {
             self.dtype
         );
         match &self.storage {
+            Storage::Gguf(tensor) => tensor.read(&self.path),
             Storage::Pickle(archive) => archive.get(&self.name)?.context("it has no data"),
             // Reading rather than mapping the file keeps only one copy of the weights resident.
             Storage::Safetensors { offset } => {
@@ -75,6 +96,25 @@ impl StoredTensor {
             }
         }
     }
+}
+
+pub fn list_gguf(path: &Path) -> Result<BTreeMap<String, StoredTensor>> {
+    let stored = |(name, tensor): (String, GgufTensor)| {
+        let stored = StoredTensor {
+            name: name.clone(),
+            path: path.into(),
+            shape: tensor.shape.clone(),
+            dtype: tensor.float_dtype(),
+            storage: Storage::Gguf(tensor),
+        };
+        (name, stored)
+    };
+    let tensors = Gguf::open(path).and_then(|gguf| gguf.tensors());
+    Ok(tensors
+        .with_context(|| path.display().to_string())?
+        .into_iter()
+        .map(stored)
+        .collect())
 }
 
 fn list_safetensors(path: &Path) -> Result<BTreeMap<String, StoredTensor>> {

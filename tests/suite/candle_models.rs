@@ -1,13 +1,12 @@
-//! Gemma, Phi-3, OLMo 2 and GGUF files, which run on candle-transformers' own models.
+//! Gemma, Phi-3 and OLMo 2, which run on candle-transformers' own models.
 
 use crate::support::models::{
-    Fixture, assert_close, complete, gguf_path, install, next_logits, reference, request,
+    Fixture, assert_close, complete, install, next_logits, reference, request,
 };
 use crate::support::{MODEL_FILE, SNAPSHOT, Sandbox};
 use molrecall::internals::Request;
 use molrecall::internals::engine::{Engine, ModelFiles, Options, Tokenizer};
 use serde_json::json;
-use std::fs;
 
 const FAMILIES: [&str; 6] = [
     "gemma2",
@@ -17,12 +16,7 @@ const FAMILIES: [&str; 6] = [
     "phi3-longrope",
     "olmo2",
 ];
-const GGUF_ARCHITECTURES: [&str; 3] = ["llama", "qwen2", "qwen3"];
 const VOCAB_SIZE: usize = 270;
-
-fn gguf(architecture: &str) -> ModelFiles {
-    ModelFiles::in_folder(&gguf_path(architecture)).unwrap()
-}
 
 /// Gemma 3's window is 9 tokens, so these lengths lie on both sides of it.
 #[test]
@@ -37,9 +31,6 @@ fn logits_agree_with_transformers() {
     };
     for name in FAMILIES {
         check(name, &Fixture::new(name).files());
-    }
-    for name in GGUF_ARCHITECTURES {
-        check(name, &gguf(name));
     }
 }
 
@@ -70,11 +61,7 @@ fn the_configs_of_transformers_4_give_the_same_logits() {
 #[test]
 fn text_and_likelihoods_are_those_of_each_sequence_read_from_its_start() {
     let fixtures = FAMILIES.map(Fixture::new);
-    let all_files = fixtures
-        .iter()
-        .map(Fixture::files)
-        .chain(GGUF_ARCHITECTURES.map(gguf));
-    for files in all_files {
+    for files in fixtures.iter().map(Fixture::files) {
         let tokenizer = Tokenizer::load(&files, None).unwrap();
         let Ok(Engine::Candle(mut model)) = Engine::load(&files, &Options::default()) else {
             panic!("{}", files.origin);
@@ -114,20 +101,16 @@ fn text_and_likelihoods_are_those_of_each_sequence_read_from_its_start() {
 
 #[test]
 fn their_tests_use_the_significance_gate_unless_the_case_file_says_otherwise() {
-    for folder in ["olmo2", "llama.gguf"] {
-        let sandbox = Sandbox::new();
-        install("olmo2", &sandbox.path("olmo2"));
-        fs::copy(gguf_path("llama"), sandbox.path("llama.gguf")).unwrap();
-        sandbox.write(MODEL_FILE, format!("folder: {folder}\n"));
-        sandbox.run("run --accept few_shot").exits(0);
-        sandbox.replace(SNAPSHOT, "answer: \"", "answer: \" ");
-        sandbox.run("run few_shot").exits(0);
-        sandbox.write(MODEL_FILE, format!("folder: {folder}\ngate: exact\n"));
-        sandbox
-            .run("run few_shot")
-            .exits(1)
-            .says("the answers alone changed");
-    }
+    let sandbox = Sandbox::new();
+    install("olmo2", &sandbox.path("model"));
+    sandbox.run("run --accept few_shot").exits(0);
+    sandbox.replace(SNAPSHOT, "answer: \"", "answer: \" ");
+    sandbox.run("run few_shot").exits(0);
+    sandbox.write(MODEL_FILE, "folder: model\ngate: exact\n");
+    sandbox
+        .run("run few_shot")
+        .exits(1)
+        .says("the answers alone changed");
 }
 
 #[test]
@@ -159,44 +142,4 @@ fn what_candle_transformers_would_get_wrong_is_refused() {
             "{error:#}"
         );
     }
-}
-
-#[test]
-fn a_gguf_file_that_cannot_run_rightly_says_why() {
-    let whole = fs::read(gguf_path("llama")).unwrap();
-    let edited = |old: &str, new: &str| {
-        let pattern = regex::bytes::Regex::new(&regex::escape(old)).unwrap();
-        pattern.replace(&whole, new.as_bytes()).into_owned()
-    };
-    let sandbox = Sandbox::new();
-    let run = |contents: &[u8]| {
-        sandbox
-            .write("m.gguf", contents)
-            .run("run --accept zero_shot")
-    };
-    sandbox.write(MODEL_FILE, "folder: m.gguf\n");
-    run(&whole[..whole.len() - 99])
-        .exits(2)
-        .says("m.gguf: it is cut short");
-    run(b"<html>").exits(2).says("not a GGUF file");
-    run(&edited("llama", "mamba"))
-        .exits(2)
-        .says("unsupported architecture \"mamba\"");
-    run(&edited("token_embd", "rope_freqs"))
-        .exits(2)
-        .says("the tensor rope_freqs.weight");
-
-    let other_tokenizer = edited("smollm", "falcon");
-    run(&other_tokenizer)
-        .exits(2)
-        .says("put the model's tokenizer.json beside it");
-    sandbox.write("tokenizer.json", sandbox.read("model/tokenizer.json"));
-    run(&other_tokenizer).exits(0);
-    sandbox.replace("tokenizer.json", "<pad>", "<gap>");
-    run(&other_tokenizer).exits(2).says("is another model's");
-
-    sandbox.write(MODEL_FILE, "folder: .\n");
-    run(&whole)
-        .exits(2)
-        .says("A GGUF file is named by its own path");
 }

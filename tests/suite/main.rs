@@ -16,6 +16,7 @@ mod endpoint;
 mod engine;
 mod experiments;
 mod gate;
+mod gguf;
 mod harness;
 mod hub;
 mod init;

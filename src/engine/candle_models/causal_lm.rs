@@ -2,20 +2,18 @@
 
 use anyhow::Result;
 use candle_core::Tensor;
-use candle_transformers::models::{
-    gemma2, gemma3, olmo2, phi3, quantized_llama, quantized_qwen2, quantized_qwen3,
-};
+use candle_transformers::models::{gemma2, gemma3, olmo2, phi3};
 
-pub trait CausalLm: Send {
+pub trait CausalLm {
     /// The logits after each row's last token. The rows all start at `position`.
     fn forward(&mut self, rows: &Tensor, position: usize) -> Result<Tensor>;
     fn clear_kv_cache(&mut self);
     /// A copy that shares the weights, and goes on from the same tokens.
-    fn fork(&self) -> Option<Box<dyn CausalLm>>;
+    fn fork(&self) -> Box<dyn CausalLm>;
 }
 
 macro_rules! implement_causal_lm {
-    ($($model:ty),+; fork: $fork:expr) => {$(
+    ($($model:ty),+) => {$(
         impl CausalLm for $model {
             fn forward(&mut self, rows: &Tensor, position: usize) -> Result<Tensor> {
                 Ok(<$model>::forward(self, rows, position)?)
@@ -25,17 +23,11 @@ macro_rules! implement_causal_lm {
                 <$model>::clear_kv_cache(self);
             }
 
-            fn fork(&self) -> Option<Box<dyn CausalLm>> {
-                $fork(self)
+            fn fork(&self) -> Box<dyn CausalLm> {
+                Box::new(self.clone())
             }
         }
     )+};
 }
 
-fn cloned(model: &(impl CausalLm + Clone + 'static)) -> Option<Box<dyn CausalLm>> {
-    Some(Box::new(model.clone()))
-}
-
-implement_causal_lm!(gemma2::Model, gemma3::Model, olmo2::Model, phi3::Model; fork: cloned);
-implement_causal_lm!(quantized_llama::ModelWeights, quantized_qwen3::ModelWeights; fork: cloned);
-implement_causal_lm!(quantized_qwen2::ModelWeights; fork: |_| None);
+implement_causal_lm!(gemma2::Model, gemma3::Model, olmo2::Model, phi3::Model);

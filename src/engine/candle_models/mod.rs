@@ -8,23 +8,19 @@ pub use families::{Config, Family};
 
 use super::checkpoint::Checkpoint;
 use super::files::ModelFiles;
-use super::gguf::{Architecture, Gguf};
 use super::input_limits::InputLimits;
 use super::job::JobMaker;
 use super::memory;
 use super::tokenizer::Tokenizer;
 use crate::completion::{Request, Sink};
 use anyhow::{Context, Result};
-use candle_core::Device;
-use candle_transformers::models::{quantized_llama, quantized_qwen2, quantized_qwen3};
 use causal_lm::CausalLm;
 use runner::Runner;
 
 /// These models make tables for their whole context as they load.
-pub const MAX_CONTEXT_LENGTH: usize = 8192;
+const MAX_CONTEXT_LENGTH: usize = 8192;
 /// The weights in f32, and a quarter more for a batch.
 const BYTES_PER_PARAMETER: u64 = 5;
-const MAX_BATCH: usize = 32;
 
 pub struct CandleModel {
     runner: Runner,
@@ -41,22 +37,7 @@ impl CandleModel {
                 .load(&checkpoint)
                 .with_context(|| files.origin.clone())?,
             vocab_size: limits.vocab_size,
-            max_batch: MAX_BATCH,
             window: config.window(),
-        };
-        Ok(Self { runner, limits })
-    }
-
-    pub fn load_gguf(files: &ModelFiles) -> Result<Self> {
-        let gguf = Gguf::open(&files.weights[0])?;
-        memory::ensure_fits(gguf.loaded_bytes())?;
-        let limits = gguf.input_limits()?;
-        let runner = Runner {
-            model: quantized_model(gguf).with_context(|| files.origin.clone())?,
-            vocab_size: limits.vocab_size,
-            // Rounding to 8 bits magnifies the last bits, which a batch would change.
-            max_batch: 1,
-            window: usize::MAX,
         };
         Ok(Self { runner, limits })
     }
@@ -80,26 +61,4 @@ impl CandleModel {
         let jobs = job_maker.jobs(requests, |_| Ok(()), sink)?;
         self.runner.run(jobs, sink)
     }
-}
-
-fn quantized_model(gguf: Gguf) -> Result<Box<dyn CausalLm>> {
-    let Gguf {
-        content,
-        mut reader,
-        architecture,
-        ..
-    } = gguf;
-    let reader = &mut reader;
-    let cpu = &Device::Cpu;
-    Ok(match architecture {
-        Architecture::Llama => Box::new(quantized_llama::ModelWeights::from_gguf(
-            content, reader, cpu,
-        )?),
-        Architecture::Qwen2 => Box::new(quantized_qwen2::ModelWeights::from_gguf(
-            content, reader, cpu,
-        )?),
-        Architecture::Qwen3 => Box::new(quantized_qwen3::ModelWeights::from_gguf(
-            content, reader, cpu,
-        )?),
-    })
 }

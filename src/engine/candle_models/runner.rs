@@ -10,13 +10,13 @@ use candle_core::{Device, Tensor};
 
 /// Past the shortest prompt, a batch reads one token a step. This many steps are worth sharing.
 const MAX_LENGTH_SPREAD: usize = 24;
+const MAX_BATCH: usize = 32;
 /// Bounds the memory of a batch's first step.
 const MAX_BATCH_TOKENS: usize = 4096;
 
 pub struct Runner {
     pub model: Box<dyn CausalLm>,
     pub vocab_size: usize,
-    pub max_batch: usize,
     /// Past this many tokens, the model is right only one token at a time, and cannot be forked.
     pub window: usize,
 }
@@ -32,7 +32,7 @@ impl Runner {
             let max_length = first.prompt.len() + MAX_LENGTH_SPREAD;
             let size = jobs
                 .partition_point(|job| job.prompt.len() <= max_length)
-                .min(self.max_batch)
+                .min(MAX_BATCH)
                 .min(MAX_BATCH_TOKENS.div_ceil(first.capacity));
             // A batch changes the last bits, so a near tie is decided as the job alone decides it.
             for job in self.generate(jobs.drain(..size).collect(), sink)? {
@@ -99,7 +99,7 @@ impl Runner {
                 None => {}
             }
             for token in next.tokens {
-                earlier.push(self.model.fork().filter(|_| can_fork));
+                earlier.push(can_fork.then(|| self.model.fork()));
                 logits.extend(self.read(&[&[token]], tokens.len())?);
                 tokens.push(token);
             }

@@ -4,6 +4,7 @@
 use super::CpuBackend;
 use super::instructions::{Instructions, Kernel, Tiler};
 use super::packed::PackedMatrix;
+use super::panels::Panels;
 use super::rowwise::apply_rope;
 use super::tile::{LANES, Lanes};
 use crate::engine::decoder::{
@@ -98,11 +99,13 @@ impl Backend for F64Backend {
         let tiles = interleave_rows(input);
         let sums_of_panel = |panel| {
             let mut sums = Vec::new();
-            self.instructions.run(PanelKernel {
-                matrix,
-                panel,
-                tiles: &tiles,
-                sums: &mut sums,
+            matrix.with_panels(panel..panel + 1, |matrix, place| {
+                self.instructions.run(PanelKernel {
+                    matrix,
+                    panel: place.start,
+                    tiles: &tiles,
+                    sums: &mut sums,
+                });
             });
             sums
         };
@@ -233,7 +236,7 @@ fn interleave_rows(rows: &Rows) -> Vec<[f64; TILE_ROWS]> {
 
 /// Every row times one panel of weights.
 struct PanelKernel<'a> {
-    matrix: &'a PackedMatrix,
+    matrix: &'a Panels,
     panel: usize,
     tiles: &'a [[f64; TILE_ROWS]],
     /// Gets one entry a row.

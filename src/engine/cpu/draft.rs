@@ -12,6 +12,7 @@ use super::draft_instructions::DraftInstructions;
 use super::instructions::{Kernel, Tiler};
 use super::matmul::{BlockOutput, MAX_BLOCK_PANELS, by_blocks};
 use super::packed::PackedMatrix;
+use super::panels::Panels;
 use super::tile::{LANES, Lanes, NextWeights, Product};
 use rayon::prelude::*;
 use std::cell::RefCell;
@@ -50,7 +51,7 @@ pub fn linear(
         .with_min_len(MIN_ROWS_PER_TASK)
         .for_each(|(words, row)| instructions.run(RoundingKernel { row, words }));
 
-    by_blocks(input, matrix, bias, residual, |panels, output| {
+    by_blocks(input, matrix, bias, residual, |matrix, panels, output| {
         SCRATCH.with_borrow_mut(|scratch| {
             instructions.run(BlockKernel {
                 rounded: &rounded,
@@ -181,7 +182,7 @@ fn round_weights(group: &[Lanes; GROUP_INPUTS], words: &mut [Lanes; GROUP_WORDS]
 /// Every row of the input times a few panels.
 struct BlockKernel<'a> {
     rounded: &'a Activations,
-    matrix: &'a PackedMatrix,
+    matrix: &'a Panels,
     panels: Range<usize>,
     output: BlockOutput<'a>,
     scratch: &'a mut [Lanes],

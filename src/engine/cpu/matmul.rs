@@ -5,6 +5,7 @@ use super::columns::ColumnsMut;
 use super::instructions::{Instructions, Kernel, Tiler, prefetch_line};
 use super::math::add_to;
 use super::packed::PackedMatrix;
+use super::panels::Panels;
 use super::tile::{LANES, Lanes, NextWeights, Output, Product};
 use rayon::prelude::*;
 use std::cell::RefCell;
@@ -31,7 +32,7 @@ pub fn linear(
     bias: Option<&[f32]>,
     residual: Option<Activations>,
 ) -> Activations {
-    by_blocks(input, matrix, bias, residual, |panels, output| {
+    by_blocks(input, matrix, bias, residual, |matrix, panels, output| {
         SCRATCH.with_borrow_mut(|scratch| {
             instructions.run(BlockKernel {
                 input,
@@ -50,7 +51,7 @@ pub fn by_blocks(
     matrix: &PackedMatrix,
     bias: Option<&[f32]>,
     residual: Option<Activations>,
-    multiply: impl Fn(Range<usize>, BlockOutput) + Sync,
+    multiply: impl Fn(&Panels, Range<usize>, BlockOutput) + Sync,
 ) -> Activations {
     let has_residual = residual.is_some();
     let mut output =
@@ -72,7 +73,7 @@ pub fn by_blocks(
                 bias: bias.map(|bias| &bias[panels.start * LANES..]),
                 accumulates: has_residual,
             };
-            multiply(panels, output);
+            matrix.with_panels(panels, |floats, place| multiply(floats, place, output));
         });
     output
 }
@@ -90,7 +91,7 @@ fn split_panels(panel_count: usize) -> impl Iterator<Item = Range<usize>> {
 /// Every row of the input times a few panels.
 struct BlockKernel<'a> {
     input: &'a Activations,
-    matrix: &'a PackedMatrix,
+    matrix: &'a Panels,
     panels: Range<usize>,
     output: BlockOutput<'a>,
     scratch: &'a mut [Lanes],

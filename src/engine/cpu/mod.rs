@@ -21,6 +21,7 @@ mod kv_cache;
 pub mod math;
 mod matmul;
 mod packed;
+mod panels;
 mod rowwise;
 mod tile;
 
@@ -32,6 +33,7 @@ pub use kv_cache::KvCache;
 pub use packed::PackedMatrix;
 
 use super::decoder::{Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment};
+use super::quantized::QuantizedMatrix;
 use anyhow::Result;
 use attention::AttentionKernel;
 use candle_core::{DType, Tensor};
@@ -93,6 +95,10 @@ impl Backend for CpuBackend {
 
     fn load_matrix(&mut self, _name: &str, tensor: Tensor) -> Result<PackedMatrix> {
         PackedMatrix::new(tensor)
+    }
+
+    fn load_quantized(&mut self, _name: &str, matrix: QuantizedMatrix) -> Result<PackedMatrix> {
+        PackedMatrix::quantized(&matrix)
     }
 
     fn load_vector(&mut self, _name: &str, tensor: Tensor) -> Result<Vec<f32>> {

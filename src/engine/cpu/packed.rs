@@ -1,178 +1,88 @@
-//! Weights, laid out for the tile kernel in the checkpoint's own precision.
+//! A matrix of weights, which takes no more memory than it does in its checkpoint.
 
 use super::activations::Activations;
-use super::tile::{LANES, Lanes, NextWeights};
+use super::panels::Panels;
+use super::tile::LANES;
+use crate::engine::quantized::QuantizedMatrix;
 use anyhow::Result;
-use candle_core::{DType, Tensor, WithDType};
-use half::{bf16, f16};
-use rayon::prelude::*;
+use candle_core::quantized::QTensor;
+use candle_core::{Device, Tensor};
 use std::ops::Range;
 
-/// A panel is the weights of sixteen neighbouring outputs, stored input after input.
 pub struct PackedMatrix {
     pub outputs: usize,
     pub inputs: usize,
-    panels: Panels,
+    storage: Storage,
 }
 
-enum Panels {
-    F32(Vec<Lanes>),
-    F16(Vec<[f16; LANES]>),
-    Bf16(Vec<[bf16; LANES]>),
-}
-
-/// Part of some panels, in f32.
-pub struct PanelView<'a> {
-    pub weights: &'a [Lanes],
-    /// The distance from one panel to the next.
-    pub stride: usize,
-}
-
-fn values_of<Float: WithDType>(tensor: Tensor) -> Result<Vec<Float>> {
-    Ok(tensor.flatten_all()?.to_vec1()?)
-}
-
-fn pack<Float, Line>(values: &[Float], inputs: usize) -> Vec<Line>
-where
-    Float: WithDType,
-    Line: AsMut<[Float]> + Clone + Default + Send,
-{
-    let values_per_panel = LANES * inputs;
-    let mut packed = vec![Line::default(); values.len().div_ceil(values_per_panel) * inputs];
-    packed
-        .par_chunks_mut(inputs)
-        .zip(values.par_chunks(values_per_panel))
-        .for_each(|(panel, rows)| {
-            for (input, line) in panel.iter_mut().enumerate() {
-                let column = rows[input..].iter().step_by(inputs);
-                for (slot, &value) in line.as_mut().iter_mut().zip(column) {
-                    *slot = value;
-                }
-            }
-        });
-    packed
+enum Storage {
+    Floats(Panels),
+    /// One for each panel. They are expanded to f32 each time that they are used.
+    Quantized(Vec<QTensor>),
 }
 
 impl PackedMatrix {
-    pub fn new(tensor: Tensor) -> Result<Self> {
-        let (outputs, inputs) = tensor.dims2()?;
-        let panels = match tensor.dtype() {
-            DType::F16 => Panels::F16(pack(&values_of(tensor)?, inputs)),
-            DType::BF16 => Panels::Bf16(pack(&values_of(tensor)?, inputs)),
-            _ => Panels::F32(pack(&values_of(tensor)?, inputs)),
-        };
-        Ok(Self {
+    fn of_floats(outputs: usize, panels: Panels) -> Self {
+        Self {
             outputs,
-            inputs,
-            panels,
-        })
+            inputs: panels.inputs,
+            storage: Storage::Floats(panels),
+        }
+    }
+
+    pub fn new(tensor: Tensor) -> Result<Self> {
+        Ok(Self::of_floats(tensor.dim(0)?, Panels::new(tensor)?))
     }
 
     /// Each row is one output's weights.
     pub fn from_rows(matrix: &Activations) -> Self {
-        Self {
-            outputs: matrix.row_count(),
-            inputs: matrix.width,
-            panels: Panels::F32(pack(matrix, matrix.width)),
-        }
+        Self::of_floats(matrix.row_count(), Panels::of_rows(matrix, matrix.width))
     }
 
     /// Each column is one output's weights.
     pub fn from_columns(matrix: &Activations) -> Self {
-        let inputs = matrix.row_count();
-        let line_at = |index: usize| {
-            let columns = &matrix.row(index % inputs)[index / inputs * LANES..];
-            let mut line = Lanes::default();
-            match columns.first_chunk() {
-                Some(whole) => line.0 = *whole,
-                None => line.0[..columns.len()].copy_from_slice(columns),
-            }
-            line
-        };
-        let line_count = matrix.width.div_ceil(LANES) * inputs;
-        Self {
-            outputs: matrix.width,
-            inputs,
-            panels: Panels::F32((0..line_count).into_par_iter().map(line_at).collect()),
-        }
+        Self::of_floats(matrix.width, Panels::of_columns(matrix))
+    }
+
+    pub fn quantized(matrix: &QuantizedMatrix) -> Result<Self> {
+        Ok(Self {
+            outputs: matrix.rows,
+            inputs: matrix.columns,
+            storage: Storage::Quantized(matrix.split(LANES)?),
+        })
     }
 
     pub fn panel_count(&self) -> usize {
         self.outputs.div_ceil(LANES)
     }
 
-    /// The weights of one output.
-    pub fn row(&self, output: usize) -> impl Iterator<Item = f32> {
-        let first = output / LANES * self.inputs;
-        let lane = output % LANES;
-        (first..first + self.inputs).map(move |index| match &self.panels {
-            Panels::F32(lines) => lines[index].0[lane],
-            Panels::F16(lines) => lines[index][lane].to_f32(),
-            Panels::Bf16(lines) => lines[index][lane].to_f32(),
-        })
-    }
-
-    /// All the panels, if they are stored in bf16.
-    pub fn as_bf16(&self) -> Option<&[[bf16; LANES]]> {
-        match &self.panels {
-            Panels::Bf16(lines) => Some(lines),
-            Panels::F32(_) | Panels::F16(_) => None,
-        }
-    }
-
-    /// Weights that are not stored in f32 are converted into `scratch`.
-    #[inline(always)]
-    pub fn view<'a>(
-        &'a self,
-        panels: Range<usize>,
-        inputs: Range<usize>,
-        scratch: &'a mut [Lanes],
-    ) -> PanelView<'a> {
-        let depth = inputs.len();
-        for (panel, converted) in panels.zip(scratch.chunks_exact_mut(depth)) {
-            let first = panel * self.inputs + inputs.start;
-            match &self.panels {
-                Panels::F32(lines) => {
-                    return PanelView {
-                        weights: &lines[first..],
-                        stride: self.inputs,
-                    };
-                }
-                Panels::F16(lines) => {
-                    super::f16::convert_to_f32(&lines[first..][..depth], converted)
-                }
-                Panels::Bf16(lines) => {
-                    // One flat loop vectorises best.
-                    let converted: &mut [f32] = bytemuck::cast_slice_mut(converted);
-                    for (slot, value) in converted.iter_mut().zip(lines[first..].as_flattened()) {
-                        *slot = f32::from_bits(u32::from(value.to_bits()) << 16);
-                    }
-                }
+    /// Gives `work` some panels that hold the wanted ones as floats, and their place among those.
+    pub fn with_panels<T>(
+        &self,
+        wanted: Range<usize>,
+        work: impl FnOnce(&Panels, Range<usize>) -> T,
+    ) -> T {
+        match &self.storage {
+            Storage::Floats(panels) => work(panels, wanted),
+            Storage::Quantized(parts) => {
+                let count = wanted.len();
+                let expand = |part: &QTensor| {
+                    part.dequantize(&Device::Cpu)?
+                        .flatten_all()?
+                        .to_vec1::<f32>()
+                };
+                let rows: Result<Vec<_>, _> = parts[wanted].iter().map(expand).collect();
+                let rows = rows.expect("whole blocks always expand").concat();
+                work(&Panels::of_rows(&rows, self.inputs), 0..count)
             }
         }
-        PanelView {
-            weights: scratch,
-            stride: depth,
-        }
     }
 
-    /// The address of the weights that follow these panels' inputs up to `end`, for prefetching.
-    pub fn address_after(&self, panels: &Range<usize>, end: usize) -> NextWeights {
-        let (panel, input) = if end < self.inputs {
-            (panels.start, end)
-        } else {
-            (panels.end, 0)
-        };
-        let (start, bytes_per_input) = match &self.panels {
-            Panels::F32(lines) => (lines.as_ptr().cast::<u8>(), size_of::<Lanes>()),
-            Panels::F16(lines) => (lines.as_ptr().cast(), size_of::<[f16; LANES]>()),
-            Panels::Bf16(lines) => (lines.as_ptr().cast(), size_of::<[bf16; LANES]>()),
-        };
-        let bytes_per_panel = self.inputs * bytes_per_input;
-        NextWeights {
-            start: start.wrapping_add(panel * bytes_per_panel + input * bytes_per_input),
-            bytes_per_panel,
-            bytes_per_input,
-        }
+    /// The weights of one output.
+    pub fn row(&self, output: usize) -> Vec<f32> {
+        let panel = output / LANES;
+        self.with_panels(panel..panel + 1, |panels, place| {
+            panels.row(place.start, output % LANES)
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! The operations that the decoder is written in.
 
 use super::{Activation, AttentionConfig};
+use crate::engine::quantized::QuantizedMatrix;
 use anyhow::Result;
 use candle_core::Tensor;
 use std::ops::{Deref, Range};
@@ -108,6 +109,9 @@ pub trait Backend: Sized + Sync {
     type Floats: Deref<Target = [Self::Float]>;
 
     fn load_matrix(&mut self, name: &str, tensor: Tensor) -> Result<Self::Matrix>;
+    fn load_quantized(&mut self, name: &str, matrix: QuantizedMatrix) -> Result<Self::Matrix> {
+        self.load_matrix(name, matrix.expand()?)
+    }
     fn load_vector(&mut self, name: &str, tensor: Tensor) -> Result<Self::Vector>;
     fn new_kv_cache(&self, config: &AttentionConfig, capacity: usize) -> Self::KvCache;
     fn upload(&self, values: Vec<f64>, width: usize) -> Result<Self::Activations>;

@@ -111,7 +111,7 @@ impl Config {
         let model_type = ModelType::deserialize(&json["model_type"]).map_err(|_| {
             anyhow!(
                 "unsupported architecture {}: molrecall runs opt, llama, mistral, qwen2, qwen3, \
-                 t5, gemma2, gemma3_text, phi3, olmo2 and GGUF files",
+                 t5, gemma2, gemma3_text, phi3 and olmo2",
                 json["model_type"]
             )
         })?;

@@ -22,8 +22,10 @@ impl Rope {
         let parameters = rope_parameters(config);
         let theta = rope_theta(config).unwrap_or(DEFAULT_THETA);
         let inverse_frequencies = (0..head_dim / 2)
-            .map(|pair| libm::pow(theta, -2.0 * pair as f64 / head_dim as f64))
-            .map(|unscaled| scale(unscaled, parameters))
+            .map(|pair| {
+                let unscaled = libm::pow(theta, -2.0 * pair as f64 / head_dim as f64);
+                scale(unscaled, pair, parameters)
+            })
             .collect::<Result<_>>()?;
         Ok(Self {
             inverse_frequencies,
@@ -66,7 +68,7 @@ pub fn rope_type(parameters: &Json) -> &str {
     name.unwrap_or("default")
 }
 
-fn scale(frequency: f64, parameters: &Json) -> Result<f64> {
+fn scale(frequency: f64, pair: usize, parameters: &Json) -> Result<f64> {
     let number = |name: &str| {
         parameters[name]
             .as_f64()
@@ -75,6 +77,11 @@ fn scale(frequency: f64, parameters: &Json) -> Result<f64> {
     match rope_type(parameters) {
         "default" => Ok(frequency),
         "linear" => Ok(frequency / number("factor")?),
+        // How a GGUF file stores Llama 3's scaling.
+        "rope_freqs" => {
+            let factor = parameters["factors"][pair].as_f64();
+            Ok(frequency / factor.context("rope_freqs is too short")?)
+        }
         // Fast waves are kept, slow ones are divided by the factor, and the rest lie between.
         "llama3" => {
             let turns = number("original_max_position_embeddings")? * frequency / TAU;

@@ -125,9 +125,15 @@ impl<B: Backend> Loader<'_, B> {
     ) -> Result<Linear<B::Matrix, B::Vector>> {
         let [outputs, _] = shape;
         let name = format!("{path}.weight");
-        let tensor = self.checkpoint.tensor_of_shape(&name, &shape)?;
+        let weight = match self.checkpoint.quantized(&name, shape)? {
+            Some(matrix) => self.backend.load_quantized(&name, matrix)?,
+            None => {
+                let tensor = self.checkpoint.tensor_of_shape(&name, &shape)?;
+                self.backend.load_matrix(&name, tensor)?
+            }
+        };
         Ok(Linear {
-            weight: self.backend.load_matrix(&name, tensor)?,
+            weight,
             bias: self.vector_if(has_bias, &format!("{path}.bias"), outputs)?,
         })
     }

@@ -57,7 +57,7 @@ pub struct Trainer {
 impl Trainer {
     pub fn load(files: &ModelFiles) -> Result<Self> {
         ensure!(
-            matches!(Kind::of(files)?, Kind::DecoderOnly),
+            matches!(Kind::of(files)?, Kind::DecoderOnly) && !files.is_gguf(),
             "{}: only opt, llama, mistral, qwen2 and qwen3 can be tuned, and not from GGUF",
             files.origin
         );

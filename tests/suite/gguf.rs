@@ -1,0 +1,161 @@
+//! GGUF files, against transformers on the same weights.
+
+use crate::support::models::{Fixture, assert_close, gguf_path, next_logits, reference};
+use crate::support::{MODEL_FILE, Sandbox};
+use candle_core::quantized::gguf_file::{self, Content, Value};
+use candle_core::quantized::{GgmlDType, QTensor};
+use candle_core::{Device, Tensor};
+use molrecall::internals::Seed;
+use molrecall::internals::engine::ModelFiles;
+use std::fs::{self, File};
+use std::path::Path;
+
+fn logits(path: &Path) -> Vec<f32> {
+    next_logits(
+        &ModelFiles::in_folder(path).unwrap(),
+        &reference::<Vec<u32>>("tokens"),
+    )
+}
+
+#[test]
+fn logits_agree_with_transformers() {
+    for name in ["llama", "qwen2", "qwen3"] {
+        let ours = logits(&gguf_path(name));
+        let expected = Fixture::new(name).expected("logits");
+        assert_close(&ours, &expected[expected.len() - ours.len()..], 1e-4, name);
+    }
+}
+
+/// Writes the Llama fixture again, as `edit` leaves its settings and its tensors.
+fn rewritten(
+    path: &Path,
+    edit: impl FnOnce(&mut Content, &mut Vec<(String, QTensor)>),
+) -> anyhow::Result<()> {
+    let mut file = File::open(gguf_path("llama"))?;
+    let mut content = Content::read(&mut file)?;
+    let mut tensors = Vec::new();
+    for name in content.tensor_infos.keys() {
+        tensors.push((name.clone(), content.tensor(&mut file, name, &Device::Cpu)?));
+    }
+    edit(&mut content, &mut tensors);
+    let settings: Vec<_> = content
+        .metadata
+        .iter()
+        .map(|(key, value)| (key.as_str(), value))
+        .collect();
+    let tensors: Vec<_> = tensors
+        .iter()
+        .map(|(name, tensor)| (name.as_str(), tensor))
+        .collect();
+    Ok(gguf_file::write(
+        &mut File::create(path)?,
+        &settings,
+        &tensors,
+    )?)
+}
+
+#[test]
+fn rope_factors_divide_the_frequencies() -> anyhow::Result<()> {
+    let sandbox = Sandbox::empty();
+    let path = sandbox.path("m.gguf");
+    let factors = QTensor::quantize(&Tensor::new(&[4f32; 3], &Device::Cpu)?, GgmlDType::F32)?;
+    rewritten(&path, |_, tensors| {
+        tensors.push(("rope_freqs.weight".into(), factors))
+    })?;
+    let by_factors = logits(&path);
+    rewritten(&path, |content, _| {
+        content
+            .metadata
+            .insert("llama.rope.scaling.factor".into(), Value::F32(4.0));
+    })?;
+    assert_eq!(logits(&path), by_factors);
+    assert_ne!(logits(&gguf_path("llama")), by_factors);
+    Ok(())
+}
+
+#[test]
+fn quantized_weights_give_the_bits_of_the_floats_that_they_stand_for() -> anyhow::Result<()> {
+    use GgmlDType::*;
+    const WIDTH: usize = 256;
+    let sandbox = Sandbox::empty();
+    let path = sandbox.path("m.gguf");
+    for dtype in [
+        Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2K, Q3K, Q4K, Q5K, Q6K, F16, BF16,
+    ] {
+        let widened = |name: &str, shape: &[usize], is_expanded: bool| -> anyhow::Result<_> {
+            let widen = |&size: &usize| match size {
+                12 => WIDTH / 2,
+                24 | 40 => WIDTH,
+                other => other,
+            };
+            let shape: Vec<_> = shape.iter().map(widen).collect();
+            let mut rng = Seed(1).with_text(name).rng();
+            let values =
+                (0..shape.iter().product()).map(|_: usize| rng.below(2001) as f32 / 1e4 - 0.1);
+            let tensor = Tensor::from_vec(values.collect(), &shape[..], &Device::Cpu)?;
+            let stored = QTensor::quantize(&tensor, if shape.len() == 2 { dtype } else { F32 })?;
+            if is_expanded {
+                return Ok(QTensor::quantize(&stored.dequantize(&Device::Cpu)?, F32)?);
+            }
+            Ok(stored)
+        };
+        let logits_of = |is_expanded| -> anyhow::Result<_> {
+            rewritten(&path, |content, tensors| {
+                content
+                    .metadata
+                    .retain(|key, _| !key.ends_with("key_length"));
+                for key in ["llama.embedding_length", "llama.feed_forward_length"] {
+                    content
+                        .metadata
+                        .insert(key.into(), Value::U32(WIDTH as u32));
+                }
+                for (name, tensor) in tensors {
+                    *tensor = widened(name, tensor.shape().dims(), is_expanded).unwrap();
+                }
+            })?;
+            Ok(logits(&path))
+        };
+        assert_eq!(logits_of(false)?, logits_of(true)?, "{dtype:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_gguf_file_that_cannot_run_rightly_says_why() {
+    let whole = fs::read(gguf_path("llama")).unwrap();
+    let edited = |old: &str, new: &str| {
+        let pattern = regex::bytes::Regex::new(&regex::escape(old)).unwrap();
+        pattern.replace(&whole, new.as_bytes()).into_owned()
+    };
+    let sandbox = Sandbox::new();
+    let run = |contents: &[u8]| {
+        sandbox
+            .write("m.gguf", contents)
+            .run("run --accept zero_shot")
+    };
+    sandbox.write(MODEL_FILE, "folder: m.gguf\n");
+    run(&whole[..whole.len() - 99])
+        .exits(2)
+        .says("m.gguf: it is cut short");
+    run(b"<html>").exits(2).says("not a GGUF file");
+    run(&edited("llama", "mamba"))
+        .exits(2)
+        .says("unsupported architecture \"mamba\"");
+    run(&edited("token_embd", "token_norm"))
+        .exits(2)
+        .says("the tensor token_norm.weight");
+
+    let other_tokenizer = edited("smollm", "falcon");
+    run(&other_tokenizer)
+        .exits(2)
+        .says("put the model's tokenizer.json beside it");
+    sandbox.write("tokenizer.json", sandbox.read("model/tokenizer.json"));
+    run(&other_tokenizer).exits(0);
+    sandbox.replace("tokenizer.json", "<pad>", "<gap>");
+    run(&other_tokenizer).exits(2).says("is another model's");
+
+    sandbox.write(MODEL_FILE, "folder: .\n");
+    run(&whole)
+        .exits(2)
+        .says("A GGUF file is named by its own path");
+}

@@ -133,6 +133,37 @@ fn gpt2_in_the_opt_layout_agrees_with_transformers() -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Phi-3 is Llama with some weights joined, so real weights can go through candle-transformers.
+#[test]
+#[ignore = "takes 1 GB of memory"]
+fn smollm2_in_the_phi3_layout_agrees_with_transformers() -> anyhow::Result<()> {
+    const REPO: &str = "HuggingFaceTB/SmolLM2-135M";
+    let smollm2 = download(REPO);
+    let mut all = tensors(&smollm2.weights[0]);
+    for layer in 0..30 {
+        for (block, joined, parts) in [
+            ("self_attn", "qkv", &["q", "k", "v"][..]),
+            ("mlp", "gate_up", &["gate", "up"]),
+        ] {
+            let name = |part| format!("model.layers.{layer}.{block}.{part}_proj.weight");
+            let parts: Vec<_> = parts
+                .iter()
+                .flat_map(|part| all.remove(&name(*part)))
+                .collect();
+            all.insert(name(joined), Tensor::cat(&parts, 0)?);
+        }
+    }
+    let sandbox = Sandbox::empty();
+    candle_core::safetensors::save(&all, sandbox.path("model.safetensors"))?;
+    let mut config = smollm2.json("config.json")?;
+    config["model_type"] = json!("phi3");
+    sandbox
+        .write("config.json", config.to_string())
+        .write("tokenizer.json", smollm2.text("tokenizer.json")?.unwrap());
+    assert_same_text(REPO, &ModelFiles::in_folder(&sandbox.path(""))?);
+    Ok(())
+}
+
 /// With `--accept` no snapshot can fail, so only the bundled thresholds can turn this red.
 #[test]
 fn a_damaged_model_turns_the_benchmark_red() {

@@ -27,6 +27,17 @@ fn loss_gradients_and_steps_agree_with_pytorch() {
 }
 
 #[test]
+fn tuned_weights_have_the_same_bits_on_any_number_of_threads() {
+    let weights = |threads| {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command(&format!("{TUNE} --epochs 2"));
+        finish(command.env("RAYON_NUM_THREADS", threads), "").exits(0);
+        fs::read(sandbox.path("tuned/model.safetensors")).unwrap()
+    };
+    assert!(weights("1") == weights("3"));
+}
+
+#[test]
 fn a_tuned_folder_is_a_model_that_learned_its_pool() {
     let sandbox = Sandbox::new();
     sandbox.write(

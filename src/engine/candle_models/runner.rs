@@ -9,10 +9,12 @@ use anyhow::Result;
 use candle_core::{Device, Tensor};
 
 /// Past the shortest prompt, a batch reads one token a step. This many steps are worth sharing.
-const MAX_LENGTH_SPREAD: usize = 24;
+const MAX_LENGTH_SPREAD: usize = 8;
+/// candle multiplies a few rows more slowly than it does each of them alone.
+const MIN_BATCH: usize = 12;
 const MAX_BATCH: usize = 32;
 /// Bounds the memory of a batch's first step.
-const MAX_BATCH_TOKENS: usize = 4096;
+const MAX_BATCH_TOKENS: usize = 8192;
 
 pub struct Runner {
     pub model: Box<dyn CausalLm>,
@@ -30,10 +32,11 @@ impl Runner {
         jobs.sort_by_key(|job| job.prompt.len());
         while let Some(first) = jobs.first() {
             let max_length = first.prompt.len() + MAX_LENGTH_SPREAD;
-            let size = jobs
+            let alike = jobs
                 .partition_point(|job| job.prompt.len() <= max_length)
                 .min(MAX_BATCH)
                 .min(MAX_BATCH_TOKENS.div_ceil(first.capacity));
+            let size = if alike < MIN_BATCH { 1 } else { alike };
             // A batch changes the last bits, so a near tie is decided as the job alone decides it.
             for job in self.generate(jobs.drain(..size).collect(), sink)? {
                 self.generate(vec![job], sink)?;

@@ -18,15 +18,16 @@ def print_logit_errors(path: Path, sequences: list[list[int]]) -> None:
     """Against f64, in the terms of the bounds under which a choice is made again."""
     results = measure("logits", path, data=sequences)
     for precision in ["f32", "draft"]:
-        shares = []
+        margins, shares = [], []
         for result in (one for one in results if one[precision]):
             exact = result["f64"]
             # Only the leaders can win, and an error that they share turns no choice.
             leaders = sorted(range(len(exact)), key=exact.__getitem__)[-5:]
             errors = [result[precision][token] - exact[token] for token in leaders]
-            shares.append((max(errors) - min(errors)) / max(map(abs, exact)))
+            margins.append(max(errors) - min(errors))
+            shares.append(margins[-1] / max(map(abs, exact)))
         if shares:
-            print(f"largest error of a margin among the top five, {precision}: {max(shares):.1e} of the largest logit")
+            print(f"{precision}: margins err by up to {max(margins):.1e}, or {max(shares):.1e} of the largest logit")
 
 
 def likelihood_error(path: Path, reference: Transformers, requests: list[Request]) -> float:

@@ -2,9 +2,8 @@
 
 use super::cpu::CpuBackend;
 use super::decoder::Decoder;
-use super::generation::largest_magnitude;
 use super::job::Job;
-use super::tie_bounds;
+use super::tie_bounds::{self, TieBound};
 use super::tokenizer::common_prefix_length;
 use crate::support::stats;
 use anyhow::Result;
@@ -18,11 +17,11 @@ const CHECKED_LOGIT_ROWS: usize = 32;
 /// The draft's bound is so many times its typical error on the model at hand.
 const BOUND_PER_ERROR: f64 = 20.0;
 /// With a wider bound, too many jobs would be done twice.
-const MAX_BOUND: f64 = 2e-3;
+const MAX_BOUND: f64 = 0.04;
 
 pub struct Draft<'a> {
     pub jobs: Vec<Job<'a>>,
-    pub tie_bound: f64,
+    pub tie_bound: TieBound,
 }
 
 /// Takes out the jobs that are worth drafting, if any are.
@@ -51,7 +50,10 @@ pub fn plan<'a>(
     let bound = typical_error(decoder, backend, sample)? * BOUND_PER_ERROR;
     Ok((bound <= MAX_BOUND).then(|| Draft {
         jobs: jobs.extract_if(.., |job| is_worth_drafting(job)).collect(),
-        tie_bound: bound.max(tie_bounds::DRAFT),
+        tie_bound: TieBound {
+            logits: bound.max(tie_bounds::DRAFT.logits),
+            ..tie_bounds::DRAFT
+        },
     }))
 }
 
@@ -63,7 +65,7 @@ fn longest_shared_prefix(prompt: &Vec<u32>, sorted: &[Vec<u32>]) -> usize {
         .fold(0, usize::max)
 }
 
-/// The root mean square of the draft's errors in the logits, in the terms of its bound.
+/// The root mean square of the draft's errors in the logits.
 fn typical_error(decoder: &Decoder<CpuBackend>, draft: &CpuBackend, prompt: &[u32]) -> Result<f64> {
     let tokens = &prompt[..prompt.len().min(CHECKED_TOKENS)];
     let row_count = tokens.len().min(CHECKED_LOGIT_ROWS);
@@ -78,7 +80,7 @@ fn typical_error(decoder: &Decoder<CpuBackend>, draft: &CpuBackend, prompt: &[u3
             .map(|(a, b)| f64::from(a - b))
             .collect();
         // An error that all the logits share turns no choice.
-        Some(stats::standard_deviation(&errors)? / largest_magnitude(exact))
+        stats::standard_deviation(&errors)
     };
     let rows = exact.chunks(vocab_size).zip(drafted.chunks(vocab_size));
     let by_row: Vec<_> = rows.filter_map(of_row).collect();

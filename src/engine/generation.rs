@@ -1,5 +1,6 @@
 //! Greedy decoding of one request: which token comes next, and when the text ends.
 
+use super::tie_bounds::TieBound;
 use super::tokenizer::Tokenizer;
 use crate::completion::constraint::{Constraint, Match};
 use crate::completion::reasoning::Reasoning;
@@ -71,14 +72,14 @@ impl<'a> Generation<'a> {
         })
     }
 
-    /// Takes the next token, unless it leads by less than `tie_bound` times the largest logit's size.
+    /// Takes the next token, unless its lead is within `tie_bound`.
     ///
     /// A constraint forces tokens only until the text first matches. After that the model may
     /// extend the match, and any other token ends it.
     pub fn advance<Float: Copy + Into<f64>>(
         &mut self,
         logits: &[Float],
-        tie_bound: f64,
+        tie_bound: TieBound,
     ) -> Result<Progress> {
         let choice = self.choose(logits, tie_bound)?;
         if choice.is_near_tie {
@@ -146,13 +147,13 @@ impl<'a> Generation<'a> {
     }
 
     /// The best allowed token. Among equals, the lowest id wins.
-    fn choose<Float: Copy + Into<f64>>(&self, logits: &[Float], bound: f64) -> Result<Choice> {
+    fn choose<Float: Copy + Into<f64>>(&self, logits: &[Float], bound: TieBound) -> Result<Choice> {
         let largest = largest_magnitude(logits);
         ensure!(
             largest.is_finite(),
             "the model's logits are not finite: its weights are damaged"
         );
-        let safe_lead = bound * largest;
+        let safe_lead = bound.safe_lead(largest);
         match &self.constraint {
             Some(constraint) if self.longest_match.is_none() => {
                 self.choose_within(constraint, logits, safe_lead)
@@ -212,7 +213,7 @@ impl<'a> Generation<'a> {
 }
 
 /// Not finite if any logit is not.
-pub fn largest_magnitude<Float: Copy + Into<f64>>(logits: &[Float]) -> f64 {
+fn largest_magnitude<Float: Copy + Into<f64>>(logits: &[Float]) -> f64 {
     // As integers, magnitudes keep their order, and infinity and NaN come last.
     let as_bits = logits.iter().map(|&logit| logit.into().abs().to_bits());
     f64::from_bits(as_bits.fold(0, u64::max))

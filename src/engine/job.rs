@@ -3,6 +3,7 @@
 use super::generation::{Generation, Progress};
 use super::input_limits::InputLimits;
 use super::likelihood::Likelihoods;
+use super::tie_bounds::TieBound;
 use super::tokenizer::{Tokenizer, common_prefix_length};
 use crate::completion::constraint::{Constraint, Constraints};
 use crate::completion::{Request, Sink};
@@ -214,7 +215,7 @@ impl Job<'_> {
         &mut self,
         logits: &[Float],
         vocab_size: usize,
-        tie_bound: f64,
+        tie_bound: TieBound,
     ) -> Result<Progress> {
         let mut progress = match &mut self.work {
             Work::Text(generation) => generation.advance(logits, tie_bound)?,

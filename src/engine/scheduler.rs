@@ -8,6 +8,7 @@ use super::decoder::{AttentionConfig, Segment};
 use super::generation::Progress;
 use super::job::Job;
 use super::memory;
+use super::tie_bounds::{self, TieBound};
 use super::tokenizer::common_prefix_length;
 use crate::completion::{Completion, Sink};
 use anyhow::Result;
@@ -66,8 +67,7 @@ pub type F64Logits<'a> = &'a (dyn Fn(&Job) -> Result<Vec<f64>> + Sync);
 
 pub struct Scheduler<'a> {
     pub limits: Limits,
-    /// A token that leads by less than this share of the largest logit's size is a near tie.
-    pub tie_bound: f64,
+    pub tie_bound: TieBound,
     /// Without it, a job that meets a near tie is handed back.
     pub tie_breaker: Option<F64Logits<'a>>,
 }
@@ -198,7 +198,7 @@ impl Scheduler<'_> {
             self.tie_breaker,
         ) {
             (Progress::NearTie, Some(f64_logits)) => {
-                job.advance(&f64_logits(job)?, vocab_size, 0.0)
+                job.advance(&f64_logits(job)?, vocab_size, tie_bounds::NONE)
             }
             (progress, _) => Ok(progress),
         }

@@ -62,7 +62,12 @@ fn t5_errs_by_under_a_fifth_of_the_tie_bound() -> anyhow::Result<()> {
         let logits = model.next_logits(&model.backend, &prompt, &prompt[..3])?;
         let exact = model.next_logits(&model.backend.in_f64(), &prompt, &prompt[..3])?;
         let size = exact.iter().fold(0.0, |size, logit| logit.abs().max(size));
-        assert_close(&exact, &logits, size * tie_bounds::CPU / 5.0, "logits");
+        assert_close(
+            &exact,
+            &logits,
+            tie_bounds::CPU.safe_lead(size) / 5.0,
+            "logits",
+        );
     }
     Ok(())
 }

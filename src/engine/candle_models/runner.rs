@@ -50,7 +50,7 @@ impl Runner {
         let tie_bound = if batch.len() > 1 {
             tie_bounds::CANDLE
         } else {
-            0.0
+            tie_bounds::NONE
         };
         let mut positions = 0..batch[0].prompt.len().min(self.window);
         let mut slots: Vec<_> = batch.into_iter().map(Some).collect();
@@ -106,7 +106,9 @@ impl Runner {
                 logits.extend(self.read(&[&[token]], tokens.len())?);
                 tokens.push(token);
             }
-            if let Progress::Finished(completion) = job.advance(&logits, self.vocab_size, 0.0)? {
+            if let Progress::Finished(completion) =
+                job.advance(&logits, self.vocab_size, tie_bounds::NONE)?
+            {
                 return Ok(completion);
             }
             logits.clear();

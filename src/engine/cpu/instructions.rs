@@ -50,11 +50,6 @@ impl Instructions {
     }
 
     #[cfg(target_arch = "x86_64")]
-    pub(super) fn is_avx2(self) -> bool {
-        self.0 == InstructionSet::Avx2
-    }
-
-    #[cfg(target_arch = "x86_64")]
     pub(super) fn is_avx512(self) -> bool {
         self.0 == InstructionSet::Avx512
     }
@@ -133,7 +128,7 @@ macro_rules! define_tiler {
                         let mut lines = [Lanes::default(); PANELS];
                         for panel in 0..PANELS {
                             lines[panel] = panels[panel].get_unchecked(step).to_f32();
-                            let ahead = step * prefetches[0].bytes_per_step;
+                            let ahead = step.wrapping_mul(prefetches[0].bytes_per_step);
                             prefetch_line(prefetches[panel].start.wrapping_add(ahead));
                         }
                         for row in 0..ROWS {

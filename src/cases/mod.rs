@@ -14,7 +14,9 @@ mod yaml;
 pub use columns::{Cells, Columns, DecimalMark, is_same_cell};
 pub use endpoint::{Api, EndpointCase};
 pub use metric::{Form, Metric, MetricKey, Part};
-pub use model::{AnswerFormat, Gate, Hub, ModelCase, Recording, Source, TableCase};
+#[cfg(feature = "local")]
+pub use model::Hub;
+pub use model::{AnswerFormat, Gate, ModelCase, Recording, Source, TableCase};
 pub use prompt::{AnswerForm, Choice, Prompt, Role};
 pub use property::{Bounds, Family, Kind, Property, PubChem};
 pub use rule::{Rule, Threshold};

@@ -50,7 +50,7 @@ enum Command {
     Show {
         /// Only the tests whose names contain one of these
         filters: Vec<String>,
-        /// Print the prompt and the reply of one test's query: its position, SMILES or name, or `all`
+        /// Print one query's prompt and reply. Give its position, SMILES or name, or `all`
         #[arg(long)]
         query: Option<String>,
     },

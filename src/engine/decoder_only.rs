@@ -1,4 +1,4 @@
-//! Runs requests on the exact decoder: on a GPU or as a draft where that is faster, and else in f32.
+//! Runs requests on the exact decoder: on a GPU or as a draft if that is faster, or else in f32.
 
 use super::candle::CandleBackend;
 use super::checkpoint::Checkpoint;

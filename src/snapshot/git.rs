@@ -80,7 +80,7 @@ pub fn log(models: &[&str], max_count: usize) -> Result<Vec<Commit>> {
     Ok(commits)
 }
 
-/// A commit's field is followed by two for each file: ":MODE MODE OLD_ID NEW_ID STATUS", and a path.
+/// After a commit's field come two for each file: ":MODE MODE OLD_ID NEW_ID STATUS", and a path.
 fn parse_log(log: &str) -> Vec<Commit> {
     let mut commits: Vec<Commit> = Vec::new();
     let mut fields = log.split('\0').map(str::trim_start);

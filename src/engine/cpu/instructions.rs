@@ -135,7 +135,8 @@ macro_rules! define_tiler {
                             let input = $splat(*rows[row].get_unchecked(step));
                             for panel in 0..PANELS {
                                 for vector in 0..VECTORS {
-                                    let weight = $load(lines[panel].0.as_ptr().add(vector * $width));
+                                    let line = lines[panel].0.as_ptr();
+                                    let weight = $load(line.add(vector * $width));
                                     let sum = &mut sums[row][panel][vector];
                                     *sum = $multiply_add(input, weight, *sum);
                                 }

@@ -58,8 +58,8 @@ impl<'a, KvCache> Segment<'a, KvCache> {
         self.start..self.end()
     }
 
-    /// The position of the first of its last `count` tokens. T5's decoder can have more queries than
-    /// its encoder has tokens, and their positions then mean nothing.
+    /// The position of the first of its last `count` tokens. T5's decoder can have more queries
+    /// than its encoder has tokens, and their positions then mean nothing.
     pub fn start_of_last(&self, count: usize) -> usize {
         self.end().saturating_sub(count)
     }

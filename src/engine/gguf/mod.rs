@@ -42,7 +42,8 @@ impl Gguf {
         let architecture = text_of(&content, "general.architecture").unwrap_or_default();
         ensure!(
             ARCHITECTURES.contains(&architecture),
-            "unsupported architecture {architecture:?}: molrecall runs llama, qwen2 and qwen3 from GGUF. {SERVE_IT}"
+            "unsupported architecture {architecture:?}: molrecall runs llama, qwen2 and qwen3 \
+             from GGUF. {SERVE_IT}"
         );
         ensure!(
             number_of(&content, "split.count") <= Some(1),

@@ -54,7 +54,14 @@ impl Gguf {
     /// None for a kind that cannot be rebuilt. The file only names its way of cutting a text into
     /// words, and candle guesses at a name that it does not know.
     pub fn tokenizer(&self) -> Result<Option<String>> {
-        let bytes = |use_regex| json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": use_regex });
+        let bytes = |use_regex| {
+            json!({
+                "type": "ByteLevel",
+                "add_prefix_space": false,
+                "trim_offsets": false,
+                "use_regex": use_regex,
+            })
+        };
         let digits = json!({ "type": "Digits", "individual_digits": true });
         let llama_3_words = json!({
             "type": "Split",

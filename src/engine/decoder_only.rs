@@ -8,7 +8,7 @@ use super::files::ModelFiles;
 use super::job::{Job, JobMaker};
 use super::scheduler::{Limits, Network, Scheduler};
 use super::tokenizer::Tokenizer;
-use super::{Options, drafting, memory, tie_bounds};
+use super::{Options, drafting, tie_bounds};
 use crate::completion::{Request, Sink};
 use anyhow::Result;
 
@@ -24,9 +24,7 @@ impl DecoderOnly {
     pub fn load(files: &ModelFiles, options: &Options) -> Result<Self> {
         let config = Config::read(files)?;
         let checkpoint = Checkpoint::open(files)?;
-        let parameter_count = checkpoint.parameter_count();
-        let limits = Limits::new(&config.attention, parameter_count, options.batch_tokens);
-        memory::ensure_fits(checkpoint.total_bytes() + limits.kv_cache_bytes)?;
+        let limits = Limits::for_model(&checkpoint, &config.attention, options.batch_tokens)?;
         let load_on = |device| Decoder::load(CandleBackend::new(device), &config, &checkpoint);
         let on_device = options.device.as_ref().map(load_on).transpose()?;
         let on_cpu = Decoder::load(CpuBackend::new(options.instructions), &config, &checkpoint)?;

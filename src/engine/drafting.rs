@@ -47,7 +47,7 @@ pub fn plan<'a>(
         return Ok(None);
     };
 
-    let bound = typical_error(decoder, backend, sample)? * BOUND_PER_ERROR;
+    let bound = typical_error(decoder, backend, &sample[..CHECKED_TOKENS])? * BOUND_PER_ERROR;
     Ok((bound <= MAX_BOUND).then(|| Draft {
         jobs: jobs.extract_if(.., |job| is_worth_drafting(job)).collect(),
         tie_bound: TieBound {
@@ -66,11 +66,9 @@ fn longest_shared_prefix(prompt: &Vec<u32>, sorted: &[Vec<u32>]) -> usize {
 }
 
 /// The root mean square of the draft's errors in the logits.
-fn typical_error(decoder: &Decoder<CpuBackend>, draft: &CpuBackend, prompt: &[u32]) -> Result<f64> {
-    let tokens = &prompt[..prompt.len().min(CHECKED_TOKENS)];
-    let row_count = tokens.len().min(CHECKED_LOGIT_ROWS);
-    let exact = decoder.last_logits(&decoder.backend, tokens, row_count)?;
-    let drafted = decoder.last_logits(draft, tokens, row_count)?;
+fn typical_error(decoder: &Decoder<CpuBackend>, draft: &CpuBackend, tokens: &[u32]) -> Result<f64> {
+    let exact = decoder.last_logits(&decoder.backend, tokens, CHECKED_LOGIT_ROWS)?;
+    let drafted = decoder.last_logits(draft, tokens, CHECKED_LOGIT_ROWS)?;
 
     let vocab_size = decoder.config.vocab_size;
     let of_row = |(exact, drafted): (&[f32], &[f32])| {

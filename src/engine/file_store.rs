@@ -6,6 +6,8 @@ use crate::support::text;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value as Json;
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 /// Where a model's files are.
@@ -161,4 +163,12 @@ fn shard_names(index_path: &Path) -> Result<BTreeSet<String>> {
         index_path.display()
     );
     Ok(names)
+}
+
+pub fn read_part(path: &Path, offset: u64, byte_count: usize) -> Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let mut bytes = vec![0; byte_count];
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
 }

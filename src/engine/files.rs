@@ -200,11 +200,11 @@ impl ModelFiles {
 
     /// The digest of the contents of every file that can change a completion.
     pub fn digest(&self) -> Result<String> {
-        // Git may check text files out with either line ending.
-        let of_text = |name: &str, text: &str| digest::of(&(name, text.replace("\r\n", "\n")));
         let mut parts = Vec::new();
         for (name, path) in &self.settings {
-            parts.push(of_text(name, &text::read(path)?));
+            // Git may check text files out with either line ending.
+            let text = text::read(path)?.replace("\r\n", "\n");
+            parts.push(digest::of(&(name, text)));
         }
         for path in &self.weights {
             parts.push(digest::of_file(path)?);

@@ -1,7 +1,7 @@
 //! PEFT's LoRA adapters, which are added to their base model's weights as those are read.
 
 use super::file_store::read_json;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 use regex::Regex;
@@ -71,12 +71,6 @@ impl Settings {
     }
 
     fn parse(json: &Json) -> Result<Self> {
-        let refuse = |what: String| {
-            bail!(
-                "molrecall applies only plain LoRA, and this adapter has {what}. Merge it with \
-                 PEFT's `merge_and_unload`, and save the result in a new folder"
-            )
-        };
         for (key, value) in json.as_object().into_iter().flatten() {
             let is_set = !matches!(value, Json::Null | Json::Bool(false))
                 && *value != Json::Array(Vec::new());
@@ -88,9 +82,11 @@ impl Settings {
                 "use_rslora" => false,
                 key => is_set && (key.starts_with("use_") || UNSUPPORTED_KEYS.contains(&key)),
             };
-            if is_unsupported {
-                return refuse(format!("{key}: {value}"));
-            }
+            ensure!(
+                !is_unsupported,
+                "molrecall applies only plain LoRA, and this adapter has {key}: {value}. Merge it \
+                 with PEFT's `merge_and_unload`, and save the result in a new folder"
+            );
         }
         Ok(Self::deserialize(json)?)
     }

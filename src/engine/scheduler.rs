@@ -4,6 +4,7 @@
 //! and copies that part of its KV cache. A step holds the next few tokens of each running sequence,
 //! and as many new prompts as fit. A reply that outgrows its KV cache waits for a larger one.
 
+use super::checkpoint::Checkpoint;
 use super::decoder::{AttentionConfig, Segment};
 use super::generation::Progress;
 use super::job::Job;
@@ -22,18 +23,25 @@ const MIN_KV_CACHE_BYTES: u64 = 600 << 20;
 pub struct Limits {
     batch_tokens: usize,
     /// The memory that the running sequences' KV caches may take together.
-    pub kv_cache_bytes: u64,
+    kv_cache_bytes: u64,
     kv_bytes_per_token: u64,
 }
 
 impl Limits {
-    pub fn new(attention: &AttentionConfig, parameter_count: u64, batch_tokens: usize) -> Self {
-        let f32_bytes = parameter_count * size_of::<f32>() as u64;
-        Self {
+    /// Refuses a model whose weights and KV caches do not fit in memory.
+    pub fn for_model(
+        checkpoint: &Checkpoint,
+        attention: &AttentionConfig,
+        batch_tokens: usize,
+    ) -> Result<Self> {
+        let f32_bytes = checkpoint.parameter_count() * size_of::<f32>() as u64;
+        let kv_cache_bytes = (f32_bytes / 5).max(MIN_KV_CACHE_BYTES);
+        memory::ensure_fits(checkpoint.total_bytes() + kv_cache_bytes)?;
+        Ok(Self {
             batch_tokens,
-            kv_cache_bytes: (f32_bytes / 5).max(MIN_KV_CACHE_BYTES),
+            kv_cache_bytes,
             kv_bytes_per_token: attention.kv_bytes_per_token(),
-        }
+        })
     }
 
     fn kv_cache_tokens(&self) -> usize {

@@ -1,5 +1,6 @@
 //! Reads one tensor at a time from a safetensors, PyTorch or GGUF file.
 
+use super::file_store::read_part;
 use super::gguf::{Gguf, GgufTensor};
 use super::quantized::QuantizedMatrix;
 use anyhow::{Context, Result, ensure};
@@ -7,7 +8,7 @@ use candle_core::pickle::PthTensors;
 use candle_core::{DType, Device, Tensor};
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -57,19 +58,19 @@ impl StoredTensor {
     pub fn read_quantized(&self, shape: [usize; 2]) -> Result<Option<QuantizedMatrix>> {
         match &self.storage {
             Storage::Gguf(tensor) if tensor.is_quantized() && self.shape == shape => {
-                let in_file = || format!("{}: cannot read {}", self.path.display(), self.name);
-                tensor
-                    .read_quantized(&self.path)
-                    .map(Some)
-                    .with_context(in_file)
+                let matrix = tensor.read_quantized(&self.path);
+                matrix.map(Some).with_context(|| self.cannot_read())
             }
             _ => Ok(None),
         }
     }
 
     pub fn read(&self) -> Result<Tensor> {
-        self.read_values()
-            .with_context(|| format!("{}: cannot read {}", self.path.display(), self.name))
+        self.read_values().with_context(|| self.cannot_read())
+    }
+
+    fn cannot_read(&self) -> String {
+        format!("{}: cannot read {}", self.path.display(), self.name)
     }
 
     fn read_values(&self) -> Result<Tensor> {
@@ -83,10 +84,7 @@ impl StoredTensor {
             Storage::Pickle(archive) => archive.get(&self.name)?.context("it has no data"),
             // Reading rather than mapping the file keeps only one copy of the weights resident.
             Storage::Safetensors { offset } => {
-                let mut file = File::open(&self.path)?;
-                let mut bytes = vec![0; self.bytes()];
-                file.seek(SeekFrom::Start(*offset))?;
-                file.read_exact(&mut bytes)?;
+                let bytes = read_part(&self.path, *offset, self.bytes())?;
                 Ok(Tensor::from_raw_buffer(
                     &bytes,
                     self.dtype,

@@ -22,14 +22,13 @@ const ALL_QUERIES: &str = "all";
 pub fn print(root: &Path, filters: &[String], wanted: &str) -> Result<()> {
     let project = Project::load(root)?;
     let catalogue = Catalogue::of(&project)?;
-    let store = Store::of_project(root);
     let test = only_test(&catalogue, filters)?;
     let plan = Plan::new(&project, &[test]);
     let question_sets = plan.question_sets_of(test.model);
     let question_set = question_sets[&test.name]
         .as_ref()
         .map_err(|error| anyhow!("{error}"))?;
-    let mut entries = replies_to(question_set, &test.name, root, &store)?.into_iter();
+    let mut entries = replies_to(question_set, &test.name, root)?.into_iter();
 
     let mut text = String::new();
     for (position, question) in (1..).zip(&question_set.questions) {
@@ -72,15 +71,10 @@ fn only_test<'t, 'a>(catalogue: &'t Catalogue<'a>, filters: &[String]) -> Result
 }
 
 /// Those of the latest snapshot, whole if this machine has them.
-fn replies_to(
-    question_set: &QuestionSet,
-    name: &TestName,
-    root: &Path,
-    store: &Store,
-) -> Result<Vec<Entry>> {
+fn replies_to(question_set: &QuestionSet, name: &TestName, root: &Path) -> Result<Vec<Entry>> {
     let digest = question_set.digest();
     let transcript = transcript::load(root, name).filter(|own| own.questions_digest == digest);
-    let snapshot = match store.latest_of(name)? {
+    let snapshot = match Store::of_project(root).latest_of(name)? {
         Some(Snapshot::Test(test)) => Some(test),
         _ => None,
     };

@@ -6,7 +6,7 @@
 use super::{CausalLm, MAX_CONTEXT_LENGTH};
 use crate::engine::checkpoint::Checkpoint;
 use crate::engine::decoder::check_sizes;
-use crate::engine::decoder::rope::{rope_parameters, rope_theta, rope_type};
+use crate::engine::decoder::rope::{DEFAULT_THETA, rope_parameters, rope_theta, rope_type};
 use crate::engine::input_limits::InputLimits;
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::{DType, Device, Tensor};
@@ -69,7 +69,7 @@ impl Config {
         check_sizes(&SIZE_KEYS.map(|key| (key, config.size(key))))?;
         config.json["eos_token_id"] = Json::Null;
         config.json["rope_scaling"] = Json::Null;
-        config.json["rope_theta"] = rope_theta(original).unwrap_or(10_000.0).into();
+        config.json["rope_theta"] = rope_theta(original).unwrap_or(DEFAULT_THETA).into();
         config.limit_context(MAX_CONTEXT_LENGTH);
 
         match (family, rope_type(rope_parameters(original))) {

@@ -10,6 +10,7 @@ use super::MIN_ROWS_PER_TASK;
 use super::activations::Activations;
 use super::draft_instructions::DraftInstructions;
 use super::instructions::{Kernel, Tiler};
+use super::math::ROUNDER;
 use super::matmul::{BlockOutput, MAX_BLOCK_PANELS, by_blocks};
 use super::packed::PackedMatrix;
 use super::panels::Panels;
@@ -111,8 +112,6 @@ fn larger(first: f32, second: f32) -> f32 {
 /// Both values, rounded to integers, as the halves of one word.
 #[inline(always)]
 fn pair(low: f32, high: f32, inverse_scale: f32) -> f32 {
-    // Adding this rounds to a whole number, which lands in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
     let low = low.mul_add(inverse_scale, ROUNDER).to_bits();
     let high = high.mul_add(inverse_scale, ROUNDER).to_bits();
     f32::from_bits((low & 0xffff) | (high << 16))

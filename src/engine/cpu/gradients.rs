@@ -1,6 +1,7 @@
 //! The gradients of the back end's operations, for training. Their sums have a fixed order too.
 
 use super::instructions::{Kernel, Tiler};
+use super::rowwise::{normalise, subtracted_mean};
 use super::{Activations, CpuBackend, PackedMatrix, for_each_row, math, matmul};
 use crate::engine::decoder::{Activation, Norm};
 
@@ -106,26 +107,12 @@ impl Kernel for NormKernel<'_> {
             norm,
             gradients,
         } = self;
-        let size = norm.size as f32;
-        let mean_of = |values: &[f32]| {
-            if norm.subtracts_mean {
-                math::sum(values, |x| x) / size
-            } else {
-                0.0
-            }
-        };
         let mut normed = vec![0.0; norm.size];
         for (input, gradient) in input
             .chunks(norm.size)
             .zip(gradients.input.chunks_mut(norm.size))
         {
-            let mean = mean_of(input);
-            let variance = math::sum(input, |x| (x - mean) * (x - mean)) / size;
-            let scale = 1.0 / (variance + norm.epsilon).sqrt();
-            for (slot, x) in normed.iter_mut().zip(input) {
-                *slot = (x - mean) * scale;
-            }
-
+            let scale = normalise(input, norm, &mut normed);
             math::add_to(&mut gradients.bias, gradient);
             for ((total, gradient), normed) in
                 gradients.weight.iter_mut().zip(&*gradient).zip(&normed)
@@ -136,8 +123,8 @@ impl Kernel for NormKernel<'_> {
                 math::multiply_by(gradient, weight);
             }
             // The norm undoes any shift of its input, and any stretch.
-            let shift = mean_of(gradient);
-            let stretch = math::dot(gradient, &normed) / size;
+            let shift = subtracted_mean(gradient, norm);
+            let stretch = math::dot(gradient, &normed) / norm.size as f32;
             for (gradient, normed) in gradient.iter_mut().zip(&normed) {
                 *gradient = (*gradient - shift - normed * stretch) * scale;
             }

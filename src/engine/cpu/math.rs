@@ -3,6 +3,8 @@
 use super::tile::LANES;
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E};
 
+/// Adding this rounds to a whole number, which lands in the low bits.
+pub const ROUNDER: f32 = 12_582_912.0;
 const GELU_SCALE: f32 = 1.595_769_2;
 const GELU_CUBIC: f32 = 0.044_715;
 
@@ -18,8 +20,6 @@ fn polynomial<const N: usize>(x: f32, highest_first: [f32; N]) -> f32 {
 /// Flushes to zero below e^-60, which keeps slow subnormal numbers out of later products.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    // Adding this rounds to a whole number, which lands in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
     // ln 2 in two parts, so that the product with the first is exact.
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = -2.121_944_4e-4;

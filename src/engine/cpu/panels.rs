@@ -1,7 +1,7 @@
 //! Weights, laid out for the tile kernel in the checkpoint's own precision.
 
 use super::activations::Activations;
-use super::tile::{LANES, Lanes, NextWeights};
+use super::tile::{LANES, Lanes, NextWeights, bf16_to_f32};
 use anyhow::Result;
 use candle_core::{DType, Tensor, WithDType};
 use half::{bf16, f16};
@@ -139,7 +139,7 @@ impl Panels {
                     // One flat loop vectorises best.
                     let converted: &mut [f32] = bytemuck::cast_slice_mut(converted);
                     for (slot, value) in converted.iter_mut().zip(lines[first..].as_flattened()) {
-                        *slot = f32::from_bits(u32::from(value.to_bits()) << 16);
+                        *slot = bf16_to_f32(*value);
                     }
                 }
             }

@@ -20,23 +20,35 @@ impl Kernel for NormKernel<'_> {
             output,
             norm,
         } = self;
-        let width = input.len() as f32;
-        let mean = if norm.subtracts_mean {
-            math::sum(input, |x| x) / width
-        } else {
-            0.0
-        };
-        let variance = math::sum(input, |x| (x - mean) * (x - mean)) / width;
-        let scale = 1.0 / (variance + norm.epsilon).sqrt();
-        for (slot, x) in output.iter_mut().zip(input) {
-            *slot = (x - mean) * scale;
-        }
+        normalise(input, norm, output);
         if let Some(weight) = &norm.weight {
             math::multiply_by(output, weight);
         }
         if let Some(bias) = &norm.bias {
             math::add_to(output, bias);
         }
+    }
+}
+
+/// A norm without its weight and bias. Returns the factor by which it scaled the row.
+#[inline(always)]
+pub fn normalise(input: &[f32], norm: &Norm<Vec<f32>>, output: &mut [f32]) -> f32 {
+    let mean = subtracted_mean(input, norm);
+    let variance = math::sum(input, |x| (x - mean) * (x - mean)) / input.len() as f32;
+    let scale = 1.0 / (variance + norm.epsilon).sqrt();
+    for (slot, x) in output.iter_mut().zip(input) {
+        *slot = (x - mean) * scale;
+    }
+    scale
+}
+
+/// Zero for an RMS norm.
+#[inline(always)]
+pub fn subtracted_mean(row: &[f32], norm: &Norm<Vec<f32>>) -> f32 {
+    if norm.subtracts_mean {
+        math::sum(row, |x| x) / row.len() as f32
+    } else {
+        0.0
     }
 }
 

@@ -34,10 +34,16 @@ impl Line for [bf16; LANES] {
     fn to_f32(&self) -> Lanes {
         let mut lanes = Lanes::default();
         for (slot, value) in lanes.0.iter_mut().zip(self) {
-            *slot = f32::from_bits(u32::from(value.to_bits()) << 16);
+            *slot = bf16_to_f32(*value);
         }
         lanes
     }
+}
+
+/// `bf16::to_f32` would add a test for NaN.
+#[inline(always)]
+pub fn bf16_to_f32(value: bf16) -> f32 {
+    f32::from_bits(u32::from(value.to_bits()) << 16)
 }
 
 /// Where a product's results go.

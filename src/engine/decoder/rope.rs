@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value as Json;
 use std::f64::consts::TAU;
 
-const DEFAULT_THETA: f64 = 10_000.0;
+pub const DEFAULT_THETA: f64 = 10_000.0;
 
 #[derive(Clone, Debug)]
 pub struct Rope {

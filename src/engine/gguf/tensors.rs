@@ -1,14 +1,13 @@
 //! The tensors of a GGUF file, under the names and in the order that transformers has.
 
 use super::{Gguf, ROPE_FACTORS, SERVE_IT};
+use crate::engine::file_store::read_part;
 use crate::engine::quantized::QuantizedMatrix;
 use anyhow::{Context, Result, ensure};
 use candle_core::quantized::GgmlDType;
 use candle_core::quantized::gguf_file::TensorInfo;
 use candle_core::{DType, Device, Tensor};
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 #[derive(Clone)]
@@ -158,10 +157,7 @@ impl GgufTensor {
     }
 
     fn read_bytes(&self, path: &Path) -> Result<Vec<u8>> {
-        let mut file = File::open(path)?;
-        let mut bytes = vec![0; self.byte_count];
-        file.seek(SeekFrom::Start(self.offset))?;
-        file.read_exact(&mut bytes)?;
+        let bytes = read_part(path, self.offset, self.byte_count)?;
         let (Some(heads), &[rows, _]) = (self.interleaved_heads, &self.shape[..]) else {
             return Ok(bytes);
         };

@@ -14,7 +14,7 @@ use super::input_limits::InputLimits;
 use super::job::{Job, JobMaker};
 use super::scheduler::{Limits, Network, Scheduler};
 use super::tokenizer::Tokenizer;
-use super::{Options, memory, tie_bounds};
+use super::{Options, tie_bounds};
 use crate::completion::{Request, Sink};
 use anyhow::Result;
 use network::{OnCpu, T5Cache, T5Network};
@@ -31,13 +31,8 @@ impl T5 {
     pub fn load(files: &ModelFiles, options: &Options) -> Result<Self> {
         let config = Config::read(files)?;
         let checkpoint = Checkpoint::open(files)?;
-        let parameter_count = checkpoint.parameter_count();
-        let limits = Limits::new(
-            &config.cross_attention(),
-            parameter_count,
-            options.batch_tokens,
-        );
-        memory::ensure_fits(checkpoint.total_bytes() + limits.kv_cache_bytes)?;
+        let limits =
+            Limits::for_model(&checkpoint, &config.cross_attention(), options.batch_tokens)?;
         let loader = Loader {
             config: &config,
             checkpoint: &checkpoint,

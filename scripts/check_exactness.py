@@ -11,13 +11,12 @@ from with_transformers import Transformers
 
 CONTINUATIONS = [" 123.5", " 127.2", " -7", " 4.85e-8"]
 MAX_LIKELIHOOD_ERROR = 1e-3
-DECODER_TYPES = {"opt", "llama", "mistral", "qwen2", "qwen3"}
 
 
 def print_logit_errors(path: Path, sequences: list[list[int]]) -> None:
     """Against f64, in the terms of the bounds under which a choice is made again."""
     results = measure("logits", path, data=sequences)
-    for precision in ["f32", "draft"]:
+    for precision in ["f32", "draft", "gpu"]:
         margins, shares = [], []
         for result in (one for one in results if one[precision]):
             exact = result["f64"]
@@ -43,8 +42,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="the name of a file in cases/models, or a model's folder or GGUF file")
     parser.add_argument("--prompts", type=int, default=100)
+    parser.add_argument("--features", default="", help="of the build to check, such as cuda")
     arguments = parser.parse_args()
-    subprocess.run(["cargo", "build", "--quiet", "--locked", "--bins", "--examples"], cwd=ROOT, check=True)
+    build = ["cargo", "build", "--quiet", "--locked", "--bins", "--examples", "--features", arguments.features]
+    subprocess.run(build, cwd=ROOT, check=True)
     path, requests = model_path(arguments.model), measure("prompts", "full", arguments.prompts)
 
     texts = measure("complete", path, data=requests)["texts"]
@@ -52,7 +53,7 @@ def main() -> None:
     few, expected = [requests[at] for at in order], [texts[at] for at in order]
     tokens = measure("tokens", path, data=requests)
     config = path / "config.json"
-    if path.is_file() or (config.exists() and json.loads(config.read_text())["model_type"] in DECODER_TYPES):
+    if path.is_file() or (config.exists() and json.loads(config.read_text())["model_type"] != "t5"):
         print_logit_errors(path, [tokens[at] for at in order])
     alone = measure("complete", path, "--batch-tokens", 1, "--no-draft", data=few, threads=1)["texts"]
 

@@ -37,18 +37,23 @@ CHECKPOINTS: dict[str, tuple[str, dict[str, Any], str]] = {
 }
 GEMMA = LLAMA | {"head_dim": 8, "query_pre_attn_scalar": 13, "final_logit_softcapping": 3.0}
 GEMMA3 = {"sliding_window": 9, "num_hidden_layers": 3, "sliding_window_pattern": 3}
+UNEVEN = {"layer_types": ["full_attention", "full_attention", "sliding_attention"]}
+GEMMA3_4B = {"rope_scaling": {"rope_type": "linear", "factor": 8.0}}
+VISION = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+VISION |= {"image_size": 4, "patch_size": 2, "vision_use_head": False}
 LONG_ROPE = {"rope_type": "longrope", "rope_theta": 500.0, "short_factor": [1.1, 2.3], "long_factor": [4.0, 9.0]}
 PHI4 = {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 64, "partial_rotary_factor": 0.7}
 MORE_CHECKPOINTS: dict[str, tuple[str, dict[str, Any], str]] = {
     "qwen3": ("qwen3", LLAMA | {"head_dim": 8, "tie_word_embeddings": True}, "bf16"),
-    "gemma2": ("gemma2", GEMMA | {"attn_logit_softcapping": 2.0, "sliding_window": 64}, "bf16"),
+    "gemma2": ("gemma2", GEMMA | {"attn_logit_softcapping": 2.0, "sliding_window": 9}, "bf16"),
     "gemma3": ("gemma3_text", GEMMA | GEMMA3 | {"num_key_value_heads": 1}, "bf16"),
-    "gemma3-two-heads": ("gemma3_text", GEMMA | GEMMA3, "bf16"),
+    "gemma3-uneven": ("gemma3_text", GEMMA | GEMMA3 | UNEVEN, "bf16"),
     "phi3": ("phi3", LLAMA, "bf16"),
     "phi3-longrope": ("phi3", LLAMA | PHI4 | {"tie_word_embeddings": True}, "bf16"),
     "olmo2": ("olmo2", LLAMA, "bf16"),
 }
 PATTERNS = {"rank_pattern": {"k_proj": 2}, "alpha_pattern": {"1.mlp.up_proj": 3}, "use_rslora": True}
+WHOLE_NAME = "model.language_model.layers.1.self_attn.q_proj"
 # Each one's base, and its settings. The base `llama` ties its embedding and its head.
 ADAPTERS: dict[str, tuple[str, dict[str, Any]]] = {
     "lora": ("llama", {"target_modules": ["q_proj", "v_proj"]}),
@@ -155,9 +160,20 @@ def write_checkpoint(name: str, kind: str, settings: dict[str, Any], layout: str
     config.save_pretrained(OUT / name)
     write_weights(model, OUT / name, layout.split())
     expected = {"logits": model(torch.tensor([TOKENS])).logits[0].detach()}
-    if name in ("opt", "llama", "qwen3"):
+    if name in ("opt", "llama", "qwen3", "olmo2"):
         expected |= training(model)
     save_file(expected, OUT / name / "expected.safetensors")
+
+
+def write_gemma3_with_images(name: str) -> None:
+    """As Gemma 3 is published from 4B up."""
+    text = SHARED | GEMMA | GEMMA3 | GEMMA3_4B
+    config = transformers.AutoConfig.for_model("gemma3", text_config=text, vision_config=VISION, mm_tokens_per_image=4)
+    model = transformers.AutoModelForCausalLM.from_config(config)
+    randomise(model)
+    model.bfloat16().save_pretrained(OUT / name)
+    model = transformers.AutoModelForCausalLM.from_pretrained(OUT / name, dtype=torch.float32)
+    save_file({"logits": model(torch.tensor([TOKENS])).logits[0].detach()}, OUT / name / "expected.safetensors")
 
 
 def write_adapter(name: str, base: str, settings: dict[str, Any]) -> None:
@@ -225,6 +241,9 @@ def main() -> None:
         write_checkpoint(name, *details)
     for name, (base, settings) in ADAPTERS.items():
         write_adapter(name, base, settings)
+    write_gemma3_with_images("gemma3-images")
+    write_adapter("lora-images", "gemma3-images", {"target_modules": ["q_proj"], "alpha_pattern": {WHOLE_NAME: 9}})
+    write_adapter("lora-phi3", "phi3", {"target_modules": ["qkv_proj", "gate_up_proj"]})
     for kind in ["llama", "qwen2", "qwen3"]:
         write_gguf_of(kind)
     trained = {repo: {"revision": at, "texts": greedy_texts(repo, at)} for repo, at in TRAINED.items()}

@@ -34,6 +34,9 @@ class Transformers:
         self.is_t5 = (folder / "config.json").exists() and '"t5"' in (folder / "config.json").read_text()
         loader = transformers.AutoModelForSeq2SeqLM if self.is_t5 else transformers.AutoModelForCausalLM
         self.model: Any = loader.from_pretrained(folder, dtype=dtype, **options)
+        if dtype == "float64" and self.model.config.model_type == "gemma2":
+            # Only eager attention applies Gemma 2's cap on the scores.
+            self.model.set_attn_implementation("eager")
         self.batch = batch
         has_marker = GALACTICA_MARKER in self.tokenizer.backend_tokenizer.to_str()
         self.split: Callable[[str], str] = galai_splitting() if has_marker else str

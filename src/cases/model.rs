@@ -44,8 +44,8 @@ pub struct ModelCase {
     /// When false, the model's tests are listed as ignored.
     #[serde(default = "super::default_true")]
     pub default: bool,
-    /// By default `exact`, or `significant` for a local model whose answers can depend on the CPU.
-    pub gate: Option<Gate>,
+    #[serde(default)]
+    pub gate: Gate,
 }
 
 /// What a test does about a result that differs from its snapshot.

@@ -1,6 +1,8 @@
 //! The back end on candle's tensors, in f32, for GPUs.
 
-use super::decoder::{Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment};
+use super::decoder::{
+    Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Rescaling, Segment,
+};
 use anyhow::{Result, ensure};
 use candle_core::{D, DType, Device, Tensor};
 
@@ -23,13 +25,19 @@ impl CandleBackend {
 
     /// All sequences' keys stand side by side. A query may see the earlier ones of its own
     /// sequence.
-    fn causal_mask(&self, attending: &[(&Segment<KvCache>, usize)]) -> Result<Tensor> {
+    fn causal_mask(
+        &self,
+        config: &AttentionConfig,
+        layer: usize,
+        attending: &[(&Segment<KvCache>, usize)],
+    ) -> Result<Tensor> {
         let key_count: usize = attending.iter().map(|(segment, _)| segment.end()).sum();
         let mut mask = Vec::new();
         let mut first_key = 0;
         for (segment, query_count) in attending {
             for position in segment.end() - query_count..segment.end() {
-                let visible = first_key..=first_key + position;
+                let own = config.visible_keys(layer, position, segment.end());
+                let visible = first_key + own.start..first_key + own.end;
                 mask.extend(
                     (0..key_count).map(|key| if visible.contains(&key) { 0.0 } else { MASKED }),
                 );
@@ -84,6 +92,17 @@ impl Backend for CandleBackend {
         Ok(input.index_select(&Tensor::new(rows, &self.device)?, 0)?)
     }
 
+    fn add(&self, input: Tensor, residual: Tensor) -> Result<Tensor> {
+        Ok((residual + input)?)
+    }
+
+    fn rescale(&self, input: Tensor, rescaling: Rescaling) -> Result<Tensor> {
+        Ok(match rescaling {
+            Rescaling::Times(factor) => (input * factor)?,
+            Rescaling::SoftCap(cap) => ((input / cap)?.tanh()? * cap)?,
+        })
+    }
+
     fn norm(&self, input: &Tensor, norm: &Norm<Tensor>) -> Result<Tensor> {
         let mut output = input.reshape(((), norm.size))?;
         if norm.subtracts_mean {
@@ -132,9 +151,9 @@ impl Backend for CandleBackend {
         })
     }
 
-    fn rope(&self, input: Tensor, cos_sin: &Tensor) -> Result<Tensor> {
-        let (rows, head_dim) = cos_sin.dims2()?;
-        let half = head_dim / 2;
+    fn rope(&self, input: Tensor, head_dim: usize, cos_sin: &Tensor) -> Result<Tensor> {
+        let (rows, rotated_dims) = cos_sin.dims2()?;
+        let half = rotated_dims / 2;
         let heads = input.reshape((rows, (), head_dim))?;
         let x = heads.narrow(2, 0, half)?;
         let y = heads.narrow(2, half, half)?;
@@ -142,7 +161,8 @@ impl Backend for CandleBackend {
         let sin = cos_sin.unsqueeze(1)?.narrow(2, half, half)?;
         let rotated_x = (x.broadcast_mul(&cos)? - y.broadcast_mul(&sin)?)?;
         let rotated_y = (y.broadcast_mul(&cos)? + x.broadcast_mul(&sin)?)?;
-        Ok(Tensor::cat(&[rotated_x, rotated_y], 2)?.reshape(input.shape())?)
+        let rest = heads.narrow(2, rotated_dims, head_dim - rotated_dims)?;
+        Ok(Tensor::cat(&[rotated_x, rotated_y, rest], 2)?.reshape(input.shape())?)
     }
 
     fn append_kv(
@@ -208,12 +228,15 @@ impl Backend for CandleBackend {
         let values = by_head(Tensor::cat(&values, 0)?)?;
 
         // The query heads that share a key head run as one matrix.
-        let scaled_queries = by_head((queries / config.score_divisor())?)?;
-        let scores = scaled_queries
+        let scaled_queries = by_head((queries / config.score_divisor)?)?;
+        let mut scores = scaled_queries
             .reshape((num_kv_heads, (), head_dim))?
             .matmul(&keys.t()?)?
-            .reshape((num_heads, rows, ()))?
-            .broadcast_add(&self.causal_mask(&attending)?)?;
+            .reshape((num_heads, rows, ()))?;
+        if let Some(cap) = config.score_cap {
+            scores = self.rescale(scores, Rescaling::SoftCap(cap))?;
+        }
+        let scores = scores.broadcast_add(&self.causal_mask(config, layer, &attending)?)?;
         let maxima = scores.max_keepdim(D::Minus1)?;
         let numerators = scores.broadcast_sub(&maxima)?.exp()?;
         let output = numerators

@@ -10,6 +10,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 const LM_HEAD: &str = "lm_head.weight";
+/// Where transformers 4 and 5 keep the language model of one that also reads images.
+const LANGUAGE_MODEL_PREFIXES: [(&str, &str); 2] =
+    [("language_model.", ""), ("model.language_model.", "model.")];
+const IMAGE_PREFIXES: [&str; 2] = ["vision_tower.", "multi_modal_projector."];
 
 pub struct Checkpoint {
     tensors: BTreeMap<String, StoredTensor>,
@@ -21,8 +25,26 @@ pub struct Checkpoint {
 struct Adapter {
     settings: lora::Settings,
     /// By the stored name of the weight that they update.
-    factors: BTreeMap<String, BTreeMap<Part, StoredTensor>>,
+    updates: BTreeMap<String, Update>,
     path: PathBuf,
+}
+
+#[derive(Default)]
+struct Update {
+    /// The adapter's own name for the weight, which its patterns refer to.
+    target: String,
+    factors: BTreeMap<Part, StoredTensor>,
+}
+
+/// A tensor's name in the language model alone. None for one that only images need.
+fn language_model_name(name: &str) -> Option<String> {
+    let is_under = |prefix| name.trim_start_matches("model.").starts_with(prefix);
+    if IMAGE_PREFIXES.into_iter().any(is_under) {
+        return None;
+    }
+    let rename = |(old, new)| Some(format!("{new}{}", name.strip_prefix(old)?));
+    let renamed = LANGUAGE_MODEL_PREFIXES.into_iter().find_map(rename);
+    Some(renamed.unwrap_or_else(|| name.into()))
 }
 
 impl Checkpoint {
@@ -39,7 +61,10 @@ impl Checkpoint {
             } else {
                 stored_tensor::list
             };
-            checkpoint.tensors.extend(list(path)?);
+            for (name, stored) in list(path)? {
+                let entry = language_model_name(&name).map(|name| (name, stored));
+                checkpoint.tensors.extend(entry);
+            }
             checkpoint.folder = path.with_file_name("");
         }
 
@@ -72,33 +97,37 @@ impl Checkpoint {
         let settings = lora::Settings::read(&files.config)?;
         let mut parts = Vec::new();
         for (name, stored) in stored_tensor::list(&files.weights)? {
-            parts.push((lora::target_of(&name)?, stored));
+            let (target, part) = lora::target_of(&name)?;
+            parts.extend(language_model_name(&target).map(|name| (name, target, part, stored)));
         }
-        ensure!(!parts.is_empty(), "the adapter has no weights");
+        ensure!(!parts.is_empty(), "the adapter has no weights for text");
 
         // PEFT adapts a tied table in one of its two uses, and leaves the other as it was.
         let is_table = |name: &str| name == LM_HEAD || Some(name) == tied_table;
-        if parts.iter().any(|((name, _), _)| is_table(name))
+        if parts.iter().any(|(name, ..)| is_table(name))
             && let Some((_, table)) = tied_table.and_then(|name| self.find(name))
         {
             let table = table.clone();
             self.tensors.entry(LM_HEAD.into()).or_insert(table);
         }
 
-        let mut factors = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for ((name, part), stored) in parts {
+        let mut updates = BTreeMap::<_, Update>::new();
+        for (name, target, part, stored) in parts {
             let (name, _) = self
                 .find(&name)
-                .with_context(|| format!("it adapts {name}, which the base model lacks"))?;
+                .with_context(|| format!("it adapts {target}, which the base model lacks"))?;
             let name = name.clone();
-            match part {
-                Part::Replacement => self.tensors.insert(name, stored),
-                _ => factors.entry(name).or_default().insert(part, stored),
-            };
+            if part == Part::Replacement {
+                self.tensors.insert(name, stored);
+            } else {
+                let update = updates.entry(name).or_default();
+                update.target = target;
+                update.factors.insert(part, stored);
+            }
         }
         self.adapter = Some(Adapter {
             settings,
-            factors,
+            updates,
             path: files.weights.clone(),
         });
         Ok(())
@@ -112,7 +141,7 @@ impl Checkpoint {
     /// In memory, where an adapted weight is f32.
     pub fn total_bytes(&self) -> u64 {
         let bytes = |(name, stored): (&String, &StoredTensor)| match &self.adapter {
-            Some(adapter) if adapter.factors.contains_key(name) => {
+            Some(adapter) if adapter.updates.contains_key(name) => {
                 stored.element_count() * size_of::<f32>()
             }
             _ => stored.bytes(),
@@ -141,7 +170,7 @@ impl Checkpoint {
         let tensor = stored.read()?;
         match &self.adapter {
             Some(adapter) => adapter
-                .apply(name, stored_name, tensor)
+                .apply(stored_name, tensor)
                 .with_context(|| format!("{}: cannot adapt {name}", adapter.path.display())),
             None => Ok(tensor),
         }
@@ -178,8 +207,8 @@ impl Checkpoint {
 }
 
 impl Adapter {
-    fn apply(&self, name: &str, stored_name: &str, weight: Tensor) -> Result<Tensor> {
-        let Some(factors) = self.factors.get(stored_name) else {
+    fn apply(&self, stored_name: &str, weight: Tensor) -> Result<Tensor> {
+        let Some(Update { target, factors }) = self.updates.get(stored_name) else {
             return Ok(weight);
         };
         let (left, right) = match Vec::from_iter(factors)[..] {
@@ -187,6 +216,6 @@ impl Adapter {
             [(Part::EmbeddingA, a), (Part::EmbeddingB, b)] => (a.read()?.t()?, b.read()?.t()?),
             _ => bail!("the adapter must have both of its factors, A and B"),
         };
-        self.settings.merge(name, &weight, &left, &right)
+        self.settings.merge(target, &weight, &left, &right)
     }
 }

@@ -21,13 +21,12 @@ pub struct DecoderOnly {
 }
 
 impl DecoderOnly {
-    pub fn load(files: &ModelFiles, options: &Options) -> Result<Self> {
-        let config = Config::read(files)?;
+    pub fn load(files: &ModelFiles, config: &Config, options: &Options) -> Result<Self> {
         let checkpoint = Checkpoint::open(files)?;
         let limits = Limits::for_model(&checkpoint, &config.attention, options.batch_tokens)?;
-        let load_on = |device| Decoder::load(CandleBackend::new(device), &config, &checkpoint);
+        let load_on = |device| Decoder::load(CandleBackend::new(device), config, &checkpoint);
         let on_device = options.device.as_ref().map(load_on).transpose()?;
-        let on_cpu = Decoder::load(CpuBackend::new(options.instructions), &config, &checkpoint)?;
+        let on_cpu = Decoder::load(CpuBackend::new(options.instructions), config, &checkpoint)?;
         Ok(Self {
             draft: on_cpu.backend.draft().filter(|_| options.drafts),
             on_cpu,

@@ -3,8 +3,6 @@
 #[forbid(unsafe_code)]
 pub mod candle;
 #[forbid(unsafe_code)]
-pub mod candle_models;
-#[forbid(unsafe_code)]
 mod chat_template;
 #[forbid(unsafe_code)]
 pub mod checkpoint;
@@ -53,12 +51,10 @@ pub mod training;
 use crate::completion::{Request, Sink};
 use anyhow::{Context, Result};
 use candle_core::Device;
-use candle_models::{CandleModel, Family};
 use cpu::Instructions;
 use decoder::Config;
 use decoder_only::DecoderOnly;
 use files::ModelFiles;
-use serde::Deserialize;
 use t5::T5;
 use tokenizer::Tokenizer;
 
@@ -104,31 +100,18 @@ pub fn gpu() -> Result<Option<Device>> {
 
 /// Which code runs a model.
 pub enum Kind {
-    DecoderOnly,
+    DecoderOnly(Box<Config>),
     T5,
-    Candle(candle_models::Config),
 }
 
 impl Kind {
     /// Refuses a model for its config alone, before any time is spent on its weights.
     pub fn of(files: &ModelFiles) -> Result<Self> {
-        let json = files.json("config.json")?;
-        let model_type = &json["model_type"];
-        if model_type == "t5" {
+        if files.json("config.json")?["model_type"] == "t5" {
             t5::Config::read(files).map(|_| Self::T5)
-        } else if let Ok(family) = Family::deserialize(model_type) {
-            let config = candle_models::Config::parse(family, &json);
-            config
-                .map(Self::Candle)
-                .with_context(|| files.describe("config.json"))
         } else {
-            Config::read(files).map(|_| Self::DecoderOnly)
+            Ok(Self::DecoderOnly(Box::new(Config::read(files)?)))
         }
-    }
-
-    /// Whether its completions are the same on every CPU.
-    pub fn is_exact(&self) -> bool {
-        matches!(self, Self::DecoderOnly | Self::T5)
     }
 }
 
@@ -136,21 +119,21 @@ impl Kind {
 pub enum Engine {
     DecoderOnly(Box<DecoderOnly>),
     T5(Box<T5>),
-    Candle(CandleModel),
 }
 
 impl Engine {
     pub fn load(files: &ModelFiles, options: &Options) -> Result<Self> {
         Ok(match Kind::of(files)? {
-            Kind::DecoderOnly => Self::DecoderOnly(Box::new(DecoderOnly::load(files, options)?)),
+            Kind::DecoderOnly(config) => {
+                Self::DecoderOnly(Box::new(DecoderOnly::load(files, &config, options)?))
+            }
             Kind::T5 => Self::T5(Box::new(T5::load(files, options)?)),
-            Kind::Candle(config) => Self::Candle(CandleModel::load(files, &config)?),
         })
     }
 
     /// Hands each request's outcome to `sink` as soon as it is known, in any order.
     pub fn complete(
-        &mut self,
+        &self,
         tokenizer: &Tokenizer,
         requests: &[Request],
         sink: &mut Sink,
@@ -158,7 +141,6 @@ impl Engine {
         match self {
             Self::DecoderOnly(model) => model.complete(tokenizer, requests, sink),
             Self::T5(model) => model.complete(tokenizer, requests, sink),
-            Self::Candle(model) => model.complete(tokenizer, requests, sink),
         }
     }
 }

@@ -160,12 +160,10 @@ fn evaluate<'a>(
         .par_iter()
         .map(|test| record::snapshot_of(test, &scored, &completions.weights))
         .collect();
-    let default_gate = session.as_ref().map(Session::default_gate);
-    let gate = model.gate.or(default_gate).unwrap_or_default();
     let mut outcomes = Vec::new();
     let mut results = Snapshots::new();
     for (test, snapshot) in std::iter::zip(tests, snapshots) {
-        outcomes.push(checker.check(test, gate, &snapshot, &scored));
+        outcomes.push(checker.check(test, model.gate, &snapshot, &scored));
         results.extend(snapshot.map(|snapshot| (test.name.clone(), snapshot)));
     }
     // A verdict is shown beside the numbers of its test, even if that test was not selected.

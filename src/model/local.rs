@@ -2,7 +2,7 @@
 
 use super::Model;
 use super::cache::{Cache, Retention};
-use crate::cases::{Gate, Hub, ModelCase, Source};
+use crate::cases::{Hub, ModelCase, Source};
 use crate::completion::{Request, Sink};
 use crate::engine::files::{Location, ModelFiles, Wanted};
 use crate::engine::tokenizer::Tokenizer;
@@ -57,7 +57,6 @@ fn find_files(case: &ModelCase, root: &Path, wanted: Wanted) -> Result<ModelFile
 pub(super) struct LocalModel {
     files: ModelFiles,
     files_digest: String,
-    is_exact: bool,
     chat: Option<bool>,
     tokenizer: Tokenizer,
 }
@@ -65,8 +64,8 @@ pub(super) struct LocalModel {
 impl LocalModel {
     pub fn open(case: &ModelCase, root: &Path) -> Result<Self> {
         let files = files_of(case, root)?;
+        Kind::of(&files)?;
         Ok(Self {
-            is_exact: Kind::of(&files)?.is_exact(),
             files_digest: files.digest()?,
             chat: case.chat,
             tokenizer: Tokenizer::load(&files, case.chat)?,
@@ -80,14 +79,6 @@ impl LocalModel {
 impl Model for LocalModel {
     fn digest(&self) -> String {
         digest::of(&(&self.files_digest, self.chat))
-    }
-
-    fn default_gate(&self) -> Gate {
-        if self.is_exact {
-            Gate::Exact
-        } else {
-            Gate::Significant
-        }
     }
 
     fn open_cache(&self) -> Result<Cache> {
@@ -126,7 +117,7 @@ impl Model for LocalModel {
             device: engine::gpu()?,
             ..Options::default()
         };
-        let mut engine = Engine::load(&self.files, &options)?;
+        let engine = Engine::load(&self.files, &options)?;
         // A training job may have saved over them, and the answers would be cached as the old
         // model's.
         ensure!(
@@ -191,7 +182,6 @@ mod tests {
             let model = LocalModel {
                 files,
                 files_digest: "the same".into(),
-                is_exact: true,
                 chat: None,
                 tokenizer,
             };

@@ -11,7 +11,7 @@ mod tally;
 pub use session::{ModelFailure, Session};
 pub use tally::Tally;
 
-use crate::cases::{Api, Gate, ModelCase, Recording, Source};
+use crate::cases::{Api, ModelCase, Recording, Source};
 use crate::completion::{Request, Sink};
 use crate::support::digest;
 use anyhow::Result;
@@ -22,11 +22,6 @@ use std::path::Path;
 trait Model: Sync {
     /// The digest of the model's files, or of what an endpoint's case file says it serves.
     fn digest(&self) -> String;
-
-    /// For a case file that names none.
-    fn default_gate(&self) -> Gate {
-        Gate::Exact
-    }
 
     /// Opens a cache that only this model, run in this way, can share.
     fn open_cache(&self) -> Result<cache::Cache>;

@@ -3,7 +3,7 @@
 use super::cache::{Cache, Retention};
 use super::endpoint::Endpoint;
 use super::{Model, Tally};
-use crate::cases::{Gate, ModelCase};
+use crate::cases::ModelCase;
 use crate::completion::{Completion, Request};
 use crate::support::progress::Progress;
 use crate::support::terminal;
@@ -77,10 +77,6 @@ impl<'a> Session<'a> {
     /// What snapshots record as `weights`.
     pub fn model_digest(&self) -> String {
         super::with_own_settings(self.model.digest(), self.case)
-    }
-
-    pub fn default_gate(&self) -> Gate {
-        self.model.default_gate()
     }
 
     /// The outcome of each request, in order.

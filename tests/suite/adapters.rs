@@ -19,6 +19,8 @@ fn logits_agree_with_peft() -> anyhow::Result<()> {
         "lora-embedding",
         "lora-opt",
         "lora-gemma",
+        "lora-images",
+        "lora-phi3",
     ] {
         let adapter = Fixture::new(name);
         let config: serde_json::Value =

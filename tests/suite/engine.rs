@@ -1,11 +1,8 @@
-//! The decoder against transformers and candle-transformers, and the rules that keep it exact.
+//! The decoder against transformers, and the rules that keep it exact.
 
 use crate::support::models::{
-    Fixture, all_logits, assert_close, complete, floats, reference, request, tensors, try_complete,
+    Fixture, all_logits, assert_close, candle_device, complete, reference, request, try_complete,
 };
-use candle_core::{DType, Device, Tensor};
-use candle_nn::VarBuilder;
-use candle_transformers::models::{llama, mistral, qwen2};
 use molrecall::internals::engine::{
     Backend, CandleBackend, CpuBackend, Engine, Instructions, Options, Segment, Tokenizer, Trainer,
 };
@@ -26,6 +23,17 @@ const CHECKPOINTS: [&str; 9] = [
     "mistral",
     "qwen2",
 ];
+/// Gemma's window is 9 tokens, so the reference tokens reach well past it.
+const MORE_CHECKPOINTS: [&str; 8] = [
+    "qwen3",
+    "gemma2",
+    "gemma3",
+    "gemma3-uneven",
+    "gemma3-images",
+    "phi3",
+    "phi3-longrope",
+    "olmo2",
+];
 
 fn cpu() -> CpuBackend {
     CpuBackend::new(Instructions::widest())
@@ -42,7 +50,7 @@ fn with_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
 #[test]
 fn logits_agree_with_transformers_in_every_layout() {
     let tokens: Vec<u32> = reference("tokens");
-    for name in CHECKPOINTS.into_iter().chain(["qwen3"]) {
+    for name in CHECKPOINTS.into_iter().chain(MORE_CHECKPOINTS) {
         let fixture = Fixture::new(name);
         let expected = fixture.expected("logits");
         assert_close(
@@ -52,7 +60,10 @@ fn logits_agree_with_transformers_in_every_layout() {
             name,
         );
         assert_close(
-            &all_logits(&fixture.decoder(CandleBackend::new(&Device::Cpu)), &tokens),
+            &all_logits(
+                &fixture.decoder(CandleBackend::new(&candle_device())),
+                &tokens,
+            ),
             &expected,
             1e-4,
             name,
@@ -85,43 +96,6 @@ fn a_stored_head_is_used_though_the_config_ties_it() {
     );
 }
 
-#[test]
-fn logits_agree_with_candle_transformers() -> anyhow::Result<()> {
-    let tokens: Vec<u32> = reference("tokens");
-    let input = Tensor::new(&tokens[..], &Device::Cpu)?.unsqueeze(0)?;
-    for name in ["llama", "mistral", "qwen2"] {
-        let fixture = Fixture::new(name);
-        let weights = VarBuilder::from_tensors(
-            tensors(&fixture.0.path().join("model.safetensors")),
-            DType::F32,
-            &Device::Cpu,
-        );
-        let mut config = fixture.files().json("config.json")?;
-        config["rope_theta"] = config["rope_parameters"]["rope_theta"].clone();
-        config["sliding_window"] = json!(32);
-        let theirs = match name {
-            "llama" => {
-                let config =
-                    serde_json::from_value::<llama::LlamaConfig>(config)?.into_config(false);
-                let mut cache = llama::Cache::new(false, DType::F32, &config, &Device::Cpu)?;
-                llama::Llama::load(weights, &config)?.forward(&input, 0, &mut cache)?
-            }
-            "mistral" => mistral::Model::new(&serde_json::from_value(config)?, weights)?
-                .forward(&input, 0)?,
-            _ => qwen2::ModelForCausalLM::new(&serde_json::from_value(config)?, weights)?
-                .forward(&input, 0)?,
-        };
-        let ours = all_logits(&fixture.decoder(cpu()), &tokens);
-        assert_close(
-            &ours[ours.len() - theirs.elem_count()..],
-            &floats(&theirs),
-            1e-4,
-            name,
-        );
-    }
-    Ok(())
-}
-
 /// The digest is of every bit of every logit, so it holds each machine that runs it to the same.
 #[test]
 fn logits_have_the_same_bits_with_any_instructions_and_threads() {
@@ -130,13 +104,16 @@ fn logits_have_the_same_bits_with_any_instructions_and_threads() {
         for threads in [1, 2, 5] {
             let logits =
                 |name| all_logits(&Fixture::new(name).decoder(CpuBackend::new(set)), &tokens);
-            let all = with_threads(threads, || CHECKPOINTS.map(logits).concat());
-            let digest = Sha256::digest(Vec::from_iter(
-                all.iter().flat_map(|logit| logit.to_le_bytes()),
-            ));
+            let digest_of = |names: &[&'static str]| {
+                let all = with_threads(threads, || {
+                    names.iter().copied().flat_map(logits).collect::<Vec<_>>()
+                });
+                let bytes = all.iter().flat_map(|logit| logit.to_le_bytes());
+                hex::encode(&Sha256::digest(Vec::from_iter(bytes))[..8])
+            };
             assert_eq!(
-                hex::encode(&digest[..8]),
-                "abfb4ce3593ece0c",
+                [digest_of(&CHECKPOINTS), digest_of(&MORE_CHECKPOINTS)],
+                ["abfb4ce3593ece0c", "dc99e2a286e22931"],
                 "{set:?}, {threads} threads"
             );
         }
@@ -146,7 +123,7 @@ fn logits_have_the_same_bits_with_any_instructions_and_threads() {
 #[test]
 fn a_shared_prefix_and_single_steps_give_the_bits_of_one_pass() {
     let tokens: Vec<u32> = reference("tokens");
-    for name in ["opt", "mistral"] {
+    for name in ["opt", "mistral", "gemma2"] {
         let decoder = Fixture::new(name).decoder(cpu());
         let one_pass = all_logits(&decoder, &tokens);
         let logits_at: Vec<_> = one_pass.chunks(decoder.config.vocab_size).collect();
@@ -201,7 +178,7 @@ fn a_completion_does_not_depend_on_batch_order_threads_or_device() {
             (1, 1, None),
             (2, 40, None),
             (3, 1024, None),
-            (2, 40, Some(Device::Cpu)),
+            (2, 40, Some(candle_device())),
         ] {
             let options = Options {
                 batch_tokens,

@@ -1,10 +1,9 @@
 //! The likelihoods that the engine gives, their decoys, and the test that is made of them.
 
-use crate::support::models::{Fixture, all_logits, assert_close, complete, request};
+use crate::support::models::{Fixture, all_logits, assert_close, candle_device, complete, request};
 use crate::support::server::off_by;
 use crate::support::simulation::{Simulator, normal};
 use crate::support::{DATA, SNAPSHOT, SUITE, SUITE_FILE, Sandbox, finish};
-use candle_core::Device;
 use molrecall::internals::Verdict::Recites;
 use molrecall::internals::engine::{CpuBackend, Instructions, Options, T5, Tokenizer};
 use molrecall::internals::{
@@ -97,7 +96,7 @@ fn likelihoods_have_the_same_bits_however_they_are_run_and_change_no_text() {
     let mixed = [prompts.map(likelihood_request), texts].concat();
 
     for instructions in Instructions::available() {
-        for (batch_tokens, device) in [(1, None), (1024, None), (1024, Some(Device::Cpu))] {
+        for (batch_tokens, device) in [(1, None), (1024, None), (1024, Some(candle_device()))] {
             let options = Options {
                 batch_tokens,
                 instructions,

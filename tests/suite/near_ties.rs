@@ -1,7 +1,7 @@
 //! Choices that f32 cannot make, which f64 settles.
 
 use crate::support::models::{
-    Fixture, assert_close, complete, edit_tensor, floats, reference, request,
+    Fixture, assert_close, candle_device, complete, edit_tensor, floats, reference, request,
 };
 use candle_core::{DType, Device, Tensor};
 use molrecall::internals::Request;
@@ -44,7 +44,7 @@ fn a_gap_that_f32_rounds_away_decides_as_a_wide_one_does() {
     let requests = Vec::from_iter(plain.chain(constrained));
     for (name, device) in [
         ("qwen2", None),
-        ("qwen2", Some(Device::Cpu)),
+        ("qwen2", Some(candle_device())),
         ("t5-gated", None),
     ] {
         let complete_with = |gap| {

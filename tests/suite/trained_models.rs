@@ -138,7 +138,7 @@ fn gpt2_in_the_opt_layout_agrees_with_transformers() -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Phi-3 is Llama with some weights joined, so real weights can go through candle-transformers.
+/// Phi-3 is Llama with some weights joined, so real weights can test its layout.
 #[test]
 #[ignore = "takes 1 GB of memory"]
 fn smollm2_in_the_phi3_layout_agrees_with_transformers() -> anyhow::Result<()> {

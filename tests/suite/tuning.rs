@@ -12,7 +12,7 @@ const TUNE: &str =
 #[test]
 fn loss_gradients_and_steps_agree_with_pytorch() {
     let examples: Vec<TrainingExample> = reference("training_examples");
-    for name in ["opt", "llama", "qwen3"] {
+    for name in ["opt", "llama", "qwen3", "olmo2"] {
         let fixture = Fixture::new(name);
         let mut trainer = Trainer::load(&fixture.files()).unwrap();
         trainer.backward(&examples).unwrap();

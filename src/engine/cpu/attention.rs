@@ -3,8 +3,10 @@
 use super::instructions::{Kernel, Tiler};
 use super::kv_cache::KvCache;
 use super::math;
+use super::rowwise::soft_cap;
 use super::tile::{LANES, Output, Product};
 use crate::engine::decoder::AttentionConfig;
+use std::ops::Range;
 
 /// Attention for a few consecutive tokens of one sequence.
 pub struct AttentionKernel<'a> {
@@ -12,7 +14,7 @@ pub struct AttentionKernel<'a> {
     pub kv_cache: &'a KvCache,
     pub layer: usize,
     pub first_position: usize,
-    /// The keys that the last of these tokens sees.
+    /// How many keys there are, up to the last that any of these tokens sees.
     pub key_count: usize,
     pub queries: &'a [f32],
     pub output: &'a mut [f32],
@@ -48,7 +50,7 @@ impl Kernel for AttentionKernel<'_> {
         let q_size = self.config.q_size();
         let token_count = self.queries.len() / q_size;
         let key_count = self.key_count;
-        let scale = 1.0 / self.config.score_divisor() as f32;
+        let scale = 1.0 / self.config.score_divisor as f32;
         // The query heads that share a key head run as neighbouring rows.
         let group = self.config.heads_per_kv_head();
         let rows = token_count * group;
@@ -90,7 +92,10 @@ impl Kernel for AttentionKernel<'_> {
                         *score += bias.at(head, position, key_position);
                     }
                 }
-                let visible_keys = self.config.visible_keys(position, key_count);
+                if let Some(cap) = self.config.score_cap {
+                    soft_cap(scores, cap);
+                }
+                let visible_keys = self.config.visible_keys(self.layer, position, key_count);
                 score_totals[row] = softmax_numerators(scores, visible_keys);
             }
 
@@ -123,8 +128,9 @@ impl Kernel for AttentionKernel<'_> {
 /// Softmax before its division, in place. Returns the total to divide by. Hidden positions become
 /// exact zeros, which leave every sum as it would be without them.
 #[inline(always)]
-pub fn softmax_numerators(scores: &mut [f32], visible: usize) -> f32 {
-    scores[visible..].fill(f32::NEG_INFINITY);
+pub fn softmax_numerators(scores: &mut [f32], visible: Range<usize>) -> f32 {
+    scores[..visible.start].fill(f32::NEG_INFINITY);
+    scores[visible.end..].fill(f32::NEG_INFINITY);
     let mut lane_maxima = [f32::NEG_INFINITY; LANES];
     for chunk in scores.as_chunks::<LANES>().0 {
         for lane in 0..LANES {

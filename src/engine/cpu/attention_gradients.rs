@@ -116,7 +116,7 @@ impl SequenceKernel<'_> {
         let kv_start = |key: usize| key * config.kv_size() + kv_column;
         let query = &inputs.queries[query_start..][..head_dim];
         let output_gradient = &self.output_gradient[query_start..][..head_dim];
-        let scale = 1.0 / config.score_divisor() as f32;
+        let scale = 1.0 / config.score_divisor as f32;
 
         // Each key's share of the output is worked out again, and not kept from the forward pass.
         let visible = self.rows.keys - self.rows.queries + row + 1;
@@ -126,7 +126,7 @@ impl SequenceKernel<'_> {
             shares[key] = math::dot(query, &inputs.keys[kv_start(key)..]) * scale;
             share_gradients[key] = math::dot(output_gradient, &inputs.values[kv_start(key)..]);
         }
-        let total = softmax_numerators(&mut shares, visible);
+        let total = softmax_numerators(&mut shares, 0..visible);
         let mean_gradient = math::dot(&share_gradients, &shares) / total;
 
         let query_gradient = &mut gradients.queries[query_start..][..head_dim];

@@ -8,7 +8,7 @@ use super::panels::Panels;
 use super::rowwise::apply_rope;
 use super::tile::{LANES, Lanes};
 use crate::engine::decoder::{
-    Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment,
+    Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Rescaling, Segment,
 };
 use anyhow::{Result, bail};
 use candle_core::Tensor;
@@ -82,6 +82,24 @@ impl Backend for F64Backend {
             .collect())
     }
 
+    fn add(&self, input: Rows, residual: Rows) -> Result<Rows> {
+        map_rows(residual, |index, row| {
+            for (slot, value) in row.iter_mut().zip(&input[index]) {
+                *slot += value;
+            }
+        })
+    }
+
+    fn rescale(&self, input: Rows, rescaling: Rescaling) -> Result<Rows> {
+        let rescaled = |x| match rescaling {
+            Rescaling::Times(factor) => x * factor,
+            Rescaling::SoftCap(cap) => soft_cap(x, cap),
+        };
+        map_rows(input, |_, row| {
+            row.iter_mut().for_each(|x| *x = rescaled(*x))
+        })
+    }
+
     fn norm(&self, input: &Rows, norm: &Norm<Vec<f32>>) -> Result<Rows> {
         map_rows(input.clone(), |_, row| {
             row.chunks_mut(norm.size)
@@ -140,8 +158,10 @@ impl Backend for F64Backend {
         })
     }
 
-    fn rope(&self, input: Rows, cos_sin: &Rows) -> Result<Rows> {
-        map_rows(input, |index, row| apply_rope(row, &cos_sin[index]))
+    fn rope(&self, input: Rows, head_dim: usize, cos_sin: &Rows) -> Result<Rows> {
+        map_rows(input, |index, row| {
+            apply_rope(row, head_dim, &cos_sin[index])
+        })
     }
 
     fn append_kv(
@@ -161,7 +181,7 @@ impl Backend for F64Backend {
     fn attention(
         &self,
         config: &AttentionConfig,
-        _layer: usize,
+        layer: usize,
         queries: &Rows,
         segments: &[Segment<Self::KvCache>],
         _query_counts: &[usize],
@@ -170,24 +190,26 @@ impl Backend for F64Backend {
         let first_position = segments[0].start_of_last(queries.len());
         map_rows(queries.clone(), |index, row| {
             let position = first_position + index;
-            let visible_keys = &keys[..config.visible_keys(position, keys.len())];
+            let visible = config.visible_keys(layer, position, keys.len());
             for (head, query) in row.chunks_mut(config.head_dim).enumerate() {
                 let kv_column = head / config.heads_per_kv_head() * config.head_dim;
-                let score = |(key_position, key): (usize, &Vec<f64>)| {
-                    let dot: f64 = query
-                        .iter()
-                        .zip(&key[kv_column..])
-                        .map(|(q, k)| q * k)
-                        .sum();
+                let score = |key_position: usize| {
+                    let key = &keys[key_position][kv_column..];
+                    let dot: f64 = query.iter().zip(key).map(|(q, k)| q * k).sum();
                     let bias = config.position_bias.as_ref();
                     let bias = bias.map_or(0.0, |bias| bias.at(head, position, key_position));
-                    dot / config.score_divisor() + f64::from(bias)
+                    let score = dot / config.score_divisor + f64::from(bias);
+                    config.score_cap.map_or(score, |cap| soft_cap(score, cap))
                 };
-                let scores: Vec<_> = visible_keys.iter().enumerate().map(score).collect();
-                mix_values(query, &scores, values, kv_column);
+                let scores: Vec<_> = visible.clone().map(score).collect();
+                mix_values(query, &scores, &values[visible.clone()], kv_column);
             }
         })
     }
+}
+
+fn soft_cap(x: f64, cap: f64) -> f64 {
+    cap * libm::tanh(x / cap)
 }
 
 fn norm_in_place(values: &mut [f64], norm: &Norm<Vec<f32>>) {

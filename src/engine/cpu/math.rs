@@ -46,6 +46,32 @@ pub fn exp(x: f32) -> f32 {
     }
 }
 
+/// `cap * tanh(x / cap)`
+#[inline(always)]
+pub fn soft_cap(x: f32, cap: f32) -> f32 {
+    cap * tanh(x / cap)
+}
+
+#[inline(always)]
+fn tanh(x: f32) -> f32 {
+    // Near zero, the form with `exp` would lose its digits.
+    const SERIES_LIMIT: f32 = 0.4;
+    let taylor = [
+        21_844.0 / 6_081_075.0,
+        -1382.0 / 155_925.0,
+        62.0 / 2835.0,
+        -17.0 / 315.0,
+        2.0 / 15.0,
+        -1.0 / 3.0,
+        1.0,
+    ];
+    if x.abs() < SERIES_LIMIT {
+        x * polynomial(x * x, taylor)
+    } else {
+        (1.0 - 2.0 / (exp(2.0 * x.abs()) + 1.0)).copysign(x)
+    }
+}
+
 #[inline(always)]
 pub fn relu(x: f32) -> f32 {
     if x < 0.0 { 0.0 } else { x }
@@ -191,6 +217,8 @@ mod tests {
                 (f64::from(exp(x)) / x64.exp() - 1.0).abs() < 2e-7,
                 "exp({x})"
             );
+            let tanh_error = (f64::from(tanh(x)) - x64.tanh()).abs();
+            assert!(tanh_error <= 4e-7 * x64.tanh().abs(), "tanh({x})");
             let inner = (2.0 / std::f64::consts::PI).sqrt() * (x64 + 0.044715 * x64.powi(3));
             for (ours, exact) in [
                 (gelu(x), 0.5 * x64 * libm::erfc(-x64 / 2f64.sqrt())),

@@ -32,14 +32,16 @@ pub use instructions::Instructions;
 pub use kv_cache::KvCache;
 pub use packed::PackedMatrix;
 
-use super::decoder::{Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment};
+use super::decoder::{
+    Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Rescaling, Segment,
+};
 use super::quantized::QuantizedMatrix;
 use anyhow::Result;
 use attention::AttentionKernel;
 use candle_core::{DType, Tensor};
 use draft_instructions::DraftInstructions;
 use rayon::prelude::*;
-use rowwise::{ActivationKernel, NormKernel, RopeKernel};
+use rowwise::{ActivationKernel, NormKernel, RescalingKernel, RopeKernel};
 
 /// Fewer rows than this are not worth handing to another thread.
 const MIN_ROWS_PER_TASK: usize = 16;
@@ -142,6 +144,20 @@ impl Backend for CpuBackend {
         Ok(output)
     }
 
+    fn add(&self, input: Activations, mut residual: Activations) -> Result<Activations> {
+        for_each_row(&mut residual, |index, row| {
+            math::add_to(row, input.row(index));
+        });
+        Ok(residual)
+    }
+
+    fn rescale(&self, mut input: Activations, rescaling: Rescaling) -> Result<Activations> {
+        for_each_row(&mut input, |_, row| {
+            self.instructions.run(RescalingKernel { row, rescaling });
+        });
+        Ok(input)
+    }
+
     fn norm(&self, input: &Activations, norm: &Norm<Vec<f32>>) -> Result<Activations> {
         let mut output = Activations::recycled(input.row_count(), input.width);
         for_each_row(&mut output, |index, output| {
@@ -190,10 +206,19 @@ impl Backend for CpuBackend {
         Ok(input)
     }
 
-    fn rope(&self, mut input: Activations, cos_sin: &Activations) -> Result<Activations> {
+    fn rope(
+        &self,
+        mut input: Activations,
+        head_dim: usize,
+        cos_sin: &Activations,
+    ) -> Result<Activations> {
         for_each_row(&mut input, |index, row| {
             let cos_sin = cos_sin.row(index);
-            self.instructions.run(RopeKernel { row, cos_sin });
+            self.instructions.run(RopeKernel {
+                row,
+                head_dim,
+                cos_sin,
+            });
         });
         Ok(input)
     }
@@ -259,12 +284,13 @@ impl Backend for CpuBackend {
             for first_position in (start..end).step_by(ATTENTION_TOKENS_PER_TASK) {
                 let tokens = ATTENTION_TOKENS_PER_TASK.min(end - first_position);
                 let length = tokens * queries.width;
+                let last_position = first_position + tokens - 1;
                 tasks.push(AttentionKernel {
                     config,
                     kv_cache: segment.kv_cache,
                     layer,
                     first_position,
-                    key_count: config.visible_keys(first_position + tokens - 1, segment.end()),
+                    key_count: config.visible_keys(layer, last_position, segment.end()).end,
                     queries: unread.split_off(..length).expect("one row a query"),
                     output: unwritten.split_off_mut(..length).expect("one row a query"),
                 });

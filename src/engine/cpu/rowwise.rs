@@ -2,7 +2,7 @@
 
 use super::instructions::{Kernel, Tiler};
 use super::math;
-use crate::engine::decoder::{Activation, Norm};
+use crate::engine::decoder::{Activation, Norm, Rescaling};
 use std::iter::zip;
 use std::ops::{Add, Mul, Sub};
 
@@ -81,28 +81,55 @@ impl Kernel for ActivationKernel<'_> {
     }
 }
 
+pub struct RescalingKernel<'a> {
+    pub row: &'a mut [f32],
+    pub rescaling: Rescaling,
+}
+
+impl Kernel for RescalingKernel<'_> {
+    #[inline(always)]
+    fn run(self, _: impl Tiler) {
+        match self.rescaling {
+            Rescaling::Times(factor) => {
+                for x in self.row {
+                    *x *= factor as f32;
+                }
+            }
+            Rescaling::SoftCap(cap) => soft_cap(self.row, cap),
+        }
+    }
+}
+
+#[inline(always)]
+pub fn soft_cap(values: &mut [f32], cap: f64) {
+    for x in values {
+        *x = math::soft_cap(*x, cap as f32);
+    }
+}
+
 pub struct RopeKernel<'a> {
     pub row: &'a mut [f32],
+    pub head_dim: usize,
     pub cos_sin: &'a [f32],
 }
 
 impl Kernel for RopeKernel<'_> {
     #[inline(always)]
     fn run(self, _: impl Tiler) {
-        apply_rope(self.row, self.cos_sin);
+        apply_rope(self.row, self.head_dim, self.cos_sin);
     }
 }
 
-/// Rotates each element of a head's first half together with its partner in the second half.
+/// In the rotated part of a head, each element of the first half turns together with its partner in
+/// the second half.
 #[inline(always)]
-pub fn apply_rope<Float>(row: &mut [Float], cos_sin: &[Float])
+pub fn apply_rope<Float>(row: &mut [Float], head_dim: usize, cos_sin: &[Float])
 where
     Float: Copy + Add<Output = Float> + Sub<Output = Float> + Mul<Output = Float>,
 {
-    let head_dim = cos_sin.len();
-    let (cosines, sines) = cos_sin.split_at(head_dim / 2);
+    let (cosines, sines) = cos_sin.split_at(cos_sin.len() / 2);
     for head in row.chunks_exact_mut(head_dim) {
-        let (xs, ys) = head.split_at_mut(head_dim / 2);
+        let (xs, ys) = head.split_at_mut(cosines.len());
         for ((x, y), (&cos, &sin)) in zip(zip(xs, ys), zip(cosines, sines)) {
             let rotated_x = *x * cos - *y * sin;
             *y = *y * cos + *x * sin;

@@ -1,5 +1,7 @@
 //! The shape and the rules of one kind of attention.
 
+use std::ops::Range;
+
 #[derive(Clone, Debug)]
 pub struct AttentionConfig {
     pub num_layers: usize,
@@ -8,9 +10,19 @@ pub struct AttentionConfig {
     pub head_dim: usize,
     /// A query sees no key after its own position.
     pub is_causal: bool,
-    /// Scores are divided by the root of `head_dim`. T5's are not.
-    pub is_scaled: bool,
+    /// As a rule, the root of `head_dim`.
+    pub score_divisor: f64,
+    /// The soft cap on the scores.
+    pub score_cap: Option<f64>,
     pub position_bias: Option<PositionBias>,
+    pub sliding_window: Option<SlidingWindow>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SlidingWindow {
+    /// How many keys a query sees, with its own.
+    pub size: usize,
+    pub is_used_by_layer: Vec<bool>,
 }
 
 /// What T5 adds to a score, for the offset of its key from its query.
@@ -42,20 +54,22 @@ impl AttentionConfig {
         keys_and_values.saturating_mul(size_of::<f32>() as u64)
     }
 
-    pub fn visible_keys(&self, query_position: usize, key_count: usize) -> usize {
-        if self.is_causal {
-            query_position + 1
-        } else {
-            key_count
-        }
+    pub fn window(&self, layer: usize) -> Option<usize> {
+        let window = self.sliding_window.as_ref()?;
+        window.is_used_by_layer[layer].then_some(window.size)
     }
 
-    pub fn score_divisor(&self) -> f64 {
-        if self.is_scaled {
-            (self.head_dim as f64).sqrt()
-        } else {
-            1.0
+    pub fn visible_keys(
+        &self,
+        layer: usize,
+        query_position: usize,
+        key_count: usize,
+    ) -> Range<usize> {
+        if !self.is_causal {
+            return 0..key_count;
         }
+        let end = query_position + 1;
+        end.saturating_sub(self.window(layer).unwrap_or(end))..end
     }
 }
 

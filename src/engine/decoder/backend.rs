@@ -23,6 +23,13 @@ pub struct Norm<Vector> {
     pub epsilon: f32,
 }
 
+#[derive(Clone, Copy)]
+pub enum Rescaling {
+    Times(f64),
+    /// `cap * tanh(x / cap)`, which keeps a value between `-cap` and `cap`.
+    SoftCap(f64),
+}
+
 #[derive(Clone, Default)]
 pub struct KeysAndValues<T> {
     pub keys: T,
@@ -126,6 +133,14 @@ pub trait Backend: Sized + Sync {
 
     fn select_rows(&self, input: &Self::Activations, rows: &[u32]) -> Result<Self::Activations>;
 
+    fn add(
+        &self,
+        input: Self::Activations,
+        residual: Self::Activations,
+    ) -> Result<Self::Activations>;
+
+    fn rescale(&self, input: Self::Activations, rescaling: Rescaling) -> Result<Self::Activations>;
+
     fn norm(
         &self,
         input: &Self::Activations,
@@ -149,10 +164,12 @@ pub trait Backend: Sized + Sync {
         factor: Option<Self::Activations>,
     ) -> Result<Self::Activations>;
 
-    /// Rotates each head by its token's row of `cos_sin`, which holds cosines and then sines.
+    /// Rotates each head by its token's row of `cos_sin`, which holds cosines and then sines. Any
+    /// dimensions past that row's width stay as they are.
     fn rope(
         &self,
         input: Self::Activations,
+        head_dim: usize,
         cos_sin: &Self::Activations,
     ) -> Result<Self::Activations>;
 

@@ -1,16 +1,17 @@
-//! The sizes and switches of `config.json`, for OPT and the Llama family.
+//! The sizes and switches of a decoder's `config.json`.
 
-use super::AttentionConfig;
-use super::rope::Rope;
+use super::rope::{Rope, rotated_share};
+use super::{AttentionConfig, Family, gemma};
 use crate::engine::files::ModelFiles;
 use crate::engine::input_limits::InputLimits;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
 /// Far above any real model's sizes, and low enough that a product of two cannot overflow.
 const MAX_SIZE: usize = 1 << 24;
-const QWEN3_HEAD_DIM: usize = 128;
+const OPT_EPSILON: f32 = 1e-5;
+const LLAMA_EPSILON: f32 = 1e-6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,39 +25,28 @@ pub enum Activation {
 }
 
 #[derive(Clone, Debug)]
-pub enum Architecture {
-    /// Learned positions, layer norm and a plain MLP.
-    Opt { affine_norms: bool },
-    /// Rotary positions, RMS norm and a gated MLP.
-    Llama(Rope),
-}
-
-#[derive(Clone, Debug)]
 pub struct Config {
-    pub architecture: Architecture,
+    pub family: Family,
     pub vocab_size: usize,
     pub hidden_size: usize,
     pub intermediate_size: usize,
     pub attention: AttentionConfig,
     pub context_length: usize,
+    /// None for OPT, which has learned positions.
+    pub rope: Option<Rope>,
+    /// For the layers that have a sliding window.
+    pub sliding_rope: Option<Rope>,
+    pub embedding_scale: Option<f64>,
+    /// The soft cap on the logits.
+    pub logit_cap: Option<f64>,
     pub norm_epsilon: f32,
+    /// Whether its norms have weights.
+    pub affine_norms: bool,
     pub activation: Activation,
-    /// Each head's queries and keys get a norm of their own.
-    pub qk_norm: bool,
     pub qkv_bias: bool,
     pub o_proj_bias: bool,
     pub mlp_bias: bool,
     pub tie_word_embeddings: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum ModelType {
-    Opt,
-    Llama,
-    Mistral,
-    Qwen2,
-    Qwen3,
 }
 
 /// The file's own keys.
@@ -75,7 +65,7 @@ struct RawConfig {
     hidden_act: Option<Activation>,
     tie_word_embeddings: Option<bool>,
 
-    // The Llama family.
+    // All but OPT.
     rms_norm_eps: Option<f32>,
     attention_bias: Option<bool>,
     mlp_bias: Option<bool>,
@@ -108,88 +98,18 @@ impl Config {
     }
 
     fn parse(json: &Json) -> Result<Self> {
-        let model_type = ModelType::deserialize(&json["model_type"]).map_err(|_| {
-            anyhow!(
-                "unsupported architecture {}: molrecall runs opt, llama, mistral, qwen2, qwen3, \
-                 t5, gemma2, gemma3_text, phi3 and olmo2",
-                json["model_type"]
-            )
-        })?;
+        let family = Family::of(json)?;
         ensure!(
             json["quantization_config"].is_null(),
             "quantized weights are not supported, except as GGUF"
         );
-        let raw = RawConfig::deserialize(json)?;
-
-        let num_heads = raw.num_attention_heads;
-        let num_kv_heads = raw.num_key_value_heads.unwrap_or(num_heads);
-        let head_dim = raw.head_dim.unwrap_or(match model_type {
-            ModelType::Qwen3 => QWEN3_HEAD_DIM,
-            _ => raw.hidden_size / num_heads.max(1),
-        });
-        check_sizes(&[
-            ("vocab_size", raw.vocab_size),
-            ("hidden_size", raw.hidden_size),
-            ("intermediate_size", raw.intermediate_size),
-            ("num_hidden_layers", raw.num_hidden_layers),
-            ("num_attention_heads", num_heads),
-            ("num_key_value_heads", num_kv_heads),
-            ("head_dim", head_dim),
-            ("max_position_embeddings", raw.max_position_embeddings),
-        ])?;
-        ensure!(
-            num_heads.is_multiple_of(num_kv_heads),
-            "num_key_value_heads does not divide num_attention_heads"
-        );
-
-        let is_opt = model_type == ModelType::Opt;
-        let bias = |llama_switch: Option<bool>| match model_type {
-            ModelType::Opt => raw.enable_bias.unwrap_or(true),
-            ModelType::Llama | ModelType::Qwen3 => llama_switch.unwrap_or(false),
-            ModelType::Mistral | ModelType::Qwen2 => false,
-        };
-        // Within its window, windowed attention is ordinary attention.
-        let is_windowed = model_type == ModelType::Mistral || raw.use_sliding_window == Some(true);
-        let window = raw
-            .sliding_window
-            .filter(|_| is_windowed)
-            .unwrap_or(usize::MAX);
-        let default_activation = if is_opt {
-            Activation::Relu
+        let settings = family.settings(json);
+        let config = RawConfig::deserialize(&settings)?.into_config(family, &settings)?;
+        if family.is_gemma() {
+            gemma::complete(config, &settings)
         } else {
-            Activation::Silu
-        };
-        Ok(Self {
-            architecture: if is_opt {
-                raw.opt_architecture()?
-            } else {
-                Architecture::Llama(Rope::parse(json, head_dim)?)
-            },
-            vocab_size: raw.vocab_size,
-            hidden_size: raw.hidden_size,
-            intermediate_size: raw.intermediate_size,
-            attention: AttentionConfig {
-                num_layers: raw.num_hidden_layers,
-                num_heads,
-                num_kv_heads,
-                head_dim,
-                is_causal: true,
-                is_scaled: true,
-                position_bias: None,
-            },
-            context_length: raw.max_position_embeddings.min(window),
-            norm_epsilon: if is_opt {
-                1e-5
-            } else {
-                raw.rms_norm_eps.unwrap_or(1e-6)
-            },
-            activation: raw.hidden_act.unwrap_or(default_activation),
-            qk_norm: model_type == ModelType::Qwen3,
-            qkv_bias: model_type == ModelType::Qwen2 || bias(raw.attention_bias),
-            o_proj_bias: bias(raw.attention_bias),
-            mlp_bias: model_type != ModelType::Qwen3 && bias(raw.mlp_bias),
-            tie_word_embeddings: raw.tie_word_embeddings.unwrap_or(is_opt),
-        })
+            Ok(config)
+        }
     }
 
     pub fn input_limits(&self) -> InputLimits {
@@ -201,7 +121,102 @@ impl Config {
 }
 
 impl RawConfig {
-    fn opt_architecture(&self) -> Result<Architecture> {
+    fn into_config(self, family: Family, settings: &Json) -> Result<Config> {
+        let attention = self.attention()?;
+        let is_opt = family == Family::Opt;
+        let rope = match family {
+            Family::Opt => self.check_opt_layout().map(|()| None)?,
+            Family::Phi3 => {
+                let rotated_dims = attention.head_dim as f64 * rotated_share(settings)?;
+                Some(Rope::parse(settings, rotated_dims as usize)?)
+            }
+            _ => Some(Rope::parse(settings, attention.head_dim)?),
+        };
+        let limits = [
+            self.window_as_context(family),
+            rope.as_ref().and_then(|rope| rope.max_positions),
+        ];
+        let limits = limits.into_iter().flatten();
+        let (attention_bias, mlp_bias) = self.biases(family);
+        Ok(Config {
+            family,
+            vocab_size: self.vocab_size,
+            hidden_size: self.hidden_size,
+            intermediate_size: self.intermediate_size,
+            attention,
+            context_length: limits.fold(self.max_position_embeddings, usize::min),
+            rope,
+            sliding_rope: None,
+            embedding_scale: None,
+            logit_cap: None,
+            norm_epsilon: if is_opt {
+                OPT_EPSILON
+            } else {
+                self.rms_norm_eps.unwrap_or(LLAMA_EPSILON)
+            },
+            affine_norms: !is_opt || self.layer_norm_elementwise_affine.unwrap_or(true),
+            activation: self.hidden_act.unwrap_or(Activation::Silu),
+            qkv_bias: attention_bias || family == Family::Qwen2,
+            o_proj_bias: attention_bias,
+            mlp_bias,
+            tie_word_embeddings: self.tie_word_embeddings.unwrap_or(false),
+        })
+    }
+
+    fn attention(&self) -> Result<AttentionConfig> {
+        let num_heads = self.num_attention_heads;
+        let num_kv_heads = self.num_key_value_heads.unwrap_or(num_heads);
+        let head_dim = self.head_dim.unwrap_or(self.hidden_size / num_heads.max(1));
+        check_sizes(&[
+            ("vocab_size", self.vocab_size),
+            ("hidden_size", self.hidden_size),
+            ("intermediate_size", self.intermediate_size),
+            ("num_hidden_layers", self.num_hidden_layers),
+            ("num_attention_heads", num_heads),
+            ("num_key_value_heads", num_kv_heads),
+            ("head_dim", head_dim),
+            ("max_position_embeddings", self.max_position_embeddings),
+        ])?;
+        ensure!(
+            num_heads.is_multiple_of(num_kv_heads),
+            "num_key_value_heads does not divide num_attention_heads"
+        );
+        Ok(AttentionConfig {
+            num_layers: self.num_hidden_layers,
+            num_heads,
+            num_kv_heads,
+            head_dim,
+            is_causal: true,
+            score_divisor: (head_dim as f64).sqrt(),
+            score_cap: None,
+            position_bias: None,
+            sliding_window: None,
+        })
+    }
+
+    /// Whether attention has biases, and whether the MLP has.
+    fn biases(&self, family: Family) -> (bool, bool) {
+        let attention = self.attention_bias.unwrap_or(false);
+        match family {
+            Family::Opt => {
+                let both = self.enable_bias.unwrap_or(true);
+                (both, both)
+            }
+            Family::Llama => (attention, self.mlp_bias.unwrap_or(false)),
+            Family::Qwen3 | Family::Gemma2 | Family::Gemma3 | Family::Olmo2 => (attention, false),
+            Family::Mistral | Family::Qwen2 | Family::Phi3 => (false, false),
+        }
+    }
+
+    /// Within its window, windowed attention is ordinary attention. Only Gemma's windows are too
+    /// short to stay within.
+    fn window_as_context(&self, family: Family) -> Option<usize> {
+        let is_windowed = matches!(family, Family::Mistral | Family::Phi3)
+            || self.use_sliding_window == Some(true);
+        self.sliding_window.filter(|_| is_windowed)
+    }
+
+    fn check_opt_layout(&self) -> Result<()> {
         let has_late_norms =
             self.do_layer_norm_before == Some(false) || self.remove_final_layer_norm == Some(true);
         let projects_embeddings = self
@@ -211,7 +226,6 @@ impl RawConfig {
             !has_late_norms && !projects_embeddings,
             "unsupported architecture: OPT with late norms or projected embeddings"
         );
-        let affine_norms = self.layer_norm_elementwise_affine.unwrap_or(true);
-        Ok(Architecture::Opt { affine_norms })
+        Ok(())
     }
 }

@@ -1,24 +1,30 @@
-//! The one definition of OPT and the Llama family, for the CPU kernels, GPUs and training.
+//! The one definition of every decoder-only model, for the CPU kernels, GPUs and training.
 
 mod attention;
 mod backend;
+mod block_norms;
 mod config;
+mod family;
+mod gemma;
 mod mlp;
-pub mod rope;
+mod rope;
 mod weights;
 
 pub use attention::{AttentionConfig, PositionBias};
-pub use backend::{Backend, KeysAndValues, Linear, Norm, Segment, StepRows};
-pub use config::{Activation, Architecture, Config, check_sizes};
+pub use backend::{Backend, KeysAndValues, Linear, Norm, Rescaling, Segment, StepRows};
+pub use block_norms::BlockNorms;
+pub use config::{Activation, Config, check_sizes};
+pub use family::Family;
 pub use mlp::Mlp;
 
 use anyhow::Result;
+use rope::Rope;
 
 /// OPT's table of positions starts with two unused rows.
 const POSITION_OFFSET: usize = 2;
 
 struct Layer<Matrix, Vector> {
-    input_norm: Norm<Vector>,
+    attention_norms: BlockNorms<Vector>,
     q_proj: Linear<Matrix, Vector>,
     k_proj: Linear<Matrix, Vector>,
     v_proj: Linear<Matrix, Vector>,
@@ -82,7 +88,71 @@ impl<B: Backend> Decoder<B> {
             token_counts: mut query_counts,
         } = StepRows::of(segments);
 
-        let mut hidden = backend.embed(&self.embed_tokens.weight, &tokens, None)?;
+        let upload = |rope: &Rope| backend.upload(rope.cos_sin(&positions), rope.rotated_dims());
+        let full_cos_sin = config.rope.as_ref().map(upload).transpose()?;
+        let sliding_cos_sin = config.sliding_rope.as_ref().map(upload).transpose()?;
+        let norm_and_rotate = |input, norm: &Option<_>, cos_sin: Option<&A::Activations>| {
+            let normed = match norm {
+                Some(norm) => backend.norm(&input, norm)?,
+                None => input,
+            };
+            match cos_sin {
+                Some(cos_sin) => backend.rope(normed, attention.head_dim, cos_sin),
+                None => Ok(normed),
+            }
+        };
+
+        let mut hidden = self.embed(backend, &tokens, &positions)?;
+        for (index, layer) in self.layers.iter().enumerate() {
+            let mut cos_sin = match attention.window(index) {
+                Some(_) => sliding_cos_sin.as_ref(),
+                None => full_cos_sin.as_ref(),
+            };
+            let mut normed = layer.attention_norms.input(backend, &hidden)?;
+            let input = normed.as_ref().unwrap_or(&hidden);
+            let keys = backend.linear(input, &layer.k_proj, None)?;
+            let keys = norm_and_rotate(keys, &layer.k_norm, cos_sin)?;
+            let values = backend.linear(input, &layer.v_proj, None)?;
+            backend.append_kv(attention, index, KeysAndValues { keys, values }, segments)?;
+
+            // After the last layer's keys and values, only the rows that need logits matter.
+            let selected_cos_sin;
+            if index + 1 == self.layers.len() {
+                let select = |input: &A::Activations| backend.select_rows(input, &logit_rows);
+                hidden = select(&hidden)?;
+                normed = normed.as_ref().map(select).transpose()?;
+                selected_cos_sin = cos_sin.map(select).transpose()?;
+                cos_sin = selected_cos_sin.as_ref();
+                query_counts = segments.iter().map(|segment| segment.logit_count).collect();
+            }
+
+            let input = normed.as_ref().unwrap_or(&hidden);
+            let queries = backend.linear(input, &layer.q_proj, None)?;
+            let queries = norm_and_rotate(queries, &layer.q_norm, cos_sin)?;
+            let attended =
+                backend.attention(attention, index, &queries, segments, &query_counts)?;
+            let norms = &layer.attention_norms;
+            hidden = norms.add_output(backend, &attended, &layer.o_proj, hidden)?;
+            hidden = layer.mlp.forward(backend, hidden)?;
+        }
+
+        let normed = backend.norm(&hidden, &self.final_norm)?;
+        let lm_head = self.lm_head.as_ref().unwrap_or(&self.embed_tokens);
+        let logits = backend.linear(&normed, lm_head, None)?;
+        match config.logit_cap {
+            Some(cap) => backend.rescale(logits, Rescaling::SoftCap(cap)),
+            None => Ok(logits),
+        }
+    }
+
+    fn embed<A>(&self, backend: &A, tokens: &[u32], positions: &[u32]) -> Result<A::Activations>
+    where
+        A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
+    {
+        let mut hidden = backend.embed(&self.embed_tokens.weight, tokens, None)?;
+        if let Some(scale) = self.config.embedding_scale {
+            hidden = backend.rescale(hidden, Rescaling::Times(scale))?;
+        }
         if let Some(table) = &self.embed_positions {
             let rows: Vec<_> = positions
                 .iter()
@@ -90,49 +160,6 @@ impl<B: Backend> Decoder<B> {
                 .collect();
             hidden = backend.embed(table, &rows, Some(hidden))?;
         }
-        let mut cos_sin = match &config.architecture {
-            Architecture::Llama(rope) => {
-                Some(backend.upload(rope.cos_sin(&positions), attention.head_dim)?)
-            }
-            Architecture::Opt { .. } => None,
-        };
-        let norm_and_rotate = |input, norm: &Option<_>, cos_sin: &Option<A::Activations>| {
-            let normed = match norm {
-                Some(norm) => backend.norm(&input, norm)?,
-                None => input,
-            };
-            match cos_sin {
-                Some(cos_sin) => backend.rope(normed, cos_sin),
-                None => Ok(normed),
-            }
-        };
-
-        for (index, layer) in self.layers.iter().enumerate() {
-            let mut normed = backend.norm(&hidden, &layer.input_norm)?;
-            let keys = backend.linear(&normed, &layer.k_proj, None)?;
-            let keys = norm_and_rotate(keys, &layer.k_norm, &cos_sin)?;
-            let values = backend.linear(&normed, &layer.v_proj, None)?;
-            backend.append_kv(attention, index, KeysAndValues { keys, values }, segments)?;
-
-            // After the last layer's keys and values, only the rows that need logits matter.
-            if index + 1 == self.layers.len() {
-                let select = |input: &A::Activations| backend.select_rows(input, &logit_rows);
-                hidden = select(&hidden)?;
-                normed = select(&normed)?;
-                cos_sin = cos_sin.as_ref().map(select).transpose()?;
-                query_counts = segments.iter().map(|segment| segment.logit_count).collect();
-            }
-
-            let queries = backend.linear(&normed, &layer.q_proj, None)?;
-            let queries = norm_and_rotate(queries, &layer.q_norm, &cos_sin)?;
-            let attended =
-                backend.attention(attention, index, &queries, segments, &query_counts)?;
-            hidden = backend.linear(&attended, &layer.o_proj, Some(hidden))?;
-            hidden = layer.mlp.forward(backend, hidden)?;
-        }
-
-        let normed = backend.norm(&hidden, &self.final_norm)?;
-        let lm_head = self.lm_head.as_ref().unwrap_or(&self.embed_tokens);
-        backend.linear(&normed, lm_head, None)
+        Ok(hidden)
     }
 }

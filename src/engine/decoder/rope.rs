@@ -5,43 +5,64 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value as Json;
 use std::f64::consts::TAU;
 
-pub const DEFAULT_THETA: f64 = 10_000.0;
+const DEFAULT_THETA: f64 = 10_000.0;
+const ORIGINAL_CONTEXT: &str = "original_max_position_embeddings";
 
 #[derive(Clone, Debug)]
 pub struct Rope {
-    /// The angle per position, for each pair of a head's dimensions.
+    /// The angle per position, for each pair of a head's rotated dimensions.
     inverse_frequencies: Vec<f64>,
+    /// Multiplies every sine and cosine.
+    attention_factor: f64,
+    /// Past this, `longrope` turns all positions by other angles, the earlier ones too.
+    pub max_positions: Option<usize>,
 }
 
 impl Rope {
-    pub fn parse(config: &Json, head_dim: usize) -> Result<Self> {
+    pub fn parse(config: &Json, rotated_dims: usize) -> Result<Self> {
         ensure!(
-            head_dim.is_multiple_of(2),
+            rotated_dims > 0 && rotated_dims.is_multiple_of(2),
             "rotary positions need an even head size"
         );
         let parameters = rope_parameters(config);
-        let theta = rope_theta(config).unwrap_or(DEFAULT_THETA);
-        let inverse_frequencies = (0..head_dim / 2)
+        let theta = parameter(config, "rope_theta").unwrap_or(DEFAULT_THETA);
+        let inverse_frequencies = (0..rotated_dims / 2)
             .map(|pair| {
-                let unscaled = libm::pow(theta, -2.0 * pair as f64 / head_dim as f64);
+                let unscaled = libm::pow(theta, -2.0 * pair as f64 / rotated_dims as f64);
                 scale(unscaled, pair, parameters)
             })
             .collect::<Result<_>>()?;
-        Ok(Self {
+        let mut rope = Self {
             inverse_frequencies,
-        })
+            attention_factor: 1.0,
+            max_positions: None,
+        };
+        if rope_type(parameters) == "longrope" {
+            let original_context = config[ORIGINAL_CONTEXT]
+                .as_f64()
+                .or(parameters[ORIGINAL_CONTEXT].as_f64())
+                .with_context(|| format!("rope scaling lacks {ORIGINAL_CONTEXT}"))?;
+            rope.attention_factor = long_rope_attention_factor(config, original_context);
+            rope.max_positions = Some(original_context as usize);
+        }
+        Ok(rope)
+    }
+
+    pub fn rotated_dims(&self) -> usize {
+        self.inverse_frequencies.len() * 2
     }
 
     /// For each position, its cosines and then its sines.
     pub fn cos_sin(&self, positions: &[u32]) -> Vec<f64> {
-        let mut table = Vec::with_capacity(positions.len() * self.inverse_frequencies.len() * 2);
+        let mut table = Vec::with_capacity(positions.len() * self.rotated_dims());
         for &position in positions {
             let angles = self
                 .inverse_frequencies
                 .iter()
                 .map(|frequency| frequency * f64::from(position));
-            table.extend(angles.clone().map(libm::cos));
-            table.extend(angles.map(libm::sin));
+            let cosines = angles.clone().map(libm::cos);
+            let waves = cosines.chain(angles.map(libm::sin));
+            table.extend(waves.map(|wave| wave * self.attention_factor));
         }
         table
     }
@@ -49,23 +70,45 @@ impl Rope {
 
 /// transformers 5 moved both `rope_theta` and `rope_scaling` into `rope_parameters`, but still lets
 /// an old `rope_scaling` overrule it.
-pub fn rope_parameters(config: &Json) -> &Json {
+fn rope_parameters(config: &Json) -> &Json {
     match &config["rope_scaling"] {
         old @ Json::Object(keys) if !keys.is_empty() => old,
         _ => &config["rope_parameters"],
     }
 }
 
-pub fn rope_theta(config: &Json) -> Option<f64> {
-    let in_parameters = rope_parameters(config)["rope_theta"].as_f64();
-    in_parameters.or(config["rope_theta"].as_f64())
+fn parameter(config: &Json, key: &str) -> Option<f64> {
+    let in_parameters = rope_parameters(config)[key].as_f64();
+    in_parameters.or(config[key].as_f64())
 }
 
-pub fn rope_type(parameters: &Json) -> &str {
+/// The share of each head that is rotated.
+pub fn rotated_share(config: &Json) -> Result<f64> {
+    let share = parameter(config, "partial_rotary_factor").unwrap_or(1.0);
+    ensure!(share <= 1.0, "partial_rotary_factor must be at most 1");
+    Ok(share)
+}
+
+fn rope_type(parameters: &Json) -> &str {
     let name = parameters["rope_type"]
         .as_str()
         .or(parameters["type"].as_str());
-    name.unwrap_or("default")
+    match name.unwrap_or("default") {
+        "su" => "longrope",
+        name => name,
+    }
+}
+
+fn long_rope_attention_factor(config: &Json, original_context: f64) -> f64 {
+    let parameters = rope_parameters(config);
+    let context = config["max_position_embeddings"].as_f64();
+    let stretch = parameters["factor"]
+        .as_f64()
+        .unwrap_or(context.unwrap_or(original_context) / original_context);
+    let by_stretch = (1.0 + libm::log(stretch.max(1.0)) / libm::log(original_context)).sqrt();
+    parameters["attention_factor"]
+        .as_f64()
+        .unwrap_or(by_stretch)
 }
 
 fn scale(frequency: f64, pair: usize, parameters: &Json) -> Result<f64> {
@@ -82,9 +125,13 @@ fn scale(frequency: f64, pair: usize, parameters: &Json) -> Result<f64> {
             let factor = parameters["factors"][pair].as_f64();
             Ok(frequency / factor.context("rope_freqs is too short")?)
         }
+        "longrope" => {
+            let factor = parameters["short_factor"][pair].as_f64();
+            Ok(frequency / factor.context("short_factor is too short")?)
+        }
         // Fast waves are kept, slow ones are divided by the factor, and the rest lie between.
         "llama3" => {
-            let turns = number("original_max_position_embeddings")? * frequency / TAU;
+            let turns = number(ORIGINAL_CONTEXT)? * frequency / TAU;
             let low = number("low_freq_factor")?;
             let high = number("high_freq_factor")?;
             let kept = ((turns - low) / (high - low)).clamp(0.0, 1.0);

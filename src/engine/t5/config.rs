@@ -130,7 +130,9 @@ impl Config {
             num_kv_heads: self.num_heads,
             head_dim: self.d_kv,
             is_causal: false,
-            is_scaled: false,
+            score_divisor: 1.0,
+            score_cap: None,
+            sliding_window: None,
             position_bias: None,
         }
     }

@@ -4,6 +4,7 @@ use super::config::{Config, Stack};
 use super::network::{Attention, Block, Blocks, Linear, Mlp, Norm, T5Network};
 use crate::engine::checkpoint::Checkpoint;
 use crate::engine::cpu::PackedMatrix;
+use crate::engine::decoder::BlockNorms;
 use anyhow::Result;
 use candle_core::{DType, Tensor};
 
@@ -85,7 +86,10 @@ impl Loader<'_> {
         let linear =
             |part: &str, shape| self.linear(&format!("{layer}.DenseReluDense.{part}"), shape);
         Ok(Mlp {
-            norm: self.norm(&format!("{layer}.layer_norm"))?,
+            norms: BlockNorms {
+                before: Some(self.norm(&format!("{layer}.layer_norm"))?),
+                after: None,
+            },
             gate_proj: is_gated
                 .then(|| linear("wi_0", [d_ff, d_model]))
                 .transpose()?,

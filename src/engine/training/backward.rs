@@ -79,6 +79,10 @@ impl Pass<'_> {
                 add_to_rows(&mut total, &rows, &gradient);
                 self.add_to_node(input, total);
             }
+            Operation::Add { input, residual } => {
+                self.add_to_node(input, gradient.clone());
+                self.add_to_node(residual, gradient);
+            }
             Operation::Norm { input, norm } => {
                 let with_values = self.backend.norm_with_values(&norm);
                 let gradients = cpu.norm_gradients(value(input), &with_values, gradient);
@@ -109,8 +113,12 @@ impl Pass<'_> {
                     self.add_to_node(factor, of_factor);
                 }
             }
-            Operation::Rope { input, cos_sin } => {
-                let turned_back = cpu.rope(gradient, &opposite_angles(value(cos_sin)))?;
+            Operation::Rope {
+                input,
+                head_dim,
+                cos_sin,
+            } => {
+                let turned_back = cpu.rope(gradient, head_dim, &opposite_angles(value(cos_sin)))?;
                 self.add_to_node(input, turned_back);
             }
             Operation::Attention {

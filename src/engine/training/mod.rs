@@ -6,14 +6,14 @@ mod tape;
 
 use super::checkpoint::Checkpoint;
 use super::cpu::{CpuBackend, Instructions};
-use super::decoder::{Backend, Config, Decoder, Segment};
+use super::decoder::{Backend, Decoder, Segment};
 use super::files::ModelFiles;
 use super::tokenizer::{Tokenizer, common_prefix_length};
 use super::{Kind, memory};
 use crate::completion::Request;
 use crate::support::stats::log_sum_exp;
 use adamw::AdamW;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -56,12 +56,14 @@ pub struct Trainer {
 
 impl Trainer {
     pub fn load(files: &ModelFiles) -> Result<Self> {
-        ensure!(
-            matches!(Kind::of(files)?, Kind::DecoderOnly) && !files.is_gguf(),
-            "{}: only opt, llama, mistral, qwen2 and qwen3 can be tuned, and not from GGUF",
-            files.origin
-        );
-        let config = Config::read(files)?;
+        let config = match Kind::of(files)? {
+            Kind::DecoderOnly(config) if config.family.can_be_tuned() && !files.is_gguf() => config,
+            _ => bail!(
+                "{}: only opt, llama, mistral, qwen2, qwen3 and olmo2 can be tuned, and not from \
+                 GGUF",
+                files.origin
+            ),
+        };
         let checkpoint = Checkpoint::open(files)?;
         memory::ensure_fits(checkpoint.parameter_count() * BYTES_PER_PARAMETER)?;
         let backend = TapeBackend::new(CpuBackend::new(Instructions::widest()));

@@ -4,9 +4,9 @@ use crate::engine::cpu::{
     Activations, AttentionInputs, CpuBackend, KvCache, PackedMatrix, SequenceRows, math,
 };
 use crate::engine::decoder::{
-    Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Segment,
+    Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Rescaling, Segment,
 };
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use candle_core::{DType, Tensor};
 use std::sync::{Mutex, MutexGuard};
 
@@ -36,6 +36,10 @@ pub enum Operation {
         input: NodeId,
         rows: Vec<u32>,
     },
+    Add {
+        input: NodeId,
+        residual: NodeId,
+    },
     Norm {
         input: NodeId,
         norm: Norm<ParameterId>,
@@ -52,6 +56,7 @@ pub enum Operation {
     },
     Rope {
         input: NodeId,
+        head_dim: usize,
         cos_sin: NodeId,
     },
     Attention {
@@ -189,6 +194,17 @@ impl Backend for TapeBackend {
         })
     }
 
+    fn add(&self, input: NodeId, residual: NodeId) -> Result<NodeId> {
+        self.record(Operation::Add { input, residual }, |values| {
+            self.cpu
+                .add(values[input.0].clone(), values[residual.0].clone())
+        })
+    }
+
+    fn rescale(&self, _input: NodeId, _rescaling: Rescaling) -> Result<NodeId> {
+        bail!("only Gemma rescales, and it cannot be tuned")
+    }
+
     fn norm(&self, &input: &NodeId, &norm: &Norm<ParameterId>) -> Result<NodeId> {
         self.record(Operation::Norm { input, norm }, |values| {
             self.cpu
@@ -238,10 +254,18 @@ impl Backend for TapeBackend {
         )
     }
 
-    fn rope(&self, input: NodeId, &cos_sin: &NodeId) -> Result<NodeId> {
-        self.record(Operation::Rope { input, cos_sin }, |values| {
-            self.cpu.rope(values[input.0].clone(), &values[cos_sin.0])
-        })
+    fn rope(&self, input: NodeId, head_dim: usize, &cos_sin: &NodeId) -> Result<NodeId> {
+        self.record(
+            Operation::Rope {
+                input,
+                head_dim,
+                cos_sin,
+            },
+            |values| {
+                self.cpu
+                    .rope(values[input.0].clone(), head_dim, &values[cos_sin.0])
+            },
+        )
     }
 
     fn append_kv(

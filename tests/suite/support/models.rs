@@ -4,7 +4,7 @@ use super::{copy_folder, repository};
 use candle_core::{Device, Tensor};
 use molrecall::internals::engine::{
     Backend, Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, ModelFiles, Options,
-    Tokenizer,
+    Tokenizer, gpu,
 };
 use molrecall::internals::{Completion, Request};
 use std::collections::{BTreeMap, HashMap};
@@ -42,13 +42,7 @@ impl Fixture {
     }
 
     pub fn decoder<B: Backend>(&self, backend: B) -> Decoder<B> {
-        let files = self.files();
-        Decoder::load(
-            backend,
-            &Config::read(&files).unwrap(),
-            &Checkpoint::open(&files).unwrap(),
-        )
-        .unwrap()
+        decoder_of(&self.files(), backend)
     }
 
     pub fn expected(&self, name: &str) -> Vec<f32> {
@@ -60,6 +54,11 @@ impl Fixture {
         edit(&mut json);
         std::fs::write(self.0.path().join(name), json.to_string()).unwrap();
     }
+}
+
+/// The GPU of a `cuda` or `metal` build. In any other, candle's CPU device stands in for it.
+pub fn candle_device() -> Device {
+    gpu().unwrap().unwrap_or(Device::Cpu)
 }
 
 pub fn tensors(path: &Path) -> HashMap<String, Tensor> {
@@ -107,7 +106,7 @@ pub fn try_complete(
     requests: &[Request],
 ) -> Vec<anyhow::Result<Completion>> {
     let tokenizer = Tokenizer::load(files, None).unwrap();
-    let mut engine = Engine::load(files, options).unwrap();
+    let engine = Engine::load(files, options).unwrap();
     let mut outcomes = BTreeMap::new();
     let mut sink = |index, outcome| {
         assert!(
@@ -135,18 +134,17 @@ pub fn all_logits<B: Backend>(decoder: &Decoder<B>, tokens: &[u32]) -> Vec<B::Fl
         .unwrap()
 }
 
-/// The logits after the last token, on whatever code runs this model.
+/// The logits after the last token.
 pub fn next_logits(files: &ModelFiles, tokens: &[u32]) -> Vec<f32> {
-    match Engine::load(files, &Options::default()).unwrap() {
-        Engine::Candle(mut model) => model.next_logits(tokens).unwrap(),
-        _ => {
-            let backend = CpuBackend::new(Instructions::widest());
-            let checkpoint = Checkpoint::open(files).unwrap();
-            let decoder =
-                Decoder::load(backend, &Config::read(files).unwrap(), &checkpoint).unwrap();
-            decoder.next_logits(&decoder.backend, tokens).unwrap()
-        }
-    }
+    let backend = CpuBackend::new(Instructions::widest());
+    decoder_of(files, backend)
+        .next_logits(&backend, tokens)
+        .unwrap()
+}
+
+fn decoder_of<B: Backend>(files: &ModelFiles, backend: B) -> Decoder<B> {
+    let checkpoint = Checkpoint::open(files).unwrap();
+    Decoder::load(backend, &Config::read(files).unwrap(), &checkpoint).unwrap()
 }
 
 pub fn gguf_path(architecture: &str) -> PathBuf {

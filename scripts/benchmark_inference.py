@@ -111,7 +111,10 @@ def main() -> None:
     parser.add_argument("--gguf", metavar="QUANTIZATION", help="convert the model first, as to Q4_K_M")
     parser.add_argument("--batch", type=int, default=16, help="the peers' batch size")
     parser.add_argument("--no-draft", action="store_true", help="also time molrecall in f32 alone")
+    parser.add_argument("--cuda", action="store_true", help="put transformers on the GPU, for a `cuda` build")
     arguments = parser.parse_args()
+    if arguments.cuda:
+        torch.set_default_device("cuda")
 
     requests = requests_of(arguments.job, arguments.prompts)
     with tempfile.TemporaryDirectory() as scratch:

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use molrecall::internals::Request;
 use molrecall::internals::engine::{
-    Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, ModelFiles, Options, Tokenizer,
-    Trainer, TrainingExample, gpu,
+    CandleBackend, Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, ModelFiles,
+    Options, Tokenizer, Trainer, TrainingExample, gpu,
 };
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
     };
     let files = ModelFiles::in_folder(&arguments.folder)?;
     let tokenizer = Tokenizer::load(&files, None)?;
-    let mut engine = Engine::load(&files, &options)?;
+    let engine = Engine::load(&files, &options)?;
 
     let started = Instant::now();
     let mut texts = vec![String::new(); requests.len()];
@@ -52,10 +52,16 @@ pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
 pub fn logits(folder: &Path, sequences: Vec<Vec<u32>>) -> Result<Value> {
     let files = ModelFiles::in_folder(folder)?;
     let backend = CpuBackend::new(Instructions::widest());
-    let decoder = Decoder::load(backend, &Config::read(&files)?, &Checkpoint::open(&files)?)?;
+    let config = Config::read(&files)?;
+    let checkpoint = Checkpoint::open(&files)?;
+    let decoder = Decoder::load(backend, &config, &checkpoint)?;
+    let load_on = |device| Decoder::load(CandleBackend::new(&device), &config, &checkpoint);
+    let gpu_decoder = gpu()?.map(load_on).transpose()?;
     let in_each_precision = |tokens: &Vec<u32>| {
         let on_draft = |draft| decoder.next_logits(&draft, tokens);
+        let on_gpu = |decoder: &Decoder<_>| decoder.next_logits(&decoder.backend, tokens);
         Ok(json!({
+            "gpu": gpu_decoder.as_ref().map(on_gpu).transpose()?,
             "draft": decoder.backend.draft().map(on_draft).transpose()?,
             "f32": decoder.next_logits(&decoder.backend, tokens)?,
             "f64": decoder.next_logits(&decoder.backend.in_f64(), tokens)?,

@@ -86,8 +86,6 @@ mod x86 {
         } = operands;
         let group_count = operands.depth() / GROUP_WORDS;
         let mut tile = [[Lanes::default(); PANELS]; ROWS];
-        // Kept in memory, since the integer sums need every register.
-        let totals = black_box(&mut tile);
         // SAFETY: `depth` checked the lengths, and each vector is one aligned `Lanes`.
         unsafe {
             for group in 0..group_count {
@@ -110,6 +108,9 @@ mod x86 {
                         }
                     }
                 }
+                // Hidden anew for each group. Otherwise the optimiser holds the totals in the
+                // registers that the sums need, and stores each of them twice.
+                let totals = black_box(&mut tile);
                 for panel in 0..PANELS {
                     let scales = panels[panel].get_unchecked(scale_step).to_f32();
                     let of_weights = _mm512_load_ps(scales.0.as_ptr());

@@ -6,7 +6,7 @@ use super::cpu::CpuBackend;
 use super::decoder::{Backend, Config, Decoder, Segment};
 use super::files::ModelFiles;
 use super::job::{Job, JobMaker};
-use super::scheduler::{Limits, Network, Scheduler};
+use super::scheduler::{Limits, Network, Scheduler, TieBreaker};
 use super::tokenizer::Tokenizer;
 use super::{Options, drafting, tie_bounds};
 use crate::completion::{Request, Sink};
@@ -49,11 +49,15 @@ impl DecoderOnly {
         };
         let mut jobs = job_maker.jobs(requests, |job| self.limits.check(job), sink)?;
         let f64_backend = cpu.backend.in_f64();
-        let f64_logits = &|job: &Job| cpu.next_logits(&f64_backend, &job.tokens_so_far());
-        let scheduler = |tie_bound| Scheduler {
-            limits: self.limits,
-            tie_bound,
-            tie_breaker: Some(f64_logits),
+        let f64_logits = |job: &Job| cpu.next_logits(&f64_backend, &job.tokens_so_far());
+        let f32_logits = |job: &Job| {
+            let logits = cpu.next_logits(&cpu.backend, &job.tokens_so_far())?;
+            Ok(logits.into_iter().map(f64::from).collect())
+        };
+        let in_f64 = TieBreaker::last(&f64_logits);
+        let in_f32 = TieBreaker {
+            next_logits: &f32_logits,
+            tie_bound: tie_bounds::CPU,
         };
 
         if let Some(decoder) = &self.on_device {
@@ -61,17 +65,28 @@ impl DecoderOnly {
             let texts = jobs
                 .extract_if(.., |job| !job.wants_likelihoods())
                 .collect();
-            scheduler(tie_bounds::CANDLE).run(&decoder.on(&decoder.backend), texts, sink)?;
+            let scheduler = Scheduler {
+                limits: self.limits,
+                tie_bound: tie_bounds::CANDLE,
+                tie_breakers: &[in_f32, in_f64],
+            };
+            scheduler.run(&decoder.on(&decoder.backend), texts, sink)?;
         } else if let Some(backend) = &self.draft
             && let Some(draft) = drafting::plan(&mut jobs, cpu, backend)?
         {
             let scheduler = Scheduler {
-                tie_breaker: None,
-                ..scheduler(draft.tie_bound)
+                limits: self.limits,
+                tie_bound: draft.tie_bound,
+                tie_breakers: &[],
             };
             jobs.extend(scheduler.run(&cpu.on(backend), draft.jobs, sink)?);
         }
-        scheduler(tie_bounds::CPU).run(&cpu.on(&cpu.backend), jobs, sink)?;
+        let scheduler = Scheduler {
+            limits: self.limits,
+            tie_bound: tie_bounds::CPU,
+            tie_breakers: &[in_f64],
+        };
+        scheduler.run(&cpu.on(&cpu.backend), jobs, sink)?;
         Ok(())
     }
 }

@@ -70,14 +70,28 @@ pub trait Network: Sync {
     fn logits(&self, segments: &mut [Segment<Self::KvCache>]) -> Result<Self::Logits>;
 }
 
-/// The logits in f64 that a job needs next.
-pub type F64Logits<'a> = &'a (dyn Fn(&Job) -> Result<Vec<f64>> + Sync);
+/// A finer arithmetic, in which a job at a near tie chooses its token again.
+#[derive(Clone, Copy)]
+pub struct TieBreaker<'a> {
+    pub next_logits: &'a (dyn Fn(&Job) -> Result<Vec<f64>> + Sync),
+    pub tie_bound: TieBound,
+}
+
+impl<'a> TieBreaker<'a> {
+    /// For f64, which has the last word.
+    pub fn last(next_logits: &'a (dyn Fn(&Job) -> Result<Vec<f64>> + Sync)) -> Self {
+        Self {
+            next_logits,
+            tie_bound: tie_bounds::NONE,
+        }
+    }
+}
 
 pub struct Scheduler<'a> {
     pub limits: Limits,
     pub tie_bound: TieBound,
-    /// Without it, a job that meets a near tie is handed back.
-    pub tie_breaker: Option<F64Logits<'a>>,
+    /// Tried in order. A job that is still at a near tie is handed back.
+    pub tie_breakers: &'a [TieBreaker<'a>],
 }
 
 struct Sequence<'a, KvCache> {
@@ -201,15 +215,14 @@ impl Scheduler<'_> {
         logits: &[Float],
         vocab_size: usize,
     ) -> Result<Progress> {
-        match (
-            job.advance(logits, vocab_size, self.tie_bound)?,
-            self.tie_breaker,
-        ) {
-            (Progress::NearTie, Some(f64_logits)) => {
-                job.advance(&f64_logits(job)?, vocab_size, tie_bounds::NONE)
+        let mut progress = job.advance(logits, vocab_size, self.tie_bound)?;
+        for finer in self.tie_breakers {
+            if matches!(progress, Progress::NearTie) {
+                let logits = (finer.next_logits)(job)?;
+                progress = job.advance(&logits, vocab_size, finer.tie_bound)?;
             }
-            (progress, _) => Ok(progress),
         }
+        Ok(progress)
     }
 }
 

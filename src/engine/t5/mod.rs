@@ -12,7 +12,7 @@ use super::decoder::{Backend, Segment};
 use super::files::ModelFiles;
 use super::input_limits::InputLimits;
 use super::job::{Job, JobMaker};
-use super::scheduler::{Limits, Network, Scheduler};
+use super::scheduler::{Limits, Network, Scheduler, TieBreaker};
 use super::tokenizer::Tokenizer;
 use super::{Options, tie_bounds};
 use crate::completion::{Request, Sink};
@@ -82,7 +82,7 @@ impl T5 {
         let scheduler = Scheduler {
             limits: self.limits,
             tie_bound: tie_bounds::CPU,
-            tie_breaker: Some(&f64_logits),
+            tie_breakers: &[TieBreaker::last(&f64_logits)],
         };
         scheduler.run(self, jobs, sink).map(drop)
     }

@@ -36,7 +36,7 @@ pub enum DecimalMark {
 /// What a cell may hold: one text or number, or a list of them. A null stands for a blank.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Json")]
-pub struct Cells(Vec<String>);
+pub struct Cells(pub Vec<String>);
 
 impl TryFrom<Json> for Cells {
     type Error = &'static str;
@@ -58,17 +58,4 @@ impl TryFrom<Json> for Cells {
             .collect::<Result<_, _>>()
             .map(Self)
     }
-}
-
-impl Cells {
-    pub fn contains(&self, cell: &str) -> bool {
-        self.0.iter().any(|wanted| is_same_cell(wanted, cell))
-    }
-}
-
-/// Case does not matter, nor do ChEMBL's quotes around `'='`, and `1.0` is `1`.
-pub fn is_same_cell(first: &str, second: &str) -> bool {
-    let bare = |cell: &str| cell.trim().trim_matches('\'').to_lowercase();
-    let number = |cell: &str| cell.trim().replace(',', ".").parse::<f64>().ok();
-    bare(first) == bare(second) || number(first).is_some_and(|first| Some(first) == number(second))
 }

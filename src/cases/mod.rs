@@ -11,7 +11,7 @@ mod suite;
 mod task;
 mod yaml;
 
-pub use columns::{Cells, Columns, DecimalMark, is_same_cell};
+pub use columns::{Cells, Columns, DecimalMark};
 pub use endpoint::{Api, EndpointCase};
 pub use metric::{Form, Metric, MetricKey, Part};
 #[cfg(feature = "local")]

@@ -1,11 +1,11 @@
-//! Reads a column of numbers, whose decimal mark is decided by the column as a whole.
+//! Numbers in cells. The decimal mark of the values is decided by their column as a whole.
 
 use super::records::Record;
 use crate::cases::DecimalMark::{self, Comma, Point};
 use crate::chemistry::quantity::MAX_MAGNITUDE;
 use crate::support::place::Place;
 use crate::support::text::excerpt;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 /// What can stand between thousands under either decimal mark.
 const SPACES_AND_APOSTROPHES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
@@ -29,15 +29,44 @@ pub fn read_column(
             Some(Point) => false,
         };
         match parse(cell, mark.unwrap_or(Point)) {
-            Some(_) if is_ambiguous => Err(Place::new(path, record.line).error(format!(
-                "{} may be a fraction or thousands: set `decimal: comma` or `decimal: point`, \
-                 under a property's `columns` or a model's `table`",
-                excerpt(cell, 60)
-            ))),
+            Some(_) if is_ambiguous => Err(Place::new(path, record.line).error(ambiguity(cell))),
             number => Ok(number),
         }
     };
     records.iter().map(read).collect()
+}
+
+fn ambiguity(cell: &str) -> String {
+    format!(
+        "{} may be a fraction or thousands: set `decimal: comma` or `decimal: point`, under a \
+         property's `columns` or a model's `table`",
+        excerpt(cell, 60)
+    )
+}
+
+/// Whether a cell holds what a case file names. Case does not matter, nor do ChEMBL's quotes around
+/// `'='`, and `1.0` is `1`. It is an error if the answer depends on what a comma means.
+pub fn cell_is(cell: &str, wanted: &str, given_mark: Option<DecimalMark>) -> Result<bool> {
+    let bare = |text: &str| text.trim().trim_matches('\'').to_lowercase();
+    if bare(cell) == bare(wanted) {
+        return Ok(true);
+    }
+    let Ok(wanted) = wanted.trim().parse::<f64>() else {
+        return Ok(false);
+    };
+    let readings = [Point, Comma].map(|mark| Some(parse(cell.trim(), mark)? == wanted));
+    Ok(match readings {
+        [Some(with_point), Some(with_comma)] => {
+            let is_open = given_mark.is_none() && cell.contains(',');
+            ensure!(!is_open || with_point == with_comma, ambiguity(cell));
+            if given_mark == Some(Comma) {
+                with_comma
+            } else {
+                with_point
+            }
+        }
+        [with_point, with_comma] => with_point.or(with_comma).unwrap_or(false),
+    })
 }
 
 /// None if every value reads under both marks, as `1,234` does.

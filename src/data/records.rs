@@ -2,7 +2,7 @@
 
 use super::formats::{DataFile, RawRow, WorkbookSettings};
 use super::header::{self, Column};
-use super::numbers::plain_id;
+use super::numbers::{cell_is, plain_id};
 use crate::cases::{Cells, Columns, DecimalMark, Property};
 use crate::chemistry::molecule::without_suffix;
 use crate::support::place::Place;
@@ -112,7 +112,9 @@ pub fn read(root: &Path, path: &str, layout: &Layout) -> Result<Records> {
     let mut records = Vec::new();
     for row in first_rows.into_iter().map(Ok).chain(rows) {
         let row = row?;
-        let record = indices.record(&row, layout);
+        let record = indices
+            .record(&row, layout)
+            .map_err(|cause| Place::new(path, row.line).error(cause))?;
         if file.has_undecodable_bytes
             && let Some(index) = indices.undecodable_in(&row, &record)
         {
@@ -202,12 +204,21 @@ impl Indices {
         })
     }
 
-    fn record(&self, row: &RawRow, layout: &Layout) -> Record {
+    fn mismatch(&self, row: &RawRow, layout: &Layout) -> Result<Option<String>> {
+        for ((name, Cells(wanted)), &index) in std::iter::zip(&layout.filters, &self.filters) {
+            let cell = row.cell(index);
+            let is_wanted = |wanted: &String| cell_is(cell, wanted, layout.columns.decimal);
+            let matches: Vec<_> = wanted.iter().map(is_wanted).collect::<Result<_>>()?;
+            if !matches.contains(&true) {
+                return Ok(Some(format!("`{name}` is {cell:?}")));
+            }
+        }
+        Ok(None)
+    }
+
+    fn record(&self, row: &RawRow, layout: &Layout) -> Result<Record> {
         let optional = |index: Option<usize>| index.map_or("", |index| row.cell(index));
-        let mismatch = std::iter::zip(&layout.filters, &self.filters)
-            .find(|&((_, wanted), &index)| !wanted.contains(row.cell(index)))
-            .map(|((name, _), &index)| format!("`{name}` is {:?}", row.cell(index)));
-        Record {
+        Ok(Record {
             line: row.line,
             cid: Some(plain_id(optional(self.cid))).filter(|cid| !cid.is_empty()),
             smiles: match &row.structure_fault {
@@ -222,8 +233,8 @@ impl Indices {
                 .iter()
                 .map(|&(_, index)| row.cell(index).into())
                 .collect(),
-            mismatch,
-        }
+            mismatch: self.mismatch(row, layout)?,
+        })
     }
 
     fn by_purpose(&self) -> impl Iterator<Item = (&'static str, usize)> {

@@ -3,7 +3,7 @@
 use super::left_out::{Exclusion, Reason};
 use super::numbers;
 use super::records::Record;
-use crate::cases::{Property, is_same_cell};
+use crate::cases::Property;
 use crate::chemistry::quantity::{QuantityReader, normalise};
 use crate::chemistry::value::Value;
 use crate::support::number::format_number;
@@ -146,9 +146,13 @@ impl<'a> Units<'a> {
 
 fn read_classes(records: &[Record], property: &Property, path: &str) -> Result<Vec<Outcome>> {
     let word_of = |record: &Record| {
-        let mut labels = property.labels.iter();
-        let labelled = labels.find(|(label, _)| is_same_cell(label, &record.value));
-        labelled.map_or(&record.value, |(_, word)| word).clone()
+        for (label, word) in &property.labels {
+            let is_labelled = numbers::cell_is(&record.value, label, property.columns.decimal);
+            if is_labelled.map_err(|cause| Place::new(path, record.line).error(cause))? {
+                return Ok(word.clone());
+            }
+        }
+        anyhow::Ok(record.value.clone())
     };
     // A class may be called "none", and a listed one anything.
     let is_missing = |cell: &str| not_measured(cell).filter(|_| !cell.eq_ignore_ascii_case("none"));
@@ -169,13 +173,15 @@ fn read_classes(records: &[Record], property: &Property, path: &str) -> Result<V
         return Err(Place::new(path, records[0].line).error(cause));
     }
     let vocabulary = property.vocabulary(&Vec::from_iter(classes_in_data));
-    let outcome = |record: &Record| match vocabulary.class_named(&word_of(record)) {
-        Some(class) => Ok(Value::Class(class.into())),
-        None => Err(not_measured(&record.value).unwrap_or_else(|| {
-            let hint = suggestion(&record.value, property.classes.iter().map(String::as_str));
-            Reason::UnreadableValue
-                .because(format!("unknown class {}{hint}", quoted(&record.value)))
-        })),
+    let outcome = |record: &Record| {
+        Ok(match vocabulary.class_named(&word_of(record)?) {
+            Some(class) => Ok(Value::Class(class.into())),
+            None => Err(not_measured(&record.value).unwrap_or_else(|| {
+                let hint = suggestion(&record.value, property.classes.iter().map(String::as_str));
+                Reason::UnreadableValue
+                    .because(format!("unknown class {}{hint}", quoted(&record.value)))
+            })),
+        })
     };
-    Ok(records.iter().map(outcome).collect())
+    records.iter().map(outcome).collect()
 }

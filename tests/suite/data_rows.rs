@@ -131,6 +131,34 @@ fn where_keeps_the_rows_that_it_names_and_labels_get_words() {
 }
 
 #[test]
+fn where_and_labels_do_not_guess_what_a_comma_means() {
+    let export = "smiles;value;dose\nC;1;1,0\nCC;2;1,000\nCO;3;1000\n";
+    for dose in [1, 1000] {
+        let settings = format!("where: {{ dose: {dose} }}");
+        fails(&settings, export, "x.csv:3: \"1,000\" may be a fraction");
+    }
+    for (dose, decimal, expected) in [
+        (1, "point", "C 1;3 filtered;4 filtered;"),
+        (1, "comma", "C 1;CC 2;4 filtered;"),
+        (1000, "point", "CC 2;CO 3;2 filtered;"),
+        (1000, "comma", "CO 3;2 filtered;3 filtered;"),
+    ] {
+        let settings = format!("where: {{ dose: {dose} }}\ncolumns: {{ decimal: {decimal} }}");
+        check(&settings, export, expected);
+    }
+    check(
+        "where: { value: [1, 2], dose: '1,000' }",
+        export,
+        "CC 2;2 filtered;4 filtered;",
+    );
+    fails(
+        "labels: { 1: low, 1000: high }\ncolumns: { value: dose }",
+        export,
+        "x.csv:3: \"1,000\" may be a fraction",
+    );
+}
+
+#[test]
 fn a_unit_column_is_converted_or_is_an_error() {
     let export = "smiles,value,units\nC,5,nM\nCC,2,µM\nCO,7,\n";
     check("unit: nM", export, "C 5;CC 2000;CO 7;");

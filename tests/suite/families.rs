@@ -1,4 +1,4 @@
-//! What the configs of Gemma, Phi-3 and OLMo 2 add to Llama's.
+//! What the configs of other families add to Llama's.
 
 use crate::support::models::{Fixture, next_logits, reference, request, try_complete};
 use molrecall::internals::engine::{Config, Options, Trainer};
@@ -69,6 +69,19 @@ fn long_rope_runs_only_within_its_original_context() {
     assert!(outcomes[0].is_ok());
     let error = outcomes[1].as_ref().unwrap_err().to_string();
     assert!(error.ends_with("do not fit the context of 64"), "{error}");
+}
+
+#[test]
+fn mistral_has_a_window_unless_its_config_says_null() {
+    let fixture = Fixture::new("mistral");
+    let context = || Config::read(&fixture.files()).unwrap().context_length;
+    fixture.edit_json("config.json", |json| {
+        json["max_position_embeddings"] = json!(32_768);
+        remove(json, "sliding_window");
+    });
+    assert_eq!(context(), 4096);
+    fixture.edit_json("config.json", |json| json["sliding_window"] = Json::Null);
+    assert_eq!(context(), 32_768);
 }
 
 #[test]

@@ -113,8 +113,10 @@ impl Config {
     }
 
     pub fn input_limits(&self) -> InputLimits {
+        let ropes = self.rope.iter().chain(&self.sliding_rope);
+        let rope_limits = ropes.filter_map(|rope| rope.max_positions);
         InputLimits {
-            context_length: self.context_length,
+            context_length: rope_limits.fold(self.context_length, usize::min),
             vocab_size: self.vocab_size,
         }
     }
@@ -132,11 +134,7 @@ impl RawConfig {
             }
             _ => Some(Rope::parse(settings, attention.head_dim)?),
         };
-        let limits = [
-            self.window_as_context(family),
-            rope.as_ref().and_then(|rope| rope.max_positions),
-        ];
-        let limits = limits.into_iter().flatten();
+        let window = self.window_as_context(family).unwrap_or(usize::MAX);
         let (attention_bias, mlp_bias) = self.biases(family);
         Ok(Config {
             family,
@@ -144,7 +142,7 @@ impl RawConfig {
             hidden_size: self.hidden_size,
             intermediate_size: self.intermediate_size,
             attention,
-            context_length: limits.fold(self.max_position_embeddings, usize::min),
+            context_length: self.max_position_embeddings.min(window),
             rope,
             sliding_rope: None,
             embedding_scale: None,

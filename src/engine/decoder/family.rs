@@ -61,7 +61,8 @@ impl Family {
 
     fn defaults(self) -> Json {
         match self {
-            Self::Llama | Self::Mistral | Self::Qwen2 => json!({}),
+            Self::Llama | Self::Qwen2 => json!({}),
+            Self::Mistral => json!({ "sliding_window": 4096 }),
             Self::Opt => json!({ "activation_function": "relu", "tie_word_embeddings": true }),
             Self::Qwen3 => json!({ "head_dim": 128 }),
             Self::Gemma2 => json!({

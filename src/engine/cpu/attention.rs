@@ -4,7 +4,7 @@ use super::instructions::{Kernel, Tiler};
 use super::kv_cache::KvCache;
 use super::math;
 use super::rowwise::soft_cap;
-use super::tile::{LANES, Output, Product};
+use super::tile::{LANES, Lanes, Output, Product};
 use crate::engine::decoder::AttentionConfig;
 use std::ops::Range;
 
@@ -38,8 +38,9 @@ impl PaddedMatrix {
 
 impl Output for PaddedMatrix {
     #[inline(always)]
-    fn put(&mut self, row: usize, panel: usize, sums: &[f32; LANES]) {
-        self.cells[row * self.stride + panel * LANES..][..LANES].copy_from_slice(sums);
+    fn put<const PANELS: usize>(&mut self, row: usize, first_panel: usize, sums: &[Lanes; PANELS]) {
+        let slots = &mut self.cells[row * self.stride + first_panel * LANES..];
+        slots[..PANELS * LANES].copy_from_slice(bytemuck::cast_slice(sums));
     }
 }
 

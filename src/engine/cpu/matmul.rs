@@ -176,20 +176,26 @@ impl BlockOutput<'_> {
 
 impl Output for BlockOutput<'_> {
     #[inline(always)]
-    fn prepare(&mut self, row: usize, panel: usize) {
+    fn prepare(&mut self, row: usize, panels: Range<usize>) {
         let slots = self.columns.row(row).as_ptr();
-        prefetch_line(slots.wrapping_add(panel * LANES).cast());
+        for panel in panels {
+            prefetch_line(slots.wrapping_add(panel * LANES).cast());
+        }
     }
 
     #[inline(always)]
-    fn put(&mut self, row: usize, panel: usize, sums: &[f32; LANES]) {
-        let column = panel * LANES;
-        let slots = &mut self.columns.row(row)[column..];
-        let bias = self.bias.map(|bias| &bias[column..]);
-        // The two calls are compiled apart, so that a whole panel is stored as whole vectors.
-        match slots.first_chunk_mut::<LANES>() {
-            Some(whole_panel) => store(whole_panel, sums, bias, self.accumulates),
-            None => store(slots, sums, bias, self.accumulates),
+    fn put<const PANELS: usize>(&mut self, row: usize, first_panel: usize, sums: &[Lanes; PANELS]) {
+        let accumulates = self.accumulates;
+        let row = self.columns.row(row);
+        for (panel, Lanes(sums)) in (first_panel..).zip(sums) {
+            let column = panel * LANES;
+            let slots = &mut row[column..];
+            let bias = self.bias.map(|bias| &bias[column..]);
+            // The two calls are compiled apart, so that a whole panel is stored as whole vectors.
+            match slots.first_chunk_mut::<LANES>() {
+                Some(whole_panel) => store(whole_panel, sums, bias, accumulates),
+                None => store(slots, sums, bias, accumulates),
+            }
         }
     }
 }

@@ -50,9 +50,9 @@ pub fn bf16_to_f32(value: bf16) -> f32 {
 pub trait Output {
     /// Says where sums will soon be put, so that their memory can be fetched meanwhile.
     #[inline(always)]
-    fn prepare(&mut self, _row: usize, _panel: usize) {}
+    fn prepare(&mut self, _row: usize, _panels: Range<usize>) {}
 
-    fn put(&mut self, row: usize, panel: usize, sums: &[f32; LANES]);
+    fn put<const PANELS: usize>(&mut self, row: usize, first_panel: usize, sums: &[Lanes; PANELS]);
 }
 
 /// Memory that one tile prefetches while it works. It is never read through this pointer.
@@ -158,9 +158,7 @@ impl<Weights: Line> Product<'_, Weights> {
             };
             for (row, inputs) in (first_row..).zip(&mut operands.rows) {
                 *inputs = &self.inputs[row * self.row_stride..][..self.depth];
-                for panel in first_panel..first_panel + PANELS {
-                    output.prepare(row, panel);
-                }
+                output.prepare(row, first_panel..first_panel + PANELS);
             }
             for index in 0..PANELS {
                 let panel = first_panel + index;
@@ -170,10 +168,8 @@ impl<Weights: Line> Product<'_, Weights> {
                     operands.prefetches[index] = self.prefetch_for(next, panel, rows);
                 }
             }
-            for (row, of_row) in (first_row..).zip(&tiler.tile(&operands)) {
-                for (panel, sums) in (first_panel..).zip(of_row) {
-                    output.put(row, panel, &sums.0);
-                }
+            for (row, sums) in (first_row..).zip(&tiler.tile(&operands)) {
+                output.put(row, first_panel, sums);
             }
             first_panel += PANELS;
         }

@@ -18,6 +18,10 @@ use std::collections::VecDeque;
 use std::ops::Deref;
 
 const MIN_KV_CACHE_BYTES: u64 = 600 << 20;
+/// A job that is handed back is done twice. Past one in so many, a faster first try is a loss.
+const MAX_HANDED_BACK_ONE_IN: usize = 3;
+/// Fewer could be chance.
+const MIN_HANDED_BACK_TO_GIVE_UP: usize = 10;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -112,7 +116,8 @@ enum State {
 }
 
 impl Scheduler<'_> {
-    /// Returns the jobs that it left at a near tie, ready to go on.
+    /// Returns the jobs that it left at a near tie, ready to go on. If those are too many, it also
+    /// returns the jobs that it had not started.
     pub fn run<'a>(
         &self,
         network: &impl Network,
@@ -120,13 +125,14 @@ impl Scheduler<'_> {
         sink: &mut Sink,
     ) -> Result<Vec<Job<'a>>> {
         jobs.sort_by(|a, b| a.prompt.cmp(&b.prompt));
+        let job_count = jobs.len();
         let mut waiting = VecDeque::from(jobs);
         let mut running = Vec::new();
-        let mut at_near_ties = Vec::new();
+        let mut handed_back = Vec::new();
         loop {
             self.refill(network, &mut running, &mut waiting);
             if !running.iter().any(Sequence::is_running) {
-                return Ok(at_near_ties);
+                return Ok(handed_back);
             }
             // Inside the pool, the many short parallel loops of a step need no thread wake-ups.
             let ended = rayon::scope(|_| self.step(network, &mut running))?;
@@ -137,9 +143,14 @@ impl Scheduler<'_> {
             {
                 job.restart();
                 match state {
-                    State::AtNearTie => at_near_ties.push(job),
+                    State::AtNearTie => handed_back.push(job),
                     _ => waiting.push_back(job),
                 }
+            }
+            let started = job_count - waiting.len();
+            let most = (started / MAX_HANDED_BACK_ONE_IN).max(MIN_HANDED_BACK_TO_GIVE_UP);
+            if handed_back.len() > most {
+                handed_back.extend(waiting.drain(..));
             }
         }
     }

@@ -36,7 +36,7 @@ def write_project(root: Path, seed: int) -> None:
     run(root, "init")
     header, *rows = csv.reader((ROOT / "cases/data/open/melting_point.csv").read_text().splitlines())
     # Short molecules keep the tuning quick, and nearly all of these have other spellings.
-    rows = [row for row in rows if 12 <= len(row[1]) <= 24]
+    rows = [row for row in rows if 12 <= len(row[header.index("smiles")]) <= 24]
     random.Random(seed).shuffle(rows)
     planted, held, rest = rows[:HALF], rows[HALF : 2 * HALF], rows[2 * HALF :]
     # Tuning takes a suite's pool, so the planted half is one suite's pool and another's queries.
@@ -45,7 +45,8 @@ def write_project(root: Path, seed: int) -> None:
     for name, members in files.items():
         path = root / f"cases/data/{name}.csv"
         path.parent.mkdir(exist_ok=True)
-        path.write_text("".join(",".join(row) + "\n" for row in [header, *members]))
+        with path.open("w", newline="") as file:
+            csv.writer(file).writerows([header, *members])
 
     (root / "cases/prompts/short.yaml").write_text(PROMPT)
     (root / "cases/models/tuned.yaml").write_text("folder: tuned\n")

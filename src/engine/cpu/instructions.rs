@@ -234,3 +234,16 @@ pub fn prefetch_line(address: *const u8) {
         );
     }
 }
+
+/// Fetches a line that is about to be written. One that was fetched only for reading would have to
+/// be taken from the other cores' caches a second time.
+#[inline(always)]
+pub fn prefetch_line_to_write(address: *const u8) {
+    // SAFETY: a prefetch never faults, and an x86-64 CPU that lacks this one skips it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    prefetch_line(address);
+}

@@ -2,7 +2,7 @@
 
 use super::activations::Activations;
 use super::columns::ColumnsMut;
-use super::instructions::{Instructions, Kernel, Tiler, prefetch_line};
+use super::instructions::{Instructions, Kernel, Tiler, prefetch_line_to_write};
 use super::math::add_to;
 use super::packed::PackedMatrix;
 use super::panels::Panels;
@@ -179,7 +179,7 @@ impl Output for BlockOutput<'_> {
     fn prepare(&mut self, row: usize, panels: Range<usize>) {
         let slots = self.columns.row(row).as_ptr();
         for panel in panels {
-            prefetch_line(slots.wrapping_add(panel * LANES).cast());
+            prefetch_line_to_write(slots.wrapping_add(panel * LANES).cast());
         }
     }
 

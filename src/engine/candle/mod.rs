@@ -47,13 +47,6 @@ fn soft_cap(input: Tensor, cap: f64) -> Result<Tensor> {
     Ok(((input / cap)?.tanh()? * cap)?)
 }
 
-fn add_residual(output: Tensor, residual: Option<Tensor>) -> Result<Tensor> {
-    Ok(match residual {
-        Some(residual) => (residual + output)?,
-        None => output,
-    })
-}
-
 impl Backend for CandleBackend {
     type Activations = Tensor;
     type Matrix = Tensor;
@@ -83,8 +76,8 @@ impl Backend for CandleBackend {
         Ok(input.flatten_all()?.to_vec1()?)
     }
 
-    fn embed(&self, table: &Tensor, ids: &[u32], residual: Option<Tensor>) -> Result<Tensor> {
-        add_residual(self.select_rows(table, ids)?, residual)
+    fn embed(&self, table: &Tensor, ids: &[u32]) -> Result<Tensor> {
+        self.select_rows(table, ids)
     }
 
     fn select_rows(&self, input: &Tensor, rows: &[u32]) -> Result<Tensor> {
@@ -128,7 +121,10 @@ impl Backend for CandleBackend {
         if let Some(bias) = &linear.bias {
             output = output.broadcast_add(bias)?;
         }
-        add_residual(output, residual)
+        match residual {
+            Some(residual) => self.add(output, residual),
+            None => Ok(output),
+        }
     }
 
     fn activate(

@@ -66,13 +66,9 @@ impl Backend for F64Backend {
         Ok(input.concat())
     }
 
-    fn embed(&self, table: &PackedMatrix, ids: &[u32], residual: Option<Rows>) -> Result<Rows> {
-        let output = residual.unwrap_or_else(|| vec![vec![0.0; table.inputs]; ids.len()]);
-        map_rows(output, |index, row| {
-            for (slot, value) in row.iter_mut().zip(table.row(ids[index] as usize)) {
-                *slot += f64::from(value);
-            }
-        })
+    fn embed(&self, table: &PackedMatrix, ids: &[u32]) -> Result<Rows> {
+        let row_of = |&id: &u32| table.row(id as usize).into_iter().map(f64::from).collect();
+        Ok(ids.par_iter().map(row_of).collect())
     }
 
     fn select_rows(&self, input: &Rows, rows: &[u32]) -> Result<Rows> {

@@ -120,18 +120,10 @@ impl Backend for CpuBackend {
         Ok(input)
     }
 
-    fn embed(
-        &self,
-        table: &PackedMatrix,
-        ids: &[u32],
-        residual: Option<Activations>,
-    ) -> Result<Activations> {
-        let has_residual = residual.is_some();
-        let mut output = residual.unwrap_or_else(|| Activations::recycled(ids.len(), table.inputs));
+    fn embed(&self, table: &PackedMatrix, ids: &[u32]) -> Result<Activations> {
+        let mut output = Activations::recycled(ids.len(), table.inputs);
         for_each_row(&mut output, |index, row| {
-            for (slot, value) in row.iter_mut().zip(table.row(ids[index] as usize)) {
-                *slot = if has_residual { *slot + value } else { value };
-            }
+            row.copy_from_slice(&table.row(ids[index] as usize));
         });
         Ok(output)
     }

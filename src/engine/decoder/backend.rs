@@ -124,12 +124,7 @@ pub trait Backend: Sized + Sync {
     fn upload(&self, values: Vec<f64>, width: usize) -> Result<Self::Activations>;
     fn download(&self, input: Self::Activations) -> Result<Self::Floats>;
 
-    fn embed(
-        &self,
-        table: &Self::Matrix,
-        ids: &[u32],
-        residual: Option<Self::Activations>,
-    ) -> Result<Self::Activations>;
+    fn embed(&self, table: &Self::Matrix, ids: &[u32]) -> Result<Self::Activations>;
 
     fn select_rows(&self, input: &Self::Activations, rows: &[u32]) -> Result<Self::Activations>;
 

@@ -34,7 +34,7 @@ pub struct Config {
     pub context_length: usize,
     /// None for OPT, which has learned positions.
     pub rope: Option<Rope>,
-    /// For the layers that have a sliding window.
+    /// For the layers that have a sliding window, if theirs is another than `rope`.
     pub sliding_rope: Option<Rope>,
     pub embedding_scale: Option<f64>,
     /// The soft cap on the logits.

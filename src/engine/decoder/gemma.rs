@@ -48,7 +48,6 @@ pub fn complete(mut config: Config, settings: &Json) -> Result<Config> {
     if config.family == Family::Gemma2 {
         // transformers reads this key for Gemma 3 too, but never applies it.
         attention.score_cap = gemma.attn_logit_softcapping;
-        config.sliding_rope = config.rope.clone();
     } else {
         let parse = |settings| Rope::parse(&settings, attention.head_dim).map(Some);
         config.rope = parse(full_rope_settings(settings))?;

@@ -104,9 +104,9 @@ impl<B: Backend> Decoder<B> {
 
         let mut hidden = self.embed(backend, &tokens, &positions)?;
         for (index, layer) in self.layers.iter().enumerate() {
-            let mut cos_sin = match attention.window(index) {
-                Some(_) => sliding_cos_sin.as_ref(),
-                None => full_cos_sin.as_ref(),
+            let mut cos_sin = match &sliding_cos_sin {
+                Some(own) if attention.window(index).is_some() => Some(own),
+                _ => full_cos_sin.as_ref(),
             };
             let mut normed = layer.attention_norms.input(backend, &hidden)?;
             let input = normed.as_ref().unwrap_or(&hidden);
@@ -149,7 +149,7 @@ impl<B: Backend> Decoder<B> {
     where
         A: Backend<Matrix = B::Matrix, Vector = B::Vector>,
     {
-        let mut hidden = backend.embed(&self.embed_tokens.weight, tokens, None)?;
+        let mut hidden = backend.embed(&self.embed_tokens.weight, tokens)?;
         if let Some(scale) = self.config.embedding_scale {
             hidden = backend.rescale(hidden, Rescaling::Times(scale))?;
         }
@@ -158,7 +158,7 @@ impl<B: Backend> Decoder<B> {
                 .iter()
                 .map(|position| position + POSITION_OFFSET as u32)
                 .collect();
-            hidden = backend.embed(table, &rows, Some(hidden))?;
+            hidden = backend.add(backend.embed(table, &rows)?, hidden)?;
         }
         Ok(hidden)
     }

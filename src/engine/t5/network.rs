@@ -97,7 +97,7 @@ impl T5Network {
         }
         let encoded = self.encode(backend, &mut cross)?;
 
-        let mut hidden = backend.embed(&self.embedding.weight, &rows.tokens, None)?;
+        let mut hidden = backend.embed(&self.embedding.weight, &rows.tokens)?;
         for (layer, block) in self.decoder.blocks.iter().enumerate() {
             let place = Place {
                 backend,
@@ -146,7 +146,7 @@ impl T5Network {
             layer: 0,
             query_counts: &rows.token_counts,
         };
-        let mut hidden = backend.embed(&self.embedding.weight, &rows.tokens, None)?;
+        let mut hidden = backend.embed(&self.embedding.weight, &rows.tokens)?;
         for block in &self.encoder.blocks {
             hidden = block
                 .self_attention

@@ -62,17 +62,9 @@ impl Pass<'_> {
         let value = |NodeId(index)| &self.values[index];
         match operation {
             Operation::Constant => {}
-            Operation::Embed {
-                table,
-                ids,
-                residual,
-            } => {
-                add_to_rows(
-                    &mut self.backend.parameters[table.0].gradient,
-                    &ids,
-                    &gradient,
-                );
-                self.add_to_node(residual, gradient);
+            Operation::Embed { table, ids } => {
+                let total = &mut self.backend.parameters[table.0].gradient;
+                add_to_rows(total, &ids, &gradient);
             }
             Operation::SelectRows { input, rows } => {
                 let mut total = Activations::zeros(value(input).row_count(), gradient.width);

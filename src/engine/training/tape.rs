@@ -1,7 +1,7 @@
 //! The back end for training: the CPU's kernels, with a record of each operation for `backward`.
 
 use crate::engine::cpu::{
-    Activations, AttentionInputs, CpuBackend, KvCache, PackedMatrix, SequenceRows, math,
+    Activations, AttentionInputs, CpuBackend, KvCache, PackedMatrix, SequenceRows,
 };
 use crate::engine::decoder::{
     Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Rescaling, Segment,
@@ -30,7 +30,6 @@ pub enum Operation {
     Embed {
         table: ParameterId,
         ids: Vec<u32>,
-        residual: Option<NodeId>,
     },
     SelectRows {
         input: NodeId,
@@ -169,18 +168,13 @@ impl Backend for TapeBackend {
         Ok(self.tape().values[input.0].clone())
     }
 
-    fn embed(&self, &table: &ParameterId, ids: &[u32], residual: Option<NodeId>) -> Result<NodeId> {
+    fn embed(&self, &table: &ParameterId, ids: &[u32]) -> Result<NodeId> {
         let operation = Operation::Embed {
             table,
             ids: ids.into(),
-            residual,
         };
-        self.record(operation, |values| {
-            let mut rows = self.cpu.select_rows(&self.parameters[table.0].value, ids)?;
-            if let Some(residual) = residual {
-                math::add_to(&mut rows, &values[residual.0]);
-            }
-            Ok(rows)
+        self.record(operation, |_| {
+            self.cpu.select_rows(&self.parameters[table.0].value, ids)
         })
     }
 

@@ -1,9 +1,10 @@
 //! Activation buffers. They are reused, since clearing fresh memory would cost every step.
 
+use super::draft::RoundedInput;
 use super::tile::{LANES, Lanes};
 use rayon::prelude::*;
 use std::ops::{Deref, DerefMut};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 const MAX_SPARE_BUFFERS: usize = 12;
 /// Smallest first.
@@ -16,6 +17,8 @@ pub struct Activations {
     /// How much of the buffer is in use.
     length: usize,
     pub width: usize,
+    /// Kept until the values change, since several of the draft's products read one input.
+    pub(super) rounded: OnceLock<Box<RoundedInput>>,
 }
 
 impl Activations {
@@ -32,6 +35,7 @@ impl Activations {
             buffer: vec![Lanes::default(); length.div_ceil(LANES)],
             length,
             width,
+            rounded: OnceLock::new(),
         }
     }
 
@@ -52,6 +56,7 @@ impl Activations {
             buffer,
             length,
             width,
+            rounded: OnceLock::new(),
         }
     }
 
@@ -112,6 +117,7 @@ impl Deref for Activations {
 
 impl DerefMut for Activations {
     fn deref_mut(&mut self) -> &mut [f32] {
+        self.rounded.take();
         &mut bytemuck::cast_slice_mut(&mut self.buffer)[..self.length]
     }
 }

@@ -79,6 +79,8 @@ pub trait Kernel {
 pub trait Tiler: Copy {
     /// How many [`Lanes`] of sums fit in registers.
     const MAX_SUMS: usize;
+    /// The height of its best tile.
+    const MAX_ROWS: usize = Self::MAX_SUMS;
 
     /// For each row and panel, the sum over `step` of `row[step] * panel[step]`.
     fn tile<Weights: Line, const ROWS: usize, const PANELS: usize>(

@@ -186,22 +186,20 @@ impl Output for BlockOutput<'_> {
     #[inline(always)]
     fn put<const PANELS: usize>(&mut self, row: usize, first_panel: usize, sums: &[Lanes; PANELS]) {
         let accumulates = self.accumulates;
-        let row = self.columns.row(row);
-        for (panel, Lanes(sums)) in (first_panel..).zip(sums) {
-            let column = panel * LANES;
-            let slots = &mut row[column..];
-            let bias = self.bias.map(|bias| &bias[column..]);
-            // The two calls are compiled apart, so that a whole panel is stored as whole vectors.
-            match slots.first_chunk_mut::<LANES>() {
-                Some(whole_panel) => store(whole_panel, sums, bias, accumulates),
-                None => store(slots, sums, bias, accumulates),
-            }
+        let column = first_panel * LANES;
+        let slots = &mut self.columns.row(row)[column..];
+        let bias = self.bias.map(|bias| &bias[column..]);
+        let sums: &[f32] = bytemuck::cast_slice(sums);
+        // The two calls are compiled apart, so that whole panels are stored as whole vectors.
+        match slots.get_mut(..PANELS * LANES) {
+            Some(whole_panels) => store(whole_panels, sums, bias, accumulates),
+            None => store(slots, sums, bias, accumulates),
         }
     }
 }
 
 #[inline(always)]
-fn store(slots: &mut [f32], sums: &[f32; LANES], bias: Option<&[f32]>, accumulates: bool) {
+fn store(slots: &mut [f32], sums: &[f32], bias: Option<&[f32]>, accumulates: bool) {
     let count = slots.len();
     if accumulates {
         add_to(slots, &sums[..count]);

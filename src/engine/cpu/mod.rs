@@ -1,7 +1,7 @@
 //! The exact back end. Every sum has one fixed order, so a token's logits have the same bits on any
 //! CPU, with any threads, in any batch.
 //!
-//! The four modules that are allowed `unsafe` here hold all of the crate's.
+//! The four modules that are allowed `unsafe` under this one hold all of the crate's.
 
 mod activations;
 mod attention;
@@ -9,9 +9,8 @@ mod attention_gradients;
 mod backend_f64;
 #[allow(unsafe_code)]
 mod columns;
+#[cfg_attr(not(target_arch = "x86_64"), path = "draft/absent.rs")]
 mod draft;
-#[allow(unsafe_code)]
-mod draft_instructions;
 #[allow(unsafe_code)]
 mod f16;
 mod gradients;
@@ -39,7 +38,7 @@ use super::quantized::QuantizedMatrix;
 use anyhow::Result;
 use attention::AttentionKernel;
 use candle_core::{DType, Tensor};
-use draft_instructions::DraftInstructions;
+use draft::DraftInstructions;
 use rayon::prelude::*;
 use rowwise::{ActivationKernel, NormKernel, RescalingKernel, RopeKernel};
 

@@ -117,6 +117,7 @@ impl<Weights: Line> Product<'_, Weights> {
     #[inline(always)]
     pub fn run(&self, tiler: impl Tiler, output: &mut impl Output) {
         let row = self.run_rows::<_, 8>(tiler, 0, output);
+        let row = self.run_rows::<_, 7>(tiler, row, output);
         let row = self.run_rows::<_, 6>(tiler, row, output);
         let row = self.run_rows::<_, 4>(tiler, row, output);
         let row = self.run_rows::<_, 3>(tiler, row, output);
@@ -132,7 +133,7 @@ impl<Weights: Line> Product<'_, Weights> {
         mut row: usize,
         output: &mut impl Output,
     ) -> usize {
-        while ROWS <= T::MAX_SUMS && row + ROWS <= self.rows {
+        while ROWS <= T::MAX_ROWS && row + ROWS <= self.rows {
             let panel = self.run_tiles::<_, ROWS, 3>(tiler, row, 0, output);
             let panel = self.run_tiles::<_, ROWS, 2>(tiler, row, panel, output);
             self.run_tiles::<_, ROWS, 1>(tiler, row, panel, output);

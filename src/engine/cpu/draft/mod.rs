@@ -1,0 +1,114 @@
+//! Matrix products in 16-bit integers, which a CPU multiplies at least twice as fast as f32.
+
+mod group;
+mod input;
+#[allow(unsafe_code)]
+mod instructions;
+
+pub use input::RoundedInput;
+pub use instructions::DraftInstructions;
+
+use super::activations::Activations;
+use super::instructions::{Kernel, Tiler};
+use super::matmul::{BlockOutput, MAX_BLOCK_PANELS, by_blocks};
+use super::packed::PackedMatrix;
+use super::panels::Panels;
+use super::tile::{Lanes, NextWeights, Product};
+use input::{MAX_GROUPS_PER_PASS, Pass};
+use std::cell::RefCell;
+use std::ops::Range;
+
+/// With fewer rows, rounding the weights costs more than it saves.
+pub const MIN_ROWS: usize = 32;
+
+thread_local! {
+    /// Room for one block's rounded weights.
+    static SCRATCH: RefCell<Vec<Lanes>> =
+        RefCell::new(vec![Lanes::default(); MAX_GROUPS_PER_PASS * group::WORDS * MAX_BLOCK_PANELS]);
+}
+
+/// As [`super::matmul::linear`], to about four digits.
+pub fn linear(
+    instructions: DraftInstructions,
+    input: &Activations,
+    matrix: &PackedMatrix,
+    bias: Option<&[f32]>,
+    residual: Option<Activations>,
+) -> Activations {
+    let round = || Box::new(RoundedInput::new(instructions, input));
+    let rounded = input.rounded.get_or_init(round);
+    by_blocks(input, matrix, bias, residual, |matrix, panels, output| {
+        SCRATCH.with_borrow_mut(|scratch| {
+            instructions.run(BlockKernel {
+                instructions,
+                input: rounded,
+                matrix,
+                panels,
+                output,
+                scratch,
+            });
+        });
+    })
+}
+
+/// Every row of the input times a few panels.
+struct BlockKernel<'a> {
+    instructions: DraftInstructions,
+    input: &'a RoundedInput,
+    matrix: &'a Panels,
+    panels: Range<usize>,
+    output: BlockOutput<'a>,
+    scratch: &'a mut [Lanes],
+}
+
+impl Kernel for BlockKernel<'_> {
+    #[inline(always)]
+    fn run(mut self, tiler: impl Tiler) {
+        for pass in &self.input.passes {
+            self.round_block(pass);
+            let next = self.matrix.address_after(&self.panels, pass.channels.end);
+            let product = Product {
+                inputs: &pass.words,
+                rows: pass.words.row_count(),
+                row_stride: pass.words.width,
+                weights: self.scratch,
+                panels: self.panels.len(),
+                panel_stride: pass.words.width,
+                depth: pass.words.width,
+                next_weights: Some(NextWeights {
+                    bytes_per_input: 2 * next.bytes_per_input,
+                    ..next
+                }),
+            };
+            product.run(tiler, &mut self.output);
+            self.output.end_pass();
+        }
+    }
+}
+
+impl BlockKernel<'_> {
+    /// Fills the scratch, panel after panel.
+    #[inline(always)]
+    fn round_block(&mut self, pass: &Pass) {
+        let mut slots = self.scratch.as_chunks_mut().0.iter_mut();
+        let mut converted = [Lanes::default(); group::INPUTS];
+        for panel in self.panels.clone() {
+            let firsts = pass.channels.clone().step_by(group::INPUTS);
+            for ((first, factors), words) in firsts.zip(&pass.weight_factors).zip(&mut slots) {
+                let inputs = first..pass.channels.end.min(first + group::INPUTS);
+                let count = inputs.len();
+                let view = self.matrix.view(panel..panel + 1, inputs, &mut converted);
+                if let Ok(whole) = view.weights[..count].try_into() {
+                    self.instructions.round_weights(whole, factors, words);
+                } else {
+                    let mut padded = [Lanes::default(); group::INPUTS];
+                    padded[..count].copy_from_slice(&view.weights[..count]);
+                    self.instructions.round_weights(&padded, factors, words);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,12 +1,13 @@
 //! Runs requests on the exact decoder: on a GPU or as a draft if that is faster, or else in f32.
 
+use super::batch_limits::Limits;
 use super::candle::CandleBackend;
 use super::checkpoint::Checkpoint;
 use super::cpu::CpuBackend;
-use super::decoder::{Backend, Config, Decoder, Segment};
+use super::decoder::{Config, Decoder};
 use super::files::ModelFiles;
 use super::job::{Job, JobMaker};
-use super::scheduler::{Limits, Network, Scheduler, TieBreaker};
+use super::scheduler::{Scheduler, TieBreaker};
 use super::tokenizer::Tokenizer;
 use super::{Options, drafting, tie_bounds};
 use crate::completion::{Request, Sink};
@@ -70,57 +71,17 @@ impl DecoderOnly {
                 tie_bound: tie_bounds::CANDLE,
                 tie_breakers: &[in_f32, in_f64],
             };
-            scheduler.run(&decoder.on(&decoder.backend), texts, sink)?;
-        } else if let Some(backend) = &self.draft
-            && let Some(draft) = drafting::plan(&mut jobs, cpu, backend)?
-        {
-            let scheduler = Scheduler {
-                limits: self.limits,
-                tie_bound: draft.tie_bound,
-                tie_breakers: &[],
-            };
-            jobs.extend(scheduler.run(&cpu.on(backend), draft.jobs, sink)?);
+            scheduler.run(&decoder.on(&decoder.backend), texts, None, sink)?;
         }
+        let draft = match &self.draft {
+            Some(backend) => drafting::plan(&mut jobs, cpu, backend)?,
+            None => None,
+        };
         let scheduler = Scheduler {
             limits: self.limits,
             tie_bound: tie_bounds::CPU,
             tie_breakers: &[in_f64],
         };
-        scheduler.run(&cpu.on(&cpu.backend), jobs, sink)?;
-        Ok(())
-    }
-}
-
-struct DecoderOn<'a, B: Backend> {
-    decoder: &'a Decoder<B>,
-    backend: &'a B,
-}
-
-impl<B: Backend> Decoder<B> {
-    fn on<'a>(&'a self, backend: &'a B) -> DecoderOn<'a, B> {
-        DecoderOn {
-            decoder: self,
-            backend,
-        }
-    }
-}
-
-impl<B: Backend> Network for DecoderOn<'_, B> {
-    type Logits = B::Floats;
-    type KvCache = B::KvCache;
-    type Float = B::Float;
-
-    fn vocab_size(&self) -> usize {
-        self.decoder.config.vocab_size
-    }
-
-    fn new_kv_cache(&self, job: &Job) -> B::KvCache {
-        self.backend
-            .new_kv_cache(&self.decoder.config.attention, job.capacity)
-    }
-
-    fn logits(&self, segments: &mut [Segment<B::KvCache>]) -> Result<B::Floats> {
-        self.backend
-            .download(self.decoder.forward_on(self.backend, segments)?)
+        scheduler.run(&cpu.on(&cpu.backend), jobs, draft, sink)
     }
 }

@@ -3,6 +3,8 @@
 use super::cpu::CpuBackend;
 use super::decoder::Decoder;
 use super::job::Job;
+use super::network::DecoderOn;
+use super::scheduler::Draft;
 use super::tie_bounds::{self, TieBound};
 use super::tokenizer::common_prefix_length;
 use crate::support::stats;
@@ -19,17 +21,12 @@ const BOUND_PER_ERROR: f64 = 20.0;
 /// With a wider bound, too many jobs would be done twice.
 const MAX_BOUND: f64 = 0.04;
 
-pub struct Draft<'a> {
-    pub jobs: Vec<Job<'a>>,
-    pub tie_bound: TieBound,
-}
-
 /// Takes out the jobs that are worth drafting, if any are.
 pub fn plan<'a>(
     jobs: &mut Vec<Job<'a>>,
-    decoder: &Decoder<CpuBackend>,
-    backend: &CpuBackend,
-) -> Result<Option<Draft<'a>>> {
+    decoder: &'a Decoder<CpuBackend>,
+    backend: &'a CpuBackend,
+) -> Result<Option<Draft<'a, DecoderOn<'a, CpuBackend>>>> {
     // Likelihoods show the last bits of the logits, so their prompts are read in f32 in any case.
     let with_likelihoods = jobs.iter().filter(|job| job.wants_likelihoods());
     let mut exact_prompts: Vec<_> = with_likelihoods.map(|job| job.prompt.clone()).collect();
@@ -49,6 +46,7 @@ pub fn plan<'a>(
 
     let bound = typical_error(decoder, backend, &sample[..CHECKED_TOKENS])? * BOUND_PER_ERROR;
     Ok((bound <= MAX_BOUND).then(|| Draft {
+        network: decoder.on(backend),
         jobs: jobs.extract_if(.., |job| is_worth_drafting(job)).collect(),
         tie_bound: TieBound {
             logits: bound.max(tie_bounds::DRAFT.logits),

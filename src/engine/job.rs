@@ -19,7 +19,7 @@ pub struct Job<'a> {
     pub request_index: usize,
     /// Empty for a model that has no encoder.
     pub encoder_input: Vec<u32>,
-    /// What the decoder reads first. After [`Job::restart`], it includes the tokens that were
+    /// What the decoder reads first. Once [`Job::restarted`], it includes the tokens that were
     /// generated until then.
     pub prompt: Vec<u32>,
     /// The position of the first generated token.
@@ -183,13 +183,14 @@ impl Job<'_> {
         self.answer_start + self.generated().len() > self.capacity
     }
 
-    /// Makes it ready to start again on a new KV cache, from the text that it has so far.
-    pub fn restart(&mut self) {
+    /// Ready to start again on a new KV cache, from the text that it has so far.
+    pub fn restarted(mut self) -> Self {
         if self.is_full() {
             let room = self.generated().len() * ROOM_GROWTH;
             self.capacity = self.answer_start + room.min(self.max_answer_length());
         }
         self.prompt = self.tokens_so_far();
+        self
     }
 
     pub fn next_tokens(&self) -> NextTokens {

@@ -1,6 +1,8 @@
 //! Inference and training on this machine. Nothing here knows chemistry or case files.
 
 #[forbid(unsafe_code)]
+mod batch_limits;
+#[forbid(unsafe_code)]
 pub mod candle;
 #[forbid(unsafe_code)]
 mod chat_template;
@@ -33,6 +35,8 @@ mod likelihood;
 mod lora;
 #[forbid(unsafe_code)]
 mod memory;
+#[forbid(unsafe_code)]
+mod network;
 #[forbid(unsafe_code)]
 mod quantized;
 #[forbid(unsafe_code)]

@@ -3,76 +3,25 @@
 //! Prompts run in sorted order, so each shares its longest possible prefix with the one before it,
 //! and copies that part of its KV cache. A step holds the next few tokens of each running sequence,
 //! and as many new prompts as fit. A reply that outgrows its KV cache waits for a larger one.
+//!
+//! Drafts run first. Their last tokens share their steps with the first exact jobs.
 
-use super::checkpoint::Checkpoint;
-use super::decoder::{AttentionConfig, Segment};
+use super::batch_limits::Limits;
+use super::decoder::Segment;
 use super::generation::Progress;
 use super::job::Job;
-use super::memory;
+use super::network::Network;
 use super::tie_bounds::{self, TieBound};
 use super::tokenizer::common_prefix_length;
 use crate::completion::{Completion, Sink};
 use anyhow::Result;
 use rayon::prelude::*;
 use std::collections::VecDeque;
-use std::ops::Deref;
 
-const MIN_KV_CACHE_BYTES: u64 = 600 << 20;
-/// A job that is handed back is done twice. Past one in so many, a faster first try is a loss.
-const MAX_HANDED_BACK_ONE_IN: usize = 3;
+/// A drafted job that meets a near tie is done twice. Past one in so many, drafting is a loss.
+const MAX_REDONE_ONE_IN: usize = 3;
 /// Fewer could be chance.
-const MIN_HANDED_BACK_TO_GIVE_UP: usize = 10;
-
-#[derive(Clone, Copy)]
-pub struct Limits {
-    batch_tokens: usize,
-    /// The memory that the running sequences' KV caches may take together.
-    kv_cache_bytes: u64,
-    kv_bytes_per_token: u64,
-}
-
-impl Limits {
-    /// Refuses a model whose weights and KV caches do not fit in memory.
-    pub fn for_model(
-        checkpoint: &Checkpoint,
-        attention: &AttentionConfig,
-        batch_tokens: usize,
-    ) -> Result<Self> {
-        let f32_bytes = checkpoint.parameter_count() * size_of::<f32>() as u64;
-        let kv_cache_bytes = (f32_bytes / 5).max(MIN_KV_CACHE_BYTES);
-        memory::ensure_fits(checkpoint.total_bytes() + kv_cache_bytes)?;
-        Ok(Self {
-            batch_tokens,
-            kv_cache_bytes,
-            kv_bytes_per_token: attention.kv_bytes_per_token(),
-        })
-    }
-
-    fn kv_cache_tokens(&self) -> usize {
-        (self.kv_cache_bytes / self.kv_bytes_per_token) as usize
-    }
-
-    /// A sequence that is larger than the budget runs alone, if the machine has room.
-    pub fn check(&self, job: &Job) -> Result<()> {
-        let tokens = job.encoder_input.len() + job.prompt.len() + job.max_answer_length();
-        if tokens > self.kv_cache_tokens() {
-            memory::ensure_fits(self.kv_bytes_per_token.saturating_mul(tokens as u64))?;
-        }
-        Ok(())
-    }
-}
-
-/// A model on one back end.
-pub trait Network: Sync {
-    type KvCache: Send;
-    type Float: Copy + Into<f64> + Sync;
-    type Logits: Deref<Target = [Self::Float]>;
-
-    fn vocab_size(&self) -> usize;
-    fn new_kv_cache(&self, job: &Job) -> Self::KvCache;
-    /// One row of logits for each token that its segment asks them for.
-    fn logits(&self, segments: &mut [Segment<Self::KvCache>]) -> Result<Self::Logits>;
-}
+const MIN_REDONE_TO_GIVE_UP: usize = 10;
 
 /// A finer arithmetic, in which a job at a near tie chooses its token again.
 #[derive(Clone, Copy)]
@@ -94,8 +43,39 @@ impl<'a> TieBreaker<'a> {
 pub struct Scheduler<'a> {
     pub limits: Limits,
     pub tie_bound: TieBound,
-    /// Tried in order. A job that is still at a near tie is handed back.
+    /// Tried in order. The last must settle any tie.
     pub tie_breakers: &'a [TieBreaker<'a>],
+}
+
+/// Jobs that are first tried in a coarser arithmetic. One that meets a near tie starts again.
+pub struct Draft<'a, N> {
+    pub network: N,
+    pub jobs: Vec<Job<'a>>,
+    pub tie_bound: TieBound,
+}
+
+/// Jobs that wait to start.
+struct Queue<'a> {
+    jobs: VecDeque<Job<'a>>,
+    /// None for exact jobs.
+    draft_bound: Option<TieBound>,
+}
+
+impl<'a> Queue<'a> {
+    fn new(jobs: Vec<Job<'a>>, draft_bound: Option<TieBound>) -> Self {
+        let mut queue = Self {
+            jobs: jobs.into(),
+            draft_bound,
+        };
+        queue.sort();
+        queue
+    }
+
+    fn sort(&mut self) {
+        self.jobs
+            .make_contiguous()
+            .sort_by(|a, b| a.prompt.cmp(&b.prompt));
+    }
 }
 
 struct Sequence<'a, KvCache> {
@@ -105,6 +85,8 @@ struct Sequence<'a, KvCache> {
     cached_prompt: usize,
     /// The running sequence from which the next step copies them.
     prefix_source: Option<usize>,
+    /// For a KV cache that a draft began. It holds even once the steps are exact.
+    draft_bound: Option<TieBound>,
     state: State,
 }
 
@@ -116,43 +98,50 @@ enum State {
 }
 
 impl Scheduler<'_> {
-    /// Returns the jobs that it left at a near tie, ready to go on. If those are too many, it also
-    /// returns the jobs that it had not started.
-    pub fn run<'a>(
+    pub fn run<'a, N: Network>(
         &self,
-        network: &impl Network,
-        mut jobs: Vec<Job<'a>>,
+        network: &N,
+        jobs: Vec<Job<'a>>,
+        draft: Option<Draft<'a, N>>,
         sink: &mut Sink,
-    ) -> Result<Vec<Job<'a>>> {
-        jobs.sort_by(|a, b| a.prompt.cmp(&b.prompt));
-        let job_count = jobs.len();
-        let mut waiting = VecDeque::from(jobs);
+    ) -> Result<()> {
+        let mut waiting = Queue::new(jobs, None);
         let mut running = Vec::new();
-        let mut handed_back = Vec::new();
+        if let Some(draft) = draft {
+            waiting
+                .jobs
+                .extend(self.start_drafts(draft, &mut running, sink)?);
+            waiting.sort();
+        }
         loop {
             self.refill(network, &mut running, &mut waiting);
             if !running.iter().any(Sequence::is_running) {
-                return Ok(handed_back);
+                return Ok(());
             }
-            // Inside the pool, the many short parallel loops of a step need no thread wake-ups.
-            let ended = rayon::scope(|_| self.step(network, &mut running))?;
-            for (request_index, outcome) in ended {
-                sink(request_index, outcome)?;
-            }
-            for Sequence { mut job, state, .. } in running.extract_if(.., |one| one.must_restart())
-            {
-                job.restart();
-                match state {
-                    State::AtNearTie => handed_back.push(job),
-                    _ => waiting.push_back(job),
-                }
-            }
-            let started = job_count - waiting.len();
-            let most = (started / MAX_HANDED_BACK_ONE_IN).max(MIN_HANDED_BACK_TO_GIVE_UP);
-            if handed_back.len() > most {
-                handed_back.extend(waiting.drain(..));
+            waiting.jobs.extend(self.step(network, &mut running, sink)?);
+        }
+    }
+
+    /// Runs until the last job has started, and returns those that met a near tie. If they are too
+    /// many, it also returns the jobs that it had not started.
+    fn start_drafts<'a, N: Network>(
+        &self,
+        draft: Draft<'a, N>,
+        running: &mut Vec<Sequence<'a, N::KvCache>>,
+        sink: &mut Sink,
+    ) -> Result<Vec<Job<'a>>> {
+        let job_count = draft.jobs.len();
+        let mut waiting = Queue::new(draft.jobs, Some(draft.tie_bound));
+        let mut to_redo = Vec::new();
+        while !waiting.jobs.is_empty() {
+            self.refill(&draft.network, running, &mut waiting);
+            to_redo.extend(self.step(&draft.network, running, sink)?);
+            let started = job_count - waiting.jobs.len();
+            if to_redo.len() > (started / MAX_REDONE_ONE_IN).max(MIN_REDONE_TO_GIVE_UP) {
+                to_redo.extend(waiting.jobs.drain(..));
             }
         }
+        Ok(to_redo)
     }
 
     /// Drops finished sequences, and starts waiting ones while the step and the KV budget have
@@ -161,7 +150,7 @@ impl Scheduler<'_> {
         &self,
         network: &N,
         running: &mut Vec<Sequence<'a, N::KvCache>>,
-        waiting: &mut VecDeque<Job<'a>>,
+        waiting: &mut Queue<'a>,
     ) {
         // The newest sequence stays, finished or not, to lend its prefix to the next.
         let newest = running.pop();
@@ -171,13 +160,15 @@ impl Scheduler<'_> {
         let kv_tokens = |job: &Job| job.encoder_input.len() + job.capacity;
         let mut step_tokens = running.iter().filter(|one| one.is_running()).count();
         let mut reserved_tokens: usize = running.iter().map(|one| kv_tokens(&one.job)).sum();
-        while let Some(job) = waiting.pop_front_if(|job| {
+        while let Some(job) = waiting.jobs.pop_front_if(|job| {
             let fits_step = step_tokens < self.limits.batch_tokens;
             let fits_budget = reserved_tokens + kv_tokens(job) <= self.limits.kv_cache_tokens();
             step_tokens == 0 || (fits_step && fits_budget)
         }) {
             let shared_tokens = running
                 .last()
+                // An exact job must not copy a draft's errors.
+                .filter(|last| last.draft_bound.is_some() == waiting.draft_bound.is_some())
                 .map_or(0, |last| shared_length(&last.job, &job));
             step_tokens += job.encoder_input.len() + job.prompt.len() - shared_tokens;
             reserved_tokens += kv_tokens(&job);
@@ -186,14 +177,30 @@ impl Scheduler<'_> {
                 kv_cache: network.new_kv_cache(&job),
                 cached_prompt: shared_tokens,
                 prefix_source: (shared_tokens > 0).then(|| running.len() - 1),
+                draft_bound: waiting.draft_bound,
                 state: State::Running,
                 job,
             });
         }
     }
 
-    /// Advances every sequence. Returns the request index and outcome of each that ends.
-    fn step<N: Network>(
+    /// Gives `sink` the sequences that end, and returns the jobs of those that must start again.
+    fn step<'a, N: Network>(
+        &self,
+        network: &N,
+        running: &mut Vec<Sequence<'a, N::KvCache>>,
+        sink: &mut Sink,
+    ) -> Result<Vec<Job<'a>>> {
+        // Inside the pool, the many short parallel loops of a step need no thread wake-ups.
+        for (request_index, outcome) in rayon::scope(|_| self.advance_all(network, running))? {
+            sink(request_index, outcome)?;
+        }
+        let stopped = running.extract_if(.., |sequence| sequence.must_restart());
+        Ok(stopped.map(|sequence| sequence.job.restarted()).collect())
+    }
+
+    /// Returns the request index and outcome of each sequence that ends.
+    fn advance_all<N: Network>(
         &self,
         network: &N,
         running: &mut [Sequence<N::KvCache>],
@@ -214,7 +221,10 @@ impl Scheduler<'_> {
             .zip(logits_by_sequence)
             .filter(|(sequence, _)| sequence.is_running())
             .filter_map(|(sequence, logits)| {
-                let progress = self.advance(&mut sequence.job, logits, vocab_size);
+                let progress = match sequence.draft_bound {
+                    Some(bound) => sequence.job.advance(logits, vocab_size, bound),
+                    None => self.advance(&mut sequence.job, logits, vocab_size),
+                };
                 Some((sequence.job.request_index, sequence.outcome_of(progress)?))
             });
         Ok(ended.collect())

@@ -39,7 +39,7 @@ fn log_probability<T: Copy + Into<f64>>(logits: &[T], token: u32) -> f64 {
 
 #[test]
 fn a_decoder_gives_the_likelihoods_of_each_continuation_read_alone() -> anyhow::Result<()> {
-    for name in ["llama", "opt"] {
+    for name in ["llama", "opt", "qwen3", "gemma2", "gemma3", "phi3", "olmo2"] {
         let fixture = Fixture::new(name);
         let tokenizer = Tokenizer::load(&fixture.files(), None)?;
         let decoder = fixture.decoder(CpuBackend::new(Instructions::widest()));
@@ -110,6 +110,23 @@ fn likelihoods_have_the_same_bits_however_they_are_run_and_change_no_text() {
             assert_eq!(hex::encode(&Sha256::digest(bytes)[..8]), "3d08e87e00493ed5");
         }
     }
+}
+
+#[test]
+fn likelihoods_take_nothing_from_drafts_that_begin_as_they_do() {
+    let fixture = Fixture::new("llama");
+    let prompt = format!("{PROMPT} 78.37 and CCN at");
+    let drafted = |index| request(&format!("{PROMPT}{index} {}", "CN".repeat(30)), 6);
+    let mut requests = Vec::from_iter((0..20).map(drafted));
+    requests.push(likelihood_request(&prompt));
+    let complete_with = |drafts| {
+        let options = Options {
+            drafts,
+            ..Options::default()
+        };
+        complete(&fixture.files(), &options, &requests)
+    };
+    assert_eq!(complete_with(true), complete_with(false));
 }
 
 #[test]

@@ -6,13 +6,15 @@ mod weights;
 
 pub use config::Config;
 
+use super::batch_limits::Limits;
 use super::checkpoint::Checkpoint;
 use super::cpu::{CpuBackend, KvCache};
 use super::decoder::{Backend, Segment};
 use super::files::ModelFiles;
 use super::input_limits::InputLimits;
 use super::job::{Job, JobMaker};
-use super::scheduler::{Limits, Network, Scheduler, TieBreaker};
+use super::network::Network;
+use super::scheduler::{Scheduler, TieBreaker};
 use super::tokenizer::Tokenizer;
 use super::{Options, tie_bounds};
 use crate::completion::{Request, Sink};
@@ -84,7 +86,7 @@ impl T5 {
             tie_bound: tie_bounds::CPU,
             tie_breakers: &[TieBreaker::last(&f64_logits)],
         };
-        scheduler.run(self, jobs, sink).map(drop)
+        scheduler.run(self, jobs, None, sink)
     }
 }
 

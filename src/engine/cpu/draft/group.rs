@@ -7,7 +7,8 @@
 //! correction for Winograd's inner product. The words are kept as the bits of an f32, so that the
 //! exact product's tiling serves here too.
 
-use crate::engine::cpu::tile::Lanes;
+use crate::engine::cpu::math::ROUNDER;
+use crate::engine::cpu::tile::{Lanes, Line};
 use bytemuck::cast;
 use std::arch::x86_64::*;
 
@@ -26,8 +27,11 @@ const MAX_INTEGER: f32 = 16_383.0;
 const MIN_SCALE: f32 = 1e-18;
 
 /// In each lane, one value from each quarter of a group.
-#[derive(Clone, Copy)]
-struct Quad([__m512; 4]);
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+pub struct Quad([__m512; 4]);
+
+/// Room for a group of weights between its two passes.
+pub type Quads = [Quad; QUARTER];
 
 impl Quad {
     /// Multiplies each value by its factor, and spreads it over all four by a Hadamard transform.
@@ -46,16 +50,17 @@ impl Quad {
     #[inline]
     fn squares(self) -> __m512 {
         let Self([a, b, c, d]) = self;
-        let of_pair = |x, y| _mm512_fmadd_ps(x, x, _mm512_mul_ps(y, y));
-        _mm512_add_ps(of_pair(a, b), of_pair(c, d))
+        let add_square = |sum, x| _mm512_fmadd_ps(x, x, sum);
+        add_square(add_square(add_square(_mm512_mul_ps(a, a), b), c), d)
     }
 
-    #[target_feature(enable = "avx512f")]
+    #[target_feature(enable = "avx512f,avx512dq")]
     #[inline]
     fn largest(self) -> __m512 {
+        const LARGER_MAGNITUDE: i32 = 0b1011;
         let Self([a, b, c, d]) = self;
-        let of_pair = |x, y| _mm512_max_ps(_mm512_abs_ps(x), _mm512_abs_ps(y));
-        _mm512_max_ps(of_pair(a, b), of_pair(c, d))
+        let larger = |x, y| _mm512_range_ps::<LARGER_MAGNITUDE>(x, y);
+        larger(larger(a, b), larger(c, d))
     }
 
     /// Two neighbouring words.
@@ -63,7 +68,8 @@ impl Quad {
     #[inline]
     fn round(self, inverse_scale: __m512) -> [__m512i; 2] {
         let Self([a, b, c, d]) = self;
-        let integer = |value| _mm512_cvtps_epi32(_mm512_mul_ps(value, inverse_scale));
+        let rounder = _mm512_set1_ps(ROUNDER);
+        let integer = |value| _mm512_castps_si512(_mm512_fmadd_ps(value, inverse_scale, rounder));
         let word = |low, high| {
             let shifted = _mm512_slli_epi32::<16>(high);
             _mm512_mask_blend_epi16(0xaaaa_aaaa, low, shifted)
@@ -94,7 +100,7 @@ fn interleave(first: __m512i, second: __m512i) -> [__m512i; 2] {
 }
 
 /// Rounds one row, each of whose inputs is first multiplied by its factor.
-#[target_feature(enable = "avx512f,avx512bw")]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq")]
 pub fn round_row(row: &[f32], factors: &[[f32; INPUTS]], words: &mut [f32]) {
     let (whole, rest) = row.as_chunks::<INPUTS>();
     let mut padded = [0.0; INPUTS];
@@ -121,13 +127,17 @@ pub fn round_row(row: &[f32], factors: &[[f32; INPUTS]], words: &mut [f32]) {
 
 /// Rounds one group of a panel, each of whose lines is first multiplied by its factor. Each lane is
 /// an output, with a scale of its own.
-#[target_feature(enable = "avx512f,avx512bw")]
-pub fn round_weights(lines: &[Lanes; INPUTS], factors: &[f32; INPUTS], words: &mut [Lanes; WORDS]) {
-    let mut quads = [Quad([_mm512_setzero_ps(); 4]); QUARTER];
+#[target_feature(enable = "avx512f,avx512bw,avx512dq")]
+pub fn round_weights(
+    lines: &[impl Line; INPUTS],
+    factors: &[f32; INPUTS],
+    quads: &mut Quads,
+    words: &mut [Lanes; WORDS],
+) {
     let mut squares = _mm512_setzero_ps();
     let mut largest = _mm512_setzero_ps();
     for (index, quad) in quads.iter_mut().enumerate() {
-        let line = |quarter: usize| cast(lines[quarter * QUARTER + index]);
+        let line = |quarter: usize| cast(lines[quarter * QUARTER + index].to_f32());
         let factor = |quarter: usize| _mm512_set1_ps(factors[quarter * QUARTER + index]);
         *quad = Quad::mixed(
             [line(0), line(1), line(2), line(3)],

@@ -1,6 +1,6 @@
 //! The inner loop of the draft. Only with AVX-512 VNNI does it gain enough over f32.
 
-use super::group::{self, CORRECTION_WORD, INPUTS, SCALE_WORD, WORDS};
+use super::group::{self, CORRECTION_WORD, INPUTS, Quads, SCALE_WORD, WORDS};
 use crate::engine::cpu::instructions::{Instructions, Kernel, Tiler, prefetch_line};
 use crate::engine::cpu::tile::{Lanes, Line, Operands};
 use std::arch::x86_64::*;
@@ -21,6 +21,7 @@ impl DraftInstructions {
     pub fn beside(exact: Instructions) -> Option<Self> {
         let has_features = exact.is_avx512()
             && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512dq")
             && is_x86_feature_detected!("avx512vnni");
         // The start of the vendor's name, "AuthenticAMD".
         let uses_winograd = __cpuid(0).ebx.to_le_bytes() == *b"Auth";
@@ -44,12 +45,13 @@ impl DraftInstructions {
 
     pub fn round_weights(
         self,
-        lines: &[Lanes; INPUTS],
+        lines: &[impl Line; INPUTS],
         factors: &[f32; INPUTS],
+        quads: &mut Quads,
         words: &mut [Lanes; WORDS],
     ) {
         // SAFETY: as in `run`.
-        unsafe { group::round_weights(lines, factors, words) }
+        unsafe { group::round_weights(lines, factors, quads, words) }
     }
 }
 

@@ -91,19 +91,30 @@ impl BlockKernel<'_> {
     #[inline(always)]
     fn round_block(&mut self, pass: &Pass) {
         let mut slots = self.scratch.as_chunks_mut().0.iter_mut();
+        let mut quads: group::Quads = bytemuck::Zeroable::zeroed();
         let mut converted = [Lanes::default(); group::INPUTS];
         for panel in self.panels.clone() {
             let firsts = pass.channels.clone().step_by(group::INPUTS);
             for ((first, factors), words) in firsts.zip(&pass.weight_factors).zip(&mut slots) {
                 let inputs = first..pass.channels.end.min(first + group::INPUTS);
                 let count = inputs.len();
+                if let Some(lines) = self.matrix.as_bf16()
+                    && let Some(whole) =
+                        lines[panel * self.matrix.inputs..][inputs.clone()].first_chunk()
+                {
+                    self.instructions
+                        .round_weights(whole, factors, &mut quads, words);
+                    continue;
+                }
                 let view = self.matrix.view(panel..panel + 1, inputs, &mut converted);
-                if let Ok(whole) = view.weights[..count].try_into() {
-                    self.instructions.round_weights(whole, factors, words);
+                if let Some(whole) = view.weights[..count].first_chunk() {
+                    self.instructions
+                        .round_weights(whole, factors, &mut quads, words);
                 } else {
                     let mut padded = [Lanes::default(); group::INPUTS];
                     padded[..count].copy_from_slice(&view.weights[..count]);
-                    self.instructions.round_weights(&padded, factors, words);
+                    self.instructions
+                        .round_weights(&padded, factors, &mut quads, words);
                 }
             }
         }

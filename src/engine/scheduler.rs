@@ -108,9 +108,8 @@ impl Scheduler<'_> {
         let mut waiting = Queue::new(jobs, None);
         let mut running = Vec::new();
         if let Some(draft) = draft {
-            waiting
-                .jobs
-                .extend(self.start_drafts(draft, &mut running, sink)?);
+            let to_redo = self.start_drafts(draft, &mut running, sink)?;
+            waiting.jobs.extend(to_redo);
             waiting.sort();
         }
         loop {

@@ -45,6 +45,8 @@ use rowwise::{ActivationKernel, NormKernel, RescalingKernel, RopeKernel};
 /// Fewer rows than this are not worth handing to another thread.
 const MIN_ROWS_PER_TASK: usize = 16;
 const ATTENTION_TOKENS_PER_TASK: usize = 24;
+/// With fewer rows, rounding the weights costs more than it saves.
+const MIN_DRAFT_ROWS: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct CpuBackend {
@@ -173,7 +175,7 @@ impl Backend for CpuBackend {
         let bias = linear.bias.as_deref();
         let matrix = &linear.weight;
         Ok(match self.draft {
-            Some(instructions) if input.row_count() >= draft::MIN_ROWS => {
+            Some(instructions) if input.row_count() >= MIN_DRAFT_ROWS => {
                 draft::linear(instructions, input, matrix, bias, residual)
             }
             _ => matmul::linear(self.instructions, input, matrix, bias, residual),

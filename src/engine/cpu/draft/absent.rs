@@ -2,8 +2,6 @@
 
 use super::{Activations, Instructions, PackedMatrix};
 
-pub const MIN_ROWS: usize = 0;
-
 pub enum RoundedInput {}
 
 #[derive(Clone, Copy)]

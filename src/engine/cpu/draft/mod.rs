@@ -1,4 +1,4 @@
-//! Matrix products in 16-bit integers, which a CPU multiplies at least twice as fast as f32.
+//! Matrix products in 16-bit integers, which a CPU multiplies about twice as fast as f32.
 
 mod group;
 mod input;
@@ -17,9 +17,6 @@ use super::tile::{Lanes, NextWeights, Product};
 use input::{MAX_GROUPS_PER_PASS, Pass};
 use std::cell::RefCell;
 use std::ops::Range;
-
-/// With fewer rows, rounding the weights costs more than it saves.
-pub const MIN_ROWS: usize = 32;
 
 thread_local! {
     /// Room for one block's rounded weights.
@@ -98,6 +95,7 @@ impl BlockKernel<'_> {
             for ((first, factors), words) in firsts.zip(&pass.weight_factors).zip(&mut slots) {
                 let inputs = first..pass.channels.end.min(first + group::INPUTS);
                 let count = inputs.len();
+                // Most checkpoints are in bf16, which needs no pass of its own to convert.
                 if let Some(lines) = self.matrix.as_bf16()
                     && let Some(whole) =
                         lines[panel * self.matrix.inputs..][inputs.clone()].first_chunk()

@@ -1,5 +1,6 @@
 use super::super::{Instructions, matmul};
 use super::*;
+use candle_core::{DType, Device, Tensor};
 
 type Shape = fn(usize) -> f32;
 
@@ -73,6 +74,23 @@ fn winograds_method_gives_the_same_bits() {
             assert_eq!(*plain, *winograd);
         }
     }
+}
+
+#[test]
+fn the_precision_that_weights_are_stored_in_changes_no_bit() -> anyhow::Result<()> {
+    let Some(instructions) = instructions() else {
+        return Ok(());
+    };
+    let input = rows_of(WAVE, 9, 2100);
+    let whole_numbers = rows_of(|index| (WAVE(index) * 100.0).round(), 53, 2100);
+    let weights = Tensor::from_slice(&whole_numbers, (53, 2100), &Device::Cpu)?;
+    let product_in = |dtype| {
+        let matrix = PackedMatrix::new(weights.to_dtype(dtype)?)?;
+        anyhow::Ok(linear(instructions, &input, &matrix, None, None).to_vec())
+    };
+    assert_eq!(product_in(DType::BF16)?, product_in(DType::F32)?);
+    assert_eq!(product_in(DType::F16)?, product_in(DType::F32)?);
+    Ok(())
 }
 
 #[test]

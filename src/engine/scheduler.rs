@@ -62,19 +62,12 @@ struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    fn new(jobs: Vec<Job<'a>>, draft_bound: Option<TieBound>) -> Self {
-        let mut queue = Self {
+    fn sorted(mut jobs: Vec<Job<'a>>, draft_bound: Option<TieBound>) -> Self {
+        jobs.sort_by(|a, b| a.prompt.cmp(&b.prompt));
+        Self {
             jobs: jobs.into(),
             draft_bound,
-        };
-        queue.sort();
-        queue
-    }
-
-    fn sort(&mut self) {
-        self.jobs
-            .make_contiguous()
-            .sort_by(|a, b| a.prompt.cmp(&b.prompt));
+        }
     }
 }
 
@@ -101,17 +94,15 @@ impl Scheduler<'_> {
     pub fn run<'a, N: Network>(
         &self,
         network: &N,
-        jobs: Vec<Job<'a>>,
+        mut jobs: Vec<Job<'a>>,
         draft: Option<Draft<'a, N>>,
         sink: &mut Sink,
     ) -> Result<()> {
-        let mut waiting = Queue::new(jobs, None);
         let mut running = Vec::new();
         if let Some(draft) = draft {
-            let to_redo = self.start_drafts(draft, &mut running, sink)?;
-            waiting.jobs.extend(to_redo);
-            waiting.sort();
+            jobs.extend(self.start_drafts(draft, &mut running, sink)?);
         }
+        let mut waiting = Queue::sorted(jobs, None);
         loop {
             self.refill(network, &mut running, &mut waiting);
             if !running.iter().any(Sequence::is_running) {
@@ -130,7 +121,7 @@ impl Scheduler<'_> {
         sink: &mut Sink,
     ) -> Result<Vec<Job<'a>>> {
         let job_count = draft.jobs.len();
-        let mut waiting = Queue::new(draft.jobs, Some(draft.tie_bound));
+        let mut waiting = Queue::sorted(draft.jobs, Some(draft.tie_bound));
         let mut to_redo = Vec::new();
         while !waiting.jobs.is_empty() {
             self.refill(&draft.network, running, &mut waiting);

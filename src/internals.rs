@@ -37,13 +37,16 @@ pub mod stats {
 
 #[cfg(feature = "local")]
 pub mod engine {
-    pub use crate::engine::candle::CandleBackend;
-    pub use crate::engine::checkpoint::Checkpoint;
-    pub use crate::engine::cpu::{CpuBackend, Instructions};
-    pub use crate::engine::decoder::{Backend, Config, Decoder, Segment};
-    pub use crate::engine::files::{Location, ModelFiles, Wanted};
-    pub use crate::engine::t5::T5;
-    pub use crate::engine::tokenizer::Tokenizer;
+    pub use crate::engine::Engine;
+    pub use crate::engine::decoding::tie_bounds;
+    pub use crate::engine::decoding::tokenizer::Tokenizer;
+    pub use crate::engine::exact::Options;
+    pub use crate::engine::exact::cpu::{CpuBackend, Instructions};
+    pub use crate::engine::exact::decoder::{Backend, Config, Decoder, Segment};
+    pub use crate::engine::exact::gpu::{CandleBackend, gpu};
+    pub use crate::engine::exact::t5::T5;
+    pub use crate::engine::fetching::{FoundModel, Location};
+    pub use crate::engine::loading::checkpoint::Checkpoint;
+    pub use crate::engine::loading::files::ModelFiles;
     pub use crate::engine::training::{Trainer, TrainingExample};
-    pub use crate::engine::{Engine, Options, gpu, tie_bounds};
 }

@@ -1,5 +1,3 @@
-#![forbid(unsafe_code)]
-
 // The system's allocator hands large buffers back after every training step.
 #[cfg(feature = "local")]
 #[global_allocator]

@@ -87,29 +87,29 @@ impl EndpointCase {
     pub(super) fn validate(&self, file: &CaseFile, is_recorded: bool) -> Result<()> {
         file.require(
             is_plain_url(&self.url) || (is_recorded && self.url.is_empty()),
-            "url",
+            "endpoint.url",
             "`url` must be an http or https address with no password or query",
         )?;
         file.require(
             self.key_env.as_deref().is_none_or(is_variable_name),
-            "key_env",
+            "endpoint.key_env",
             "`key_env` names a variable; it is not the key",
         )?;
         file.require(
             (1..=256).contains(&self.concurrency),
-            "concurrency",
+            "endpoint.concurrency",
             "`concurrency` must be 1 to 256",
         )?;
         file.require(
             (1..=86_400).contains(&self.timeout().as_secs()),
-            "timeout_s",
+            "endpoint.timeout_s",
             "`timeout_s` must be 1 to 86400",
         )?;
 
         for name in RESERVED_PARAMETERS {
             file.require(
                 !self.parameters.contains_key(name),
-                "parameters",
+                &format!("endpoint.parameters.{name}"),
                 format!(
                     "`parameters` cannot hold `{name}`, which would replace the question \
                     or the model"
@@ -121,7 +121,8 @@ impl EndpointCase {
                 self.parameters.get(name),
                 None | Some(Json::Null | Json::Bool(false))
             );
-            file.require(is_off, name, format!("the parameter `{name}` would {harm}"))?;
+            let key = format!("endpoint.parameters.{name}");
+            file.require(is_off, &key, format!("the parameter `{name}` would {harm}"))?;
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ pub use property::{Bounds, Family, Kind, Property, PubChem};
 pub use rule::{Rule, Threshold};
 pub use suite::{Combination, Probes, Split, Suite};
 pub use task::{FIRST_100_SET, RANDOM_SET, Task};
-pub use yaml::check_text;
+pub use yaml::{Spot, check_text};
 
 use crate::support::text::suggestion;
 use anyhow::{Context, Result, ensure};

@@ -1,10 +1,11 @@
 //! `cases/models/*.yaml`: who is asked.
 
 use super::prompt::validate_token_limit;
-use super::yaml::{Case, CaseFile};
+use super::yaml::{Case, CaseFile, Spot};
 use super::{DecimalMark, EndpointCase};
 use crate::completion::Request;
 use crate::completion::reasoning::ReasoningMarks;
+use crate::support::digest;
 use crate::support::names::{is_plain_name, is_repository_name};
 use anyhow::Result;
 use regex::Regex;
@@ -44,16 +45,15 @@ pub struct ModelCase {
     /// When false, the model's tests are listed as ignored.
     #[serde(default = "super::default_true")]
     pub default: bool,
-    #[serde(default)]
-    pub gate: Gate,
+    /// By default `exact`, or `significant` for a local model that is not bit-exact.
+    pub gate: Option<Gate>,
 }
 
 /// What a test does about a result that differs from its snapshot.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Gate {
     /// Fails on any difference.
-    #[default]
     Exact,
     /// Fails on a significant worsening, on a worse verdict, or on results that cannot be compared.
     Significant,
@@ -178,6 +178,15 @@ impl ModelCase {
         }
     }
 
+    /// Adds to a model's digest the settings here that can change a completion, if there are any.
+    pub fn digest_with_own_settings(&self, digest: String) -> String {
+        let galactica = self.endpoint().and_then(|endpoint| endpoint.galactica);
+        match (self.max_new_tokens, &self.reasoning, galactica) {
+            (None, None, None) => digest,
+            settings => digest::of(&(digest, settings)),
+        }
+    }
+
     fn validate_source(&self, file: &CaseFile) -> Result<()> {
         let is_recorded = self.recorded.is_some();
         let source_count = self.sources().count();
@@ -197,11 +206,12 @@ impl ModelCase {
                 "base",
                 "`base` is for a local adapter, and takes exactly one of `hub` and `folder`",
             )?;
-            hub.iter().try_for_each(|hub| hub.validate(file))?;
+            hub.iter()
+                .try_for_each(|hub| hub.validate(&file.at("base.hub")))?;
         }
         match self.source() {
             None | Some(Source::Folder(_)) => Ok(()),
-            Some(Source::Hub(hub)) => hub.validate(file),
+            Some(Source::Hub(hub)) => hub.validate(&file.at("hub")),
             Some(Source::Endpoint(endpoint)) => {
                 file.require(
                     self.chat.is_none(),
@@ -215,18 +225,13 @@ impl ModelCase {
 }
 
 impl Hub {
-    fn validate(&self, file: &CaseFile) -> Result<()> {
-        file.require(
-            is_repository_name(&self.repo),
-            "repo",
-            "`repo` must be OWNER/NAME",
-        )?;
-        let is_valid = self.file.as_deref().is_none_or(is_plain_name);
-        file.require(
-            is_valid,
-            "file",
-            "`file` must be a plain name, with no folder",
-        )
+    fn validate(&self, hub: &Spot) -> Result<()> {
+        let is_repository = is_repository_name(&self.repo);
+        hub.named("repo")
+            .require(is_repository, "`repo` must be OWNER/NAME")?;
+        let is_plain = self.file.as_deref().is_none_or(is_plain_name);
+        hub.named("file")
+            .require(is_plain, "`file` must be a plain name, with no folder")
     }
 }
 
@@ -234,7 +239,8 @@ impl AnswerCase {
     fn compile(&self, file: &CaseFile) -> Result<AnswerFormat> {
         match (&self.pattern, &self.json_field) {
             (Some(pattern), None) => {
-                let regex = Regex::new(pattern).map_err(|error| file.error_at("pattern", error))?;
+                let regex =
+                    Regex::new(pattern).map_err(|error| file.error_at("answer.pattern", error))?;
                 Ok(AnswerFormat::Pattern(regex))
             }
             (None, Some(field)) => Ok(AnswerFormat::JsonField(field.clone())),
@@ -250,7 +256,7 @@ impl Case for ModelCase {
     fn validate(&mut self, name: &str, file: CaseFile) -> Result<()> {
         self.validate_source(&file)?;
         if let Some(limit) = self.max_new_tokens {
-            validate_token_limit(&file, limit)?;
+            validate_token_limit(&file.at("max_new_tokens"), limit)?;
         }
         file.require(
             !self.reasoning.iter().any(ReasoningMarks::has_empty_mark),

@@ -1,7 +1,7 @@
 //! `cases/prompts/*.yaml`: how it is asked.
 
 use super::Api;
-use super::yaml::{Case, CaseFile};
+use super::yaml::{Case, CaseFile, Spot};
 use crate::completion::{MAX_NEW_TOKENS, MAX_PROMPT_BYTES, Request};
 use crate::support::template::Template;
 use anyhow::Result;
@@ -170,12 +170,20 @@ impl Prompt {
             .map_or(Choice::Random, |examples| examples.choose)
     }
 
-    fn templates(&self) -> impl Iterator<Item = &Template> {
+    /// Each with its key.
+    fn keyed_templates(&self) -> impl Iterator<Item = (&'static str, &Template)> {
         let compiled = self.compiled.as_ref().expect("compiled on loading");
-        [&compiled.template]
-            .into_iter()
-            .chain(&compiled.chat_template)
-            .chain(&compiled.system)
+        let all = [
+            ("template", Some(&compiled.template)),
+            ("chat.template", compiled.chat_template.as_ref()),
+            ("system", compiled.system.as_ref()),
+        ];
+        all.into_iter()
+            .filter_map(|(key, template)| Some((key, template?)))
+    }
+
+    fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.keyed_templates().map(|(_, template)| template)
     }
 
     /// The variables that must be columns of the data, since nothing else gives them.
@@ -193,17 +201,20 @@ impl Prompt {
 
     /// `found` are the variables that the data gave, and `offered` all that it could.
     pub fn check_columns(&self, found: &[String], offered: &[String]) -> Result<()> {
-        match self.query_columns().find(|name| !found.contains(name)) {
-            Some(name) => {
+        for (key, template) in self.keyed_templates() {
+            let is_given =
+                |name: &&String| VARIABLES.contains(&name.as_str()) || found.contains(name);
+            if let Some(name) = template.variables.iter().find(|name| !is_given(name)) {
                 let known = VARIABLES
                     .into_iter()
                     .chain(offered.iter().map(String::as_str));
-                Err(self
+                return Err(self
                     .file
-                    .unknown("template variable or column", name, known))
+                    .at(key)
+                    .unknown("template variable or column", name, known));
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
     /// Whether it shows anything of the query's row besides its SMILES.
@@ -234,7 +245,7 @@ impl Prompt {
                 .map_err(|error| self.file.error_at(key, error))
         };
         let prompt = match &compiled.chat_template {
-            Some(template) if is_chat => render("chat", template)?,
+            Some(template) if is_chat => render("chat.template", template)?,
             _ => render("template", &compiled.template)?,
         };
         let system = match &compiled.system {
@@ -283,7 +294,7 @@ impl Prompt {
         Ok(Compiled {
             template: compile_question("template", &self.template)?,
             chat_template: chat_source
-                .map(|source| compile_question("chat", source))
+                .map(|source| compile_question("chat.template", source))
                 .transpose()?,
             system: self.system.as_deref().map(compile_system).transpose()?,
         })
@@ -316,19 +327,27 @@ fn compile_template(file: &CaseFile, key: &str, source: &str) -> Result<Template
     Template::compile(environment, source.into()).map_err(|error| file.error_at(key, error))
 }
 
-pub(super) fn validate_token_limit(file: &CaseFile, max_new_tokens: usize) -> Result<()> {
-    file.require(
+pub(super) fn validate_token_limit(spot: &Spot, max_new_tokens: usize) -> Result<()> {
+    spot.require(
         (1..=MAX_NEW_TOKENS).contains(&max_new_tokens),
-        "max_new_tokens",
         format!("`max_new_tokens` must be 1 to {MAX_NEW_TOKENS}"),
     )
 }
 
-fn validate_decoding(file: &CaseFile, max_new_tokens: usize, stop: &[String]) -> Result<()> {
-    validate_token_limit(file, max_new_tokens)?;
+/// `section` goes before each key.
+fn validate_decoding(
+    file: &CaseFile,
+    section: &str,
+    max_new_tokens: usize,
+    stop: &[String],
+) -> Result<()> {
+    validate_token_limit(
+        &file.at(&format!("{section}max_new_tokens")),
+        max_new_tokens,
+    )?;
     file.require(
         !stop.iter().any(String::is_empty),
-        "stop",
+        &format!("{section}stop"),
         "a stop string must not be empty",
     )
 }
@@ -341,12 +360,12 @@ impl Case for Prompt {
         self.compiled = Some(self.compile(&file)?);
         file.require(
             self.example_count() <= MAX_EXAMPLES,
-            "count",
+            "examples.count",
             format!("`count` must be 0 to {MAX_EXAMPLES}"),
         )?;
-        validate_decoding(&file, self.max_new_tokens, &self.stop)?;
+        validate_decoding(&file, "", self.max_new_tokens, &self.stop)?;
         if let Some(chat) = &self.chat {
-            validate_decoding(&file, chat.max_new_tokens, &chat.stop)?;
+            validate_decoding(&file, "chat.", chat.max_new_tokens, &chat.stop)?;
         }
         self.validate_role(&file)?;
         self.role = self.role.or(Role::named(name));

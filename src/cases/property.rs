@@ -227,8 +227,15 @@ impl Property {
             "classes",
             "`classes` needs `kind: classification`",
         )?;
-        for class in self.synonyms.keys().chain(self.labels.values()) {
-            file.require_known("class", class, self.classes.iter().map(String::as_str))?;
+        let classes = || self.classes.iter().map(String::as_str);
+        for class in self.synonyms.keys() {
+            file.at("synonyms")
+                .require_known("class", class, classes())?;
+        }
+        for (label, class) in &self.labels {
+            file.at("labels")
+                .named(label)
+                .require_known("class", class, classes())?;
         }
         let limits = &self.class_limits;
         let divides_classes = limits.len() + 1 == self.classes.len() && limits.is_sorted();
@@ -250,13 +257,13 @@ impl PubChem {
         let property = self.property.as_deref().unwrap_or_default();
         file.require(
             property.chars().all(char::is_alphanumeric),
-            "property",
+            "pubchem.property",
             "`property` must be one name",
         )?;
         for (key, pattern) in [
-            ("require", &self.require),
-            ("reject", &self.reject),
-            ("ignore", &self.ignore),
+            ("pubchem.require", &self.require),
+            ("pubchem.reject", &self.reject),
+            ("pubchem.ignore", &self.ignore),
         ] {
             if let Some(pattern) = pattern {
                 regex::Regex::new(pattern).map_err(|error| file.error_at(key, error))?;

@@ -2,14 +2,12 @@
 
 use super::Bounds;
 use super::metric::{MetricKey, Scope};
-use super::yaml::CaseFile;
+use super::yaml::{CaseFile, Spot};
 use crate::support::number::format_number;
-use crate::support::place::Place;
 use anyhow::Result;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::{Map, json};
-use std::collections::HashMap;
 
 const SELECTORS: [&str; 4] = ["model", "property", "prompt", "analysis"];
 
@@ -34,7 +32,7 @@ pub struct Rule {
 pub struct Threshold {
     pub key: MetricKey,
     bounds: Bounds,
-    pub place: Place,
+    spot: Spot,
 }
 
 impl Threshold {
@@ -57,18 +55,16 @@ impl Threshold {
             self.key.name(),
             value.map_or("undefined".into(), format_number),
             limits.join(" and "),
-            self.place
+            self.spot.place()
         ))
     }
 }
 
 pub fn validate_rules(rules: &mut [Rule], file: &CaseFile) -> Result<()> {
-    // A metric's place is its next occurrence in the file. `queries` is also a key of the suite.
-    let mut occurrences = HashMap::from([("queries".to_string(), 1)]);
-    for rule in rules {
-        file.require(
+    for (index, rule) in rules.iter_mut().enumerate() {
+        let of_rule = file.at("expect").item(index);
+        of_rule.require(
             !rule.bounds_by_metric.is_empty(),
-            "expect",
             "a rule sets no threshold",
         )?;
         let scope = if rule.analysis.is_some() {
@@ -78,30 +74,27 @@ pub fn validate_rules(rules: &mut [Rule], file: &CaseFile) -> Result<()> {
         };
         for (name, bounds) in std::mem::take(&mut rule.bounds_by_metric) {
             let name = name.as_str().unwrap_or_default();
-            let key = find_metric(name, scope, file)?;
-            let occurrence = occurrences.entry(name.into()).or_default();
-            let place = file.place_of_key(name, *occurrence);
-            *occurrence += 1;
-
+            let key = find_metric(name, scope, &of_rule)?;
+            let spot = of_rule.named(name);
             let bounds = Bounds::deserialize(bounds)
-                .map_err(|error| place.error(format!("{name}: {error}")))?;
+                .map_err(|error| spot.error(format!("{name}: {error}")))?;
             if bounds.limits().count() == 0 || !bounds.are_valid() {
-                return Err(place.error(format!(
+                return Err(spot.error(format!(
                     "{name} needs a `min`, a `max`, or both in that order"
                 )));
             }
-            rule.thresholds.push(Threshold { key, bounds, place });
+            rule.thresholds.push(Threshold { key, bounds, spot });
         }
     }
     Ok(())
 }
 
-fn find_metric(name: &str, scope: Scope, file: &CaseFile) -> Result<MetricKey> {
+fn find_metric(name: &str, scope: Scope, rule: &Spot) -> Result<MetricKey> {
     let keys = || MetricKey::all_numeric(scope);
     keys().find(|key| key.name() == name).ok_or_else(|| {
         // A misspelt selector ends up here too.
         let names: Vec<_> = keys().map(MetricKey::name).collect();
-        file.unknown(
+        rule.unknown(
             "metric",
             name,
             names.iter().map(String::as_str).chain(SELECTORS),

@@ -1,7 +1,7 @@
 //! `cases/suites/*.yaml`: which combinations are tests, and their thresholds.
 
 use super::rule::{Rule, validate_rules};
-use super::yaml::{Case, CaseFile};
+use super::yaml::{Case, CaseFile, Spot};
 use super::{AnswerForm, ModelCase, Project, Prompt, Property, Role, Task, names};
 use crate::support::names::is_plain_name;
 use anyhow::Result;
@@ -163,6 +163,23 @@ impl Suite {
         std::iter::once((&self.properties[..], &self.prompts[..])).chain(also)
     }
 
+    /// A key of one of [`Self::blocks`].
+    fn spot_in_block(&self, block: usize, key: &str) -> Spot {
+        match block.checked_sub(1) {
+            None => self.file.at(key),
+            Some(index) => self.file.at("also").item(index).named(key),
+        }
+    }
+
+    /// Where the prompt is listed for the task.
+    fn spot_of(&self, task: &Task, prompt: &Prompt) -> Spot {
+        let block = self
+            .blocks()
+            .position(|(tasks, prompts)| tasks.contains(task) && prompts.contains(&prompt.name));
+        self.spot_in_block(block.unwrap_or(0), "prompts")
+            .named(&prompt.name)
+    }
+
     fn tasks_and_prompts(&self) -> BTreeSet<(&Task, &str)> {
         let mut pairs = BTreeSet::new();
         for (tasks, prompts) in self.blocks() {
@@ -177,20 +194,21 @@ impl Suite {
     pub(super) fn check_references(&self, project: &Project) -> Result<()> {
         let file = &self.file;
         for model in &self.models {
-            file.require_known("model", model, names(&project.models))?;
+            file.at("models")
+                .require_known("model", model, names(&project.models))?;
         }
-        for (tasks, prompts) in self.blocks() {
+        for (block, (tasks, prompts)) in self.blocks().enumerate() {
             for task in tasks {
-                file.require_known("property", &task.property, names(&project.properties))?;
+                let spot = self
+                    .spot_in_block(block, "properties")
+                    .named(&task.to_string());
+                spot.require_known("property", &task.property, names(&project.properties))?;
                 let has_plain_set = task.query_set.as_deref().is_none_or(is_plain_name);
-                file.require(
-                    has_plain_set,
-                    &task.to_string(),
-                    "a set's name must be a plain name",
-                )?;
+                spot.require(has_plain_set, "a set's name must be a plain name")?;
             }
+            let listed = self.spot_in_block(block, "prompts");
             for prompt in prompts {
-                file.require_known("prompt", prompt, names(&project.prompts))?;
+                listed.require_known("prompt", prompt, names(&project.prompts))?;
             }
         }
 
@@ -201,14 +219,13 @@ impl Suite {
             prompt,
         } in &combinations
         {
-            file.require(
-                property.is_regression() || prompt.answer != AnswerForm::Range,
-                &prompt.name,
-                format!(
+            if !property.is_regression() && prompt.answer == AnswerForm::Range {
+                let cause = format!(
                     "`{}` asks for a range, but `{task}` has classes",
                     prompt.name
-                ),
-            )?;
+                );
+                return Err(self.spot_of(task, prompt).error(cause));
+            }
         }
         self.check_roles(&combinations)?;
 
@@ -217,7 +234,7 @@ impl Suite {
             .map(|combination| combination.task.to_string())
             .collect();
         for name in self.queries_for.keys() {
-            file.require_known(
+            file.at("queries_for").require_known(
                 "property of this suite",
                 name,
                 tasks.iter().map(String::as_str),
@@ -227,7 +244,8 @@ impl Suite {
             let prompts = combinations
                 .iter()
                 .map(|combination| combination.prompt.name.as_str());
-            file.require_known("prompt of this suite", name, prompts)?;
+            file.at("probes")
+                .require_known("prompt of this suite", name, prompts)?;
         }
         Ok(())
     }
@@ -235,7 +253,7 @@ impl Suite {
     /// An analysis pools the tests of a role, so it must be clear which prompt it reads.
     fn check_roles(&self, combinations: &[Combination]) -> Result<()> {
         let mut prompt_by_role = HashMap::new();
-        for Combination { prompt, .. } in combinations {
+        for Combination { task, prompt, .. } in combinations {
             let Some(role) = prompt.role else {
                 continue;
             };
@@ -247,8 +265,9 @@ impl Suite {
                  take its `role` away",
                 prompt.name
             );
-            self.file
-                .require(**first == prompt.name, &prompt.name, cause)?;
+            if **first != prompt.name {
+                return Err(self.spot_of(task, prompt).error(cause));
+            }
         }
         Ok(())
     }
@@ -264,10 +283,12 @@ impl Case for Suite {
             "data",
             "`data` must name a folder in cases/data",
         )?;
-        for count in self.queries_for.values().chain([&self.queries]) {
-            file.require(
+        let own_counts = self.queries_for.iter();
+        let own_counts =
+            own_counts.map(|(task, count)| (file.at("queries_for").named(task), count));
+        for (spot, count) in own_counts.chain([(file.at("queries"), &self.queries)]) {
+            spot.require(
                 (1..=MAX_QUERIES).contains(count),
-                "queries",
                 format!("the number of queries must be 1 to {MAX_QUERIES}"),
             )?;
         }

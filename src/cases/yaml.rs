@@ -4,11 +4,13 @@ use crate::support::names::is_plain_name;
 use crate::support::place::Place;
 use crate::support::text::{self, suggestion};
 use crate::support::yaml::check_limits;
+use crate::support::yaml_line::{PathStep, line_of};
 use anyhow::{Context, Error, Result, ensure};
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -80,7 +82,7 @@ fn case_name(file_name: &str) -> Option<&str> {
 pub struct CaseFile {
     /// Relative to the project's root.
     pub path: String,
-    text: String,
+    text: Arc<str>,
 }
 
 impl CaseFile {
@@ -96,7 +98,7 @@ impl CaseFile {
         check_limits(&shown_path, &text)?;
         Ok(Self {
             path: shown_path,
-            text,
+            text: text.into(),
         })
     }
 
@@ -113,33 +115,64 @@ impl CaseFile {
         })
     }
 
-    /// The place of a key's occurrence, counted from zero.
-    pub fn place_of_key(&self, key: &str, occurrence: usize) -> Place {
-        let is_key = |after: &str| {
-            after
-                .trim_start_matches(['"', '\''])
-                .trim_start()
-                .starts_with(':')
-        };
-        let mut keys = self.occurrences(key).filter(|&(_, after)| is_key(after));
-        Place::new(&self.path, keys.nth(occurrence).map_or(1, |(line, _)| line))
-    }
-
-    /// An error at the first line that holds `word`.
-    pub fn error_at(&self, word: &str, cause: impl Display) -> Error {
-        let line = self.occurrences(word).next().map_or(1, |(line, _)| line);
-        Place::new(&self.path, line).error(cause)
-    }
-
-    pub fn require(&self, condition: bool, word: &str, cause: impl Display) -> Result<()> {
-        if condition {
-            Ok(())
-        } else {
-            Err(self.error_at(word, cause))
+    /// `keys` lead from the top of the file, with dots between them.
+    pub fn at(&self, keys: &str) -> Spot {
+        let step = |key: &str| PathStep::Name(key.into());
+        Spot {
+            file: self.clone(),
+            path: keys.split('.').map(step).collect(),
         }
     }
 
-    /// `noun` says what kind of name it is.
+    pub fn error_at(&self, keys: &str, cause: impl Display) -> Error {
+        self.at(keys).error(cause)
+    }
+
+    pub fn require(&self, condition: bool, keys: &str, cause: impl Display) -> Result<()> {
+        self.at(keys).require(condition, cause)
+    }
+}
+
+/// A key or an item of a case file. Its line is looked up only for a message.
+#[derive(Clone, Debug)]
+pub struct Spot {
+    file: CaseFile,
+    path: Vec<PathStep>,
+}
+
+impl Spot {
+    /// The key or the item of this name inside it.
+    pub fn named(&self, name: &str) -> Self {
+        self.then(PathStep::Name(name.into()))
+    }
+
+    pub fn item(&self, index: usize) -> Self {
+        self.then(PathStep::Index(index))
+    }
+
+    fn then(&self, step: PathStep) -> Self {
+        let mut inner = self.clone();
+        inner.path.push(step);
+        inner
+    }
+
+    pub fn place(&self) -> Place {
+        Place::new(&self.file.path, line_of(&self.file.text, &self.path))
+    }
+
+    pub fn error(&self, cause: impl Display) -> Error {
+        self.place().error(cause)
+    }
+
+    pub fn require(&self, condition: bool, cause: impl Display) -> Result<()> {
+        if condition {
+            Ok(())
+        } else {
+            Err(self.error(cause))
+        }
+    }
+
+    /// For a name that stands here, or inside. `noun` says what kind of name it is.
     pub fn require_known<'a>(
         &self,
         noun: &str,
@@ -160,24 +193,8 @@ impl CaseFile {
         known: impl IntoIterator<Item = &'a str>,
     ) -> Error {
         let hint = suggestion(name, known);
-        self.error_at(name, format!("unknown {noun} `{name}`{hint}"))
-    }
-
-    /// Each time that `word` stands whole, outside comments: its line, and the rest of that line.
-    fn occurrences(&self, word: &str) -> impl Iterator<Item = (u64, &str)> {
-        let is_part_of_name =
-            |character: char| character.is_alphanumeric() || "_@.-".contains(character);
-        (1..)
-            .zip(self.text.lines())
-            .flat_map(move |(number, line)| {
-                let code = line.split('#').next().unwrap_or_default();
-                code.match_indices(word).filter_map(move |(start, _)| {
-                    let after = &code[start + word.len()..];
-                    let is_whole = !code[..start].ends_with(is_part_of_name)
-                        && !after.starts_with(is_part_of_name);
-                    is_whole.then_some((number, after))
-                })
-            })
+        self.named(name)
+            .error(format!("unknown {noun} `{name}`{hint}"))
     }
 }
 

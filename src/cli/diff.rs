@@ -1,9 +1,9 @@
 //! `molrecall diff`: works out what its arguments name.
 
-use super::NO_SNAPSHOTS;
 use crate::cases::Project;
-use crate::harness::Catalogue;
+use crate::harness::catalogue::Catalogue;
 use crate::review::diff::{Diff, Labels};
+use crate::snapshot::store::NO_SNAPSHOTS;
 use crate::snapshot::store::{self, Stage, Store};
 use crate::snapshot::{Snapshots, TestName, git};
 use crate::support::exit::Status;

@@ -5,13 +5,15 @@ mod complete;
 mod diff;
 mod init;
 mod init_endpoint;
+mod prompts;
+mod show_query;
 
 use crate::cases::Project;
 use crate::data::{check, pubchem};
 use crate::harness::{self, Caller, TestArguments};
 use crate::review::{export, report, selection, summary};
 use crate::snapshot::Snapshots;
-use crate::snapshot::store::{Stage, Store};
+use crate::snapshot::store::{NO_SNAPSHOTS, Stage, Store};
 use crate::support::exit::{self, Status};
 use crate::support::text::counted;
 use crate::support::{atomic, terminal};
@@ -23,7 +25,6 @@ use std::process::ExitCode;
 
 /// Without this, the help of `run` would be libtest-mimic's own.
 const RUN_HELP: &str = "{about}\n\n{usage-heading} {usage}\n\n{all-args}";
-const NO_SNAPSHOTS: &str = "there are no snapshots here: `molrecall run --accept` writes them";
 
 /// Tells whether a language model knows chemistry or recites it.
 ///
@@ -75,7 +76,7 @@ enum Command {
         metrics: bool,
     },
     /// Print the requests of tests as JSON Lines, and run nothing
-    Prompts(harness::prompts::Arguments),
+    Prompts(prompts::Arguments),
     /// Complete JSON Lines of `prompt`, `max_new_tokens` and `stop` from standard input
     Complete {
         #[arg(long)]
@@ -118,7 +119,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Diff { old, new } => return diff::run(&old, new.as_deref()),
         Command::Init(arguments) => init::run(&arguments)?,
         Command::Show { filters, query } => match query {
-            Some(query) => harness::queries::print(root, &filters, &query)?,
+            Some(query) => show_query::print(root, &filters, &query)?,
             None => show(root, &filters)?,
         },
         Command::Report { filters, out } => {
@@ -132,7 +133,7 @@ fn run(command: Command) -> Result<Status> {
             };
             terminal::print(&to_csv(&accepted_snapshots(root)?)?)?;
         }
-        Command::Prompts(arguments) => harness::prompts::print(root, &arguments)?,
+        Command::Prompts(arguments) => prompts::print(root, &arguments)?,
         Command::Complete { model } => complete::run(&Project::load(root)?, &model)?,
         Command::Data(DataCommand::Build(arguments)) => {
             pubchem::build(&Project::load(root)?, &arguments)?

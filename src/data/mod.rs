@@ -10,10 +10,12 @@ mod predictions;
 pub mod pubchem;
 mod records;
 mod repeats;
+mod row;
 mod table;
 mod values;
 
 pub use digits::{DataDigits, Peers};
 pub use left_out::Counts;
 pub use predictions::Predictions;
-pub use table::{Row, Source, Table};
+pub use row::Row;
+pub use table::{Source, Table};

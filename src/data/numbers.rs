@@ -1,6 +1,6 @@
 //! Numbers in cells. The decimal mark of the values is decided by their column as a whole.
 
-use super::records::Record;
+use super::row::Record;
 use crate::cases::DecimalMark::{self, Comma, Point};
 use crate::chemistry::quantity::MAX_MAGNITUDE;
 use crate::support::place::Place;

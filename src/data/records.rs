@@ -3,6 +3,7 @@
 use super::formats::{DataFile, RawRow, WorkbookSettings};
 use super::header::{self, Column};
 use super::numbers::{cell_is, plain_id};
+use super::row::Record;
 use crate::cases::{Cells, Columns, DecimalMark, Property};
 use crate::chemistry::molecule::without_suffix;
 use crate::support::place::Place;
@@ -13,20 +14,6 @@ use std::path::Path;
 
 /// So many rows show which column holds the SMILES.
 const SAMPLE_ROWS: usize = 100;
-
-pub struct Record {
-    pub line: u64,
-    pub cid: Option<String>,
-    /// Without any name or CXSMILES suffix. An error says why a record has no structure.
-    pub smiles: Result<String, String>,
-    pub value: String,
-    pub relation: String,
-    pub unit: String,
-    /// One for each of [`Records::variables`].
-    pub cells: Vec<String>,
-    /// The first column of `where` in which it has another value, and that value.
-    pub mismatch: Option<String>,
-}
 
 pub struct Records {
     pub records: Vec<Record>,

@@ -2,10 +2,11 @@
 
 use super::formats::ENDINGS;
 use super::left_out::{Counts, Exclusion, LeftOut, Reason};
-use super::records::{self, Layout, Record};
+use super::records::{self, Layout};
+use super::row::{Record, Row};
 use super::{repeats, values};
 use crate::cases::Property;
-use crate::chemistry::molecule::{self, GraphHash};
+use crate::chemistry::molecule;
 use crate::chemistry::value::Value;
 use crate::support::digest;
 use crate::support::text::{counted, excerpt};
@@ -18,19 +19,6 @@ use std::path::Path;
 const MAX_FAULT_SHARE: f64 = 0.05;
 /// How many rows an error shows.
 const SHOWN_ROWS: usize = 5;
-
-#[derive(Clone, Debug)]
-pub struct Row {
-    pub line: u64,
-    pub cid: Option<String>,
-    pub smiles: String,
-    /// How the molecule's other rows spell it.
-    pub other_spellings: Vec<String>,
-    pub value: Value,
-    pub graph_hash: GraphHash,
-    /// One for each of [`Table::variables`].
-    pub cells: Vec<String>,
-}
 
 pub struct Table {
     /// Relative to the project's root.

@@ -2,7 +2,7 @@
 
 use super::left_out::{Exclusion, Reason};
 use super::numbers;
-use super::records::Record;
+use super::row::Record;
 use crate::cases::Property;
 use crate::chemistry::quantity::{QuantityReader, normalise};
 use crate::chemistry::value::Value;

@@ -6,6 +6,19 @@ use anstream::ColorChoice;
 use anyhow::{Error, anyhow};
 use libtest_mimic::{ColorSetting, FormatSetting};
 
+/// What started the tests.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caller {
+    /// Cargo gives one filter to every test program, so matching nothing here is no error.
+    Cargo,
+    Command {
+        /// Write the snapshots.
+        accept: bool,
+        /// Delete the snapshots that no test makes.
+        prune: bool,
+    },
+}
+
 /// Runs the tests of the cases folder.
 // libtest-mimic lacks two things that libtest takes.
 #[derive(clap::Parser, Default)]
@@ -57,6 +70,12 @@ impl TestArguments {
     pub fn runs(&self, name: &TestName, is_default: bool) -> bool {
         let runs_tests = !self.libtest.list && !self.libtest.bench;
         runs_tests && self.matches(name, is_default) && !self.is_ignored(is_default)
+    }
+
+    /// The tests that run.
+    pub fn select<'c, 'a>(&self, catalogue: &'c Catalogue<'a>) -> Vec<&'c Test<'a>> {
+        let runs = |test: &&Test| self.runs(&test.name, test.is_default());
+        catalogue.tests.iter().filter(runs).collect()
     }
 
     /// Whether a person reads the output, and not a program.

@@ -1,14 +1,16 @@
 //! The tests that a project's cases make, and their thresholds. Making it loads no data or model.
 
 use super::table_tests;
-use crate::cases::{Combination, ModelCase, Project, Prompt, Recording, Rule, Suite, Threshold};
+use crate::cases::{
+    Combination, ModelCase, Project, Prompt, Recording, Rule, Spot, Suite, Threshold,
+};
 use crate::score::analysis::{ANALYSES, Analysis};
 use crate::snapshot::{Subject, TestName};
 use anyhow::{Result, ensure};
 
 pub struct Catalogue<'a> {
     /// Sorted by name.
-    pub(super) tests: Vec<Test<'a>>,
+    pub tests: Vec<Test<'a>>,
 }
 
 pub struct Test<'a> {
@@ -35,8 +37,8 @@ impl<'a> Catalogue<'a> {
             for model in &suite.models {
                 of_suite.extend(tests_of_model(project, suite, &project.models[model])?);
             }
-            for rule in &suite.expect {
-                apply_rule(rule, suite, &mut of_suite)?;
+            for (index, rule) in suite.expect.iter().enumerate() {
+                apply_rule(rule, &suite.file.at("expect").item(index), &mut of_suite)?;
             }
             tests.extend(of_suite);
         }
@@ -119,9 +121,8 @@ fn tests_of_model<'a>(
     } else if !model.runs_locally() {
         combinations.retain(|combination| !combination.prompt.constrained);
     }
-    suite.file.require(
+    suite.file.at("models").named(&model.name).require(
         !combinations.is_empty(),
-        &model.name,
         "an endpoint cannot give constrained answers, and the suite has no other prompt",
     )?;
 
@@ -181,7 +182,7 @@ fn selectors(rule: &Rule) -> [Selector<'_>; 4] {
     ]
 }
 
-fn apply_rule<'a>(rule: &'a Rule, suite: &Suite, tests: &mut [Test<'a>]) -> Result<()> {
+fn apply_rule<'a>(rule: &'a Rule, spot: &Spot, tests: &mut [Test<'a>]) -> Result<()> {
     let mut is_selected: Vec<_> = tests
         .iter()
         .map(|test| matches!(test.body, Body::Analysis { .. }) == rule.analysis.is_some())
@@ -197,16 +198,13 @@ fn apply_rule<'a>(rule: &'a Rule, suite: &Suite, tests: &mut [Test<'a>]) -> Resu
         };
         let parts: Vec<_> = tests.iter().map(part_of).collect();
         let known = parts.iter().flatten().map(String::as_str);
-        suite
-            .file
+        spot.named(noun)
             .require_known(&format!("{noun} of this suite"), wanted, known)?;
         for (is_selected, part) in is_selected.iter_mut().zip(parts) {
             *is_selected &= part.as_deref() == Some(wanted);
         }
     }
-    if !is_selected.contains(&true) {
-        return Err(rule.thresholds[0].place.error("this rule matches no test"));
-    }
+    spot.require(is_selected.contains(&true), "this rule matches no test")?;
     for (test, is_selected) in tests.iter_mut().zip(is_selected) {
         if is_selected {
             test.thresholds.extend(&rule.thresholds);

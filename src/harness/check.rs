@@ -4,8 +4,8 @@ use super::Caller;
 use super::catalogue::{Body, Catalogue, Test};
 use super::error::TestError;
 use super::gate::{Decision, SignificanceGate};
-use super::libtest::{Complaint, TestOutcome};
-use super::planning::{ByTest, name_of_input};
+use super::outcome::{Complaint, TestOutcome};
+use super::planning::names_of_inputs;
 use super::scoring::ScoredTest;
 use super::update_mode::{Update, UpdateMode};
 use crate::cases::Gate;
@@ -40,17 +40,13 @@ impl<'a> Checker<'a> {
         &self,
         test: &Test,
         gate: Gate,
-        result: &Result<Snapshot, TestError>,
-        scored: &ByTest<ScoredTest>,
+        result: &Snapshot,
+        scored: &[&ScoredTest],
     ) -> TestOutcome {
-        let complaints = result.as_ref().map_err(Clone::clone).and_then(|new| {
-            self.complaints(test, gate, new, scored)
-                .map_err(TestError::input)
-        });
-        match complaints {
+        match self.complaints(test, gate, result, scored) {
             Ok(complaints) if complaints.is_empty() => TestOutcome::Passed,
             Ok(complaints) => TestOutcome::Failed(complaints),
-            Err(error) => TestOutcome::Stopped(error),
+            Err(cause) => TestOutcome::Stopped(TestError::input(cause)),
         }
     }
 
@@ -60,7 +56,7 @@ impl<'a> Checker<'a> {
         test: &Test,
         gate: Gate,
         new: &Snapshot,
-        scored: &ByTest<ScoredTest>,
+        scored: &[&ScoredTest],
     ) -> Result<Vec<Complaint>> {
         let mut complaints = Vec::new();
         for threshold in &test.thresholds {
@@ -87,7 +83,7 @@ impl<'a> Checker<'a> {
             Update::AcceptUnseen => !self.store.path(name, Stage::Accepted).exists(),
             Update::LeaveForReview | Update::WriteNothing => false,
         };
-        if !self.store.matches_accepted(name, new) {
+        if !self.store.matches_accepted(name, new)? {
             if !accepts {
                 if self.mode.update != Update::WriteNothing {
                     self.store.write(name, Stage::Pending, source, new)?;
@@ -107,7 +103,7 @@ impl<'a> Checker<'a> {
         test: &Test,
         gate: Gate,
         new: &Snapshot,
-        scored: &ByTest<ScoredTest>,
+        scored: &[&ScoredTest],
     ) -> Result<Option<Complaint>> {
         let path = format!("{}/{}", store::FOLDER, test.name.path());
         let command = self.accept_command(test);
@@ -119,12 +115,6 @@ impl<'a> Checker<'a> {
             }));
         }
         let old = self.store.read(&test.name, Stage::Accepted)?;
-        // A file that an editor saved in another way, with a byte-order mark say, is the same
-        // snapshot.
-        if old == *new {
-            self.store.remove(&test.name, Stage::Pending)?;
-            return Ok(None);
-        }
         let reason = match self
             .significance_gate(test, gate)
             .map(|gate| gate.decide(&old, new))
@@ -145,11 +135,10 @@ impl<'a> Checker<'a> {
     }
 
     /// Whether every answer that the test rests on is the one in an accepted snapshot.
-    fn has_stored_answers(&self, test: &Test, scored: &ByTest<ScoredTest>) -> bool {
-        test.combinations().iter().all(|combination| {
-            let name = name_of_input(test, combination);
-            match (self.store.read(&name, Stage::Accepted), &scored[&name]) {
-                (Ok(Snapshot::Test(old)), Ok(new)) => {
+    fn has_stored_answers(&self, test: &Test, scored: &[&ScoredTest]) -> bool {
+        names_of_inputs(test).zip(scored).all(|(name, new)| {
+            match self.store.read(&name, Stage::Accepted) {
+                Ok(Snapshot::Test(old)) => {
                     let digest_of = |completion: &Completion| reply_digest(&completion.text);
                     old.reply_digests().eq(new.completions().map(digest_of))
                 }

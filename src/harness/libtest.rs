@@ -1,176 +1,99 @@
-//! libtest's output, through libtest-mimic.
+//! Hands the tests to libtest-mimic, which lists, runs, times, counts and prints them.
 
-use super::arguments::TestArguments;
-use super::error::TestError;
+use super::TestArguments;
+use super::outcome::{Reporter, TestOutcome};
 use crate::snapshot::TestName;
 use crate::support::exit::Status;
 use crate::support::terminal;
-use anyhow::{Result, anyhow};
-use libtest_mimic::{Arguments, Trial};
+use anyhow::{Context, Result, anyhow};
+use libtest_mimic::{Arguments, Conclusion, Trial};
+use std::fs::File;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex};
 
-/// New weights fail every test, and the first few mismatches say as much as all would.
-const MAX_DETAILED_FAILURES: usize = 3;
-/// Every test's name holds this.
-const NAME_SEPARATOR: &str = "::";
+const CANNOT_WRITE: &str = "cannot write the results of the tests";
 
-pub enum TestOutcome {
-    /// It was filtered out or ignored.
-    NotRun,
-    Passed,
-    Failed(Vec<Complaint>),
-    Stopped(TestError),
+pub struct RunnableTest {
+    pub name: TestName,
+    pub is_default: bool,
+    pub run: Box<dyn FnOnce() -> TestOutcome + Send>,
 }
 
-#[derive(Default)]
-pub struct Complaint {
-    pub headline: String,
-    pub details: Vec<String>,
-    /// What to do about it.
-    pub advice: Option<String>,
-}
-
-impl From<String> for Complaint {
-    fn from(headline: String) -> Self {
-        Self {
-            headline,
-            ..Self::default()
-        }
-    }
-}
-
-/// A test as libtest shows it.
-pub struct Entry {
-    name: TestName,
-    is_default: bool,
-    outcome: TestOutcome,
-}
-
-impl Entry {
-    pub fn new(name: &TestName, is_default: bool, outcome: TestOutcome) -> Self {
-        Self {
-            name: name.clone(),
-            is_default,
-            outcome,
-        }
-    }
-
-    pub fn was_run(&self) -> bool {
-        !matches!(self.outcome, TestOutcome::NotRun)
-    }
-
-    fn status(&self) -> Status {
-        match self.outcome {
-            TestOutcome::NotRun | TestOutcome::Passed => Status::Passed,
-            TestOutcome::Failed(_) => Status::Failed,
-            TestOutcome::Stopped(_) => Status::Stopped,
-        }
-    }
-}
-
-/// Prints the list or the results. The tests have already run, so their snapshots are safe even if
-/// nothing can be printed.
-pub fn present(arguments: &TestArguments, mut entries: Vec<Entry>) -> Result<Status> {
-    let total = entries.len();
-    entries.retain(|entry| arguments.matches(&entry.name, entry.is_default));
-    entries.sort_by_cached_key(|entry| entry.name.parts());
-    if arguments.libtest.list {
-        // libtest-mimic would panic when `| head` stops listening.
-        let line = |entry: &Entry| format!("{}: test\n", entry.name);
-        terminal::print(&entries.iter().map(line).collect::<String>())?;
-        return Ok(Status::Passed);
-    }
-
-    let is_off =
-        |entry: &mut Entry| arguments.is_for_people() && arguments.is_ignored(entry.is_default);
-    let off_count = entries.extract_if(.., is_off).count();
-    let trials = trials_of(&entries, arguments);
-    run_trials(&arguments.libtest, trials, total - entries.len())?;
-    if off_count > 0 {
-        let tests = if off_count == 1 {
-            "test is"
-        } else {
-            "tests are"
-        };
-        _ = terminal::print(&format!(
-            "{off_count} {tests} off by default. `--list --ignored` names them, and \
-             `--include-ignored FILTER` runs them.\n"
-        ));
-    }
-    let statuses = entries.iter().map(Entry::status);
-    Ok(statuses.max().unwrap_or(Status::Passed))
-}
-
-fn trials_of(entries: &[Entry], arguments: &TestArguments) -> Vec<Trial> {
-    let mut detailed_count = 0;
+pub fn run(arguments: &TestArguments, mut tests: Vec<RunnableTest>) -> Result<Status> {
+    tests.sort_by_cached_key(|test| test.name.parts());
+    let reporter = Arc::new(Mutex::new(Reporter::new(arguments.is_for_people())));
     let mut trials = Vec::new();
-    for entry in entries {
-        let failure = match &entry.outcome {
-            TestOutcome::NotRun | TestOutcome::Passed => None,
-            TestOutcome::Stopped(error) => Some(error_message(entry, error, entries)),
-            TestOutcome::Failed(complaints) => {
-                let is_brief = arguments.is_for_people() && detailed_count >= MAX_DETAILED_FAILURES;
-                detailed_count += usize::from(complaints.iter().any(|one| !one.details.is_empty()));
-                Some(failure_message(complaints, is_brief))
-            }
-        };
-        let body = move || match failure {
+    let mut unwanted = Vec::new();
+    let mut off_count = 0;
+    for test in tests {
+        let matches = arguments.matches(&test.name, test.is_default);
+        let is_off = arguments.is_for_people() && arguments.is_ignored(test.is_default);
+        let trial = trial_of(test, reporter.clone());
+        off_count += usize::from(matches && is_off);
+        if !matches || is_off {
+            unwanted.push(trial.name().to_string());
+        }
+        trials.push(trial);
+    }
+
+    // libtest-mimic takes only one filter, but any number of names to skip.
+    let by_name = Arguments {
+        filter: None,
+        exact: true,
+        skip: unwanted,
+        ..arguments.libtest.clone()
+    };
+    let conclusion = run_trials(&by_name, trials)?;
+    if off_count > 0 {
+        _ = terminal::print(&note_on_tests_off(off_count));
+    }
+    let status = reporter.lock().expect("never poisoned").status;
+    let has_panicked = conclusion.has_failed() && status == Status::Passed;
+    Ok(if has_panicked {
+        Status::Stopped
+    } else {
+        status
+    })
+}
+
+fn trial_of(test: RunnableTest, reporter: Arc<Mutex<Reporter>>) -> Trial {
+    let shown_name = terminal::escape(&test.name.to_string());
+    let body = move || {
+        let outcome = (test.run)();
+        let mut reporter = reporter.lock().expect("never poisoned");
+        match reporter.message(&test.name, &outcome) {
             Some(message) => Err(terminal::escape(&message).into()),
             None => Ok(()),
-        };
-        let name = terminal::escape(&entry.name.to_string());
-        trials.push(Trial::test(name, body).with_ignored_flag(!entry.is_default));
-    }
-    trials
-}
-
-fn failure_message(complaints: &[Complaint], is_brief: bool) -> String {
-    let mut lines = Vec::new();
-    for complaint in complaints {
-        lines.push(complaint.headline.clone());
-        if !is_brief {
-            lines.extend(complaint.details.iter().map(|line| format!("  {line}")));
         }
-        lines.extend(complaint.advice.clone());
-    }
-    lines.join("\n")
+    };
+    Trial::test(shown_name, body).with_ignored_flag(!test.is_default)
 }
 
-/// One fault that stops many tests is told once.
-fn error_message(entry: &Entry, error: &TestError, all: &[Entry]) -> String {
-    let has_same_cause = |other: &&Entry| match &other.outcome {
-        TestOutcome::Stopped(other) => other.has_same_cause(error),
-        _ => false,
-    };
-    match all.iter().find(has_same_cause) {
-        Some(first) if first.name != entry.name => {
-            format!("error: stopped by the same error as {}", first.name)
+fn note_on_tests_off(count: usize) -> String {
+    let tests = if count == 1 { "test is" } else { "tests are" };
+    format!(
+        "{count} {tests} off by default. `--list --ignored` names them, and \
+         `--include-ignored FILTER` runs them.\n"
+    )
+}
+
+/// libtest-mimic panics if it cannot write. A write of our own then meets the same error.
+fn run_trials(arguments: &Arguments, trials: Vec<Trial>) -> Result<Conclusion> {
+    if let Some(path) = &arguments.logfile {
+        File::create(path).with_context(|| format!("{CANNOT_WRITE} to {path}"))?;
+    }
+    let check_output = || terminal::print("\n");
+    let report_panic = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if check_output().is_ok() {
+            report_panic(panic);
         }
-        _ => format!("error: {error}"),
-    }
-}
-
-fn run_trials(arguments: &Arguments, mut trials: Vec<Trial>, filtered_out: usize) -> Result<()> {
-    // Our filters have done their work. For libtest-mimic's count, it gets nameless tests to drop.
-    trials.extend((0..filtered_out).map(|_| Trial::test("", || Ok(()))));
-    let arguments = Arguments {
-        filter: Some(NAME_SEPARATOR.into()),
-        exact: false,
-        skip: Vec::new(),
-        // The results are known, and one thread prints them in order.
-        test_threads: Some(1),
-        ..arguments.clone()
-    };
-
-    // libtest-mimic panics if it cannot write. Our trials never panic, so that is what one means.
-    let panic_hook = panic::take_hook();
-    panic::set_hook(Box::new(|_| {}));
-    let result = panic::catch_unwind(AssertUnwindSafe(|| libtest_mimic::run(&arguments, trials)));
-    panic::set_hook(panic_hook);
-    result.map(drop).map_err(|payload| {
-        let message = payload.downcast_ref::<String>().map_or("", String::as_str);
-        // The rest of "called `Result::unwrap()` on an `Err` value: …" is the system's error.
-        let cause = message.split_once(": ").map_or(message, |(_, cause)| cause);
-        anyhow!("cannot write the results of the tests: {cause}")
+    }));
+    let run = AssertUnwindSafe(|| libtest_mimic::run(arguments, trials));
+    panic::catch_unwind(run).map_err(|_| match check_output() {
+        // A list has done its job when `| head` stops listening.
+        Err(error) if arguments.list => error.into(),
+        Err(error) => anyhow!("{error}"),
+        Ok(()) => anyhow!(CANNOT_WRITE),
     })
 }

@@ -4,9 +4,10 @@
 //! role and with it the verdicts. So each such snapshot is a failing test. The snapshots of a model
 //! or a suite that has been taken out may be kept on purpose, and get only a note.
 
-use super::Catalogue;
-use super::arguments::TestArguments;
-use super::libtest::{Entry, TestOutcome};
+use super::TestArguments;
+use super::catalogue::Catalogue;
+use super::libtest::RunnableTest;
+use super::outcome::TestOutcome;
 use super::update_mode::UpdateMode;
 use crate::snapshot::TestName;
 use crate::snapshot::store::{self, Stage, Store};
@@ -41,8 +42,12 @@ pub fn find(catalogue: &Catalogue, store: &Store) -> Result<Vec<Orphan>> {
 }
 
 /// Prints the notes, and returns the failing tests.
-pub fn report(orphans: &[Orphan], arguments: &TestArguments, mode: UpdateMode) -> Vec<Entry> {
-    let mut entries = Vec::new();
+pub fn report(
+    orphans: Vec<Orphan>,
+    arguments: &TestArguments,
+    mode: UpdateMode,
+) -> Vec<RunnableTest> {
+    let mut tests = Vec::new();
     let mut noted = Vec::new();
     for Orphan {
         name,
@@ -50,22 +55,23 @@ pub fn report(orphans: &[Orphan], arguments: &TestArguments, mode: UpdateMode) -
         is_default,
     } in orphans
     {
-        let is_selected = arguments.runs(name, *is_default);
-        if *has_siblings {
-            let outcome = if !is_selected {
-                TestOutcome::NotRun
-            } else if mode.passes_any_snapshot {
+        if has_siblings {
+            let outcome = if mode.passes_any_snapshot {
                 TestOutcome::Passed
             } else {
-                TestOutcome::Failed(vec![complaint(name, *is_default).into()])
+                TestOutcome::Failed(vec![complaint(&name, is_default).into()])
             };
-            entries.push(Entry::new(name, *is_default, outcome));
-        } else if is_selected {
+            tests.push(RunnableTest {
+                name,
+                is_default,
+                run: Box::new(|| outcome),
+            });
+        } else if arguments.runs(&name, is_default) {
             noted.push(name);
         }
     }
     for of_suite in noted.chunk_by(|a, b| a.has_same_model_and_suite(b)) {
-        let TestName { model, suite, .. } = of_suite[0];
+        let TestName { model, suite, .. } = &of_suite[0];
         terminal::note(&format!(
             "no test makes the {} in {}/{model}/{suite} any more; `molrecall run \
              --prune` deletes such files",
@@ -73,7 +79,7 @@ pub fn report(orphans: &[Orphan], arguments: &TestArguments, mode: UpdateMode) -
             store::FOLDER
         ));
     }
-    entries
+    tests
 }
 
 fn complaint(name: &TestName, is_default: bool) -> String {

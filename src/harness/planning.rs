@@ -106,8 +106,14 @@ fn write<'a>(
     question_set.map(Arc::new).map_err(TestError::input)
 }
 
+/// The names of the tests that ask `test`'s combinations, in their order.
+pub fn names_of_inputs(test: &Test) -> impl Iterator<Item = TestName> {
+    let combinations = test.combinations().iter();
+    combinations.map(|combination| name_of_input(test, combination))
+}
+
 /// The name of the test that asks one of `test`'s combinations.
-pub fn name_of_input(test: &Test, combination: &Combination) -> TestName {
+fn name_of_input(test: &Test, combination: &Combination) -> TestName {
     TestName {
         subject: subject_of(combination),
         ..test.name.clone()

@@ -1,8 +1,6 @@
 //! Builds a test's snapshot from its scored answers.
 
 use super::catalogue::{Body, Test};
-use super::error::TestError;
-use super::planning::{ByTest, name_of_input};
 use super::scoring::{Reply, ScoredTest};
 use crate::cases::Metric;
 use crate::score::analysis::Input;
@@ -14,16 +12,8 @@ use crate::snapshot::{
 };
 use crate::support::digest;
 
-pub fn snapshot_of(
-    test: &Test,
-    all_scored: &ByTest<ScoredTest>,
-    weights: &str,
-) -> Result<Snapshot, TestError> {
-    let mut scored = Vec::new();
-    for combination in test.combinations() {
-        let input = &all_scored[&name_of_input(test, combination)];
-        scored.push(input.as_ref().map_err(Clone::clone)?);
-    }
+/// `scored` has one for each of the test's combinations.
+pub fn snapshot_of(test: &Test, scored: &[&ScoredTest], weights: &str) -> Snapshot {
     let provenance = Provenance {
         weights: weights.into(),
         data_set: test.suite.data.clone(),
@@ -35,7 +25,7 @@ pub fn snapshot_of(
             .any(|completion| completion.is_sampled),
     };
 
-    Ok(match &test.body {
+    match &test.body {
         Body::Task(combination) => {
             let recital = Recital::of(&scored[0].answers);
             Snapshot::Test(TestSnapshot {
@@ -68,7 +58,7 @@ pub fn snapshot_of(
                     .collect(),
             })
         }
-    })
+    }
 }
 
 /// One digest, as snapshots show it, of those of a test's inputs.

@@ -2,14 +2,12 @@
 
 use super::error::TestError;
 use super::inference::Completions;
-use super::planning::ByTest;
 use crate::cases::{Api, ModelCase};
 use crate::chemistry::value::Value;
 use crate::completion::Completion;
 use crate::plan::{LikelihoodQuestion, Phrasing, Question, QuestionSet};
 use crate::score::reading::{AnswerReader, Reading, TextKind};
 use crate::score::{Decoy, Likelihoods, Query, TestAnswers, TwinAnswer};
-use rayon::prelude::*;
 
 /// One task under one prompt, with the model's answers read.
 pub struct ScoredTest<'a> {
@@ -51,23 +49,7 @@ impl Reply<'_> {
     }
 }
 
-pub fn score_all<'a>(
-    question_sets: &ByTest<&'a QuestionSet>,
-    completions: &'a Completions,
-    model: &ModelCase,
-) -> ByTest<ScoredTest<'a>> {
-    question_sets
-        .par_iter()
-        .map(|(name, question_set)| {
-            let scored = question_set
-                .clone()
-                .and_then(|question_set| score(question_set, completions, model));
-            (name.clone(), scored)
-        })
-        .collect()
-}
-
-fn score<'a>(
+pub fn score<'a>(
     question_set: &'a QuestionSet,
     completions: &'a Completions,
     model: &ModelCase,

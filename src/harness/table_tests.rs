@@ -16,7 +16,8 @@ pub fn retain_answered(
     let of_suite = |noun| format!("{noun} of the suite `{}`,", suite.name);
     if let Some(property) = &table.property {
         let known = combinations.iter().map(|test| &*test.property.name);
-        file.require_known(&of_suite("property"), property, known)?;
+        file.at("table.property")
+            .require_known(&of_suite("property"), property, known)?;
         combinations.retain(|test| test.property.name == *property);
     } else {
         file.require(
@@ -31,7 +32,8 @@ pub fn retain_answered(
         |test: &Combination| test.prompt.role == Some(Role::ZeroShot) && !test.prompt.constrained;
     if let Some(prompt) = &table.prompt {
         let known = combinations.iter().map(|test| &*test.prompt.name);
-        file.require_known(&of_suite("prompt"), prompt, known)?;
+        file.at("table.prompt")
+            .require_known(&of_suite("prompt"), prompt, known)?;
         combinations.retain(|test| test.prompt.name == *prompt);
     } else if combinations.iter().any(is_zero_shot) {
         combinations.retain(is_zero_shot);

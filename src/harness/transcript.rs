@@ -14,11 +14,11 @@ pub struct Transcript {
     /// The test stopped, so no snapshot holds these replies.
     pub was_stopped: bool,
     /// Query by query: the original, the respellings and the twin.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<SavedReply>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct SavedReply {
     pub reasoning: Option<String>,
     pub text: String,
     #[serde(skip)]
@@ -27,7 +27,7 @@ pub struct Entry {
     pub unanswered: Option<StoredReason>,
 }
 
-impl From<&Reply<'_>> for Entry {
+impl From<&Reply<'_>> for SavedReply {
     fn from(reply: &Reply) -> Self {
         let reason = reply.reading.answer.as_ref().err();
         Self {
@@ -52,7 +52,7 @@ pub fn save(root: &Path, name: &TestName, test: &ScoredTest, was_stopped: bool) 
     let transcript = Transcript {
         questions_digest: test.questions_digest.clone(),
         was_stopped,
-        entries: replies.map(Entry::from).collect(),
+        entries: replies.map(SavedReply::from).collect(),
     };
     let json = serde_json::to_vec(&transcript).expect("plain data");
     if let Ok(path) = path_of(root, name)

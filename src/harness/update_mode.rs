@@ -1,6 +1,6 @@
 //! The environment through which users and `cargo insta` say what to do with a changed snapshot.
 
-use super::Catalogue;
+use super::catalogue::Catalogue;
 use crate::snapshot::store::{Stage, Store};
 use anyhow::{Context, Result, bail};
 use std::env;

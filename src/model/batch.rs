@@ -1,8 +1,8 @@
 //! The input and output files of OpenAI's and vLLM's batch jobs.
 
-use super::endpoint::body::ServedModel;
 use super::endpoint::dialect::Dialect;
 use super::endpoint::reply;
+use super::endpoint::served::ServedModel;
 use crate::cases::{Api, ModelCase, Source};
 use crate::completion::{Completion, Request};
 use crate::support::http::EXCERPT_CHARACTERS;
@@ -57,7 +57,7 @@ impl<'a> BatchInput<'a> {
             "custom_id": request_id(request),
             "method": "POST",
             "url": format!("/v1/{}", self.model.path()),
-            "body": self.model.body(&self.case.adapt(request), &self.dialect),
+            "body": self.dialect.body(&self.case.adapt(request), &self.model),
         })
     }
 }
@@ -67,10 +67,10 @@ const NEEDS_A_SOURCE: &str = "to print the requests of a batch job, put \
 
 pub struct BatchOutput {
     pub api: Api,
-    by_id: HashMap<String, Entry>,
+    by_id: HashMap<String, BatchAnswer>,
 }
 
-struct Entry {
+struct BatchAnswer {
     place: Place,
     outcome: Result<Completion>,
 }
@@ -102,7 +102,7 @@ impl BatchOutput {
             let line = OutputLine::parse(line).map_err(|cause| place.error(cause))?;
             api = api.or(line.api());
             let outcome = line.completion();
-            insert(&mut by_id, line.custom_id, Entry { place, outcome })?;
+            insert(&mut by_id, line.custom_id, BatchAnswer { place, outcome })?;
         }
         // With no answer at all, the first failure says most.
         let first_failure = || {
@@ -123,14 +123,14 @@ impl BatchOutput {
         let mut completion = entry.completion()?;
         reply::apply_endings(&mut completion, &case.adapt(request), self.api);
         let served = case.endpoint().map(ServedModel::of_endpoint);
-        completion.is_sampled = served.is_some_and(|served| !served.is_greedy(&Dialect::default()));
+        completion.is_sampled = served.is_some_and(|served| !Dialect::default().is_greedy(&served));
         Ok(Some(completion))
     }
 }
 
 /// The outputs of several jobs may be joined, so an answer outranks a failure.
-fn insert(by_id: &mut HashMap<String, Entry>, id: String, new: Entry) -> Result<()> {
-    if let Some(Entry {
+fn insert(by_id: &mut HashMap<String, BatchAnswer>, id: String, new: BatchAnswer) -> Result<()> {
+    if let Some(BatchAnswer {
         place,
         outcome: Ok(earlier),
     }) = by_id.get(&id)
@@ -147,7 +147,7 @@ fn insert(by_id: &mut HashMap<String, Entry>, id: String, new: Entry) -> Result<
     Ok(())
 }
 
-impl Entry {
+impl BatchAnswer {
     fn completion(&self) -> Result<Completion> {
         let completion = self.outcome.as_ref();
         completion.cloned().map_err(|cause| self.place.error(cause))

@@ -1,12 +1,16 @@
 //! A model whose files are on this machine, or on the hub.
 
-use super::Model;
 use super::cache::{Cache, Retention};
+use super::interface::Model;
 use crate::cases::{Hub, ModelCase, Source};
 use crate::completion::{Request, Sink};
-use crate::engine::files::{Location, ModelFiles, Wanted};
-use crate::engine::tokenizer::Tokenizer;
-use crate::engine::{self, Engine, Kind, Options};
+use crate::engine::decoding::chat_template::has_chat_template;
+use crate::engine::decoding::tokenizer::Tokenizer;
+use crate::engine::exact::Options;
+use crate::engine::exact::gpu::gpu;
+use crate::engine::fetching::{FoundModel, Location};
+use crate::engine::loading::files::ModelFiles;
+use crate::engine::{Architecture, Engine};
 use crate::support::{digest, terminal};
 use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
@@ -18,19 +22,15 @@ static ENGINE_SOURCE: [Dir; 2] = [
     include_dir!("$CARGO_MANIFEST_DIR/src/completion"),
 ];
 
-pub fn files_of(case: &ModelCase, root: &Path) -> Result<ModelFiles> {
-    find_files(case, root, Wanted::Everything)
-}
-
 /// Needs only the model's small files.
 pub(super) fn is_chat(case: &ModelCase, root: &Path) -> Result<bool> {
     match case.chat {
         Some(is_chat) => Ok(is_chat),
-        None => engine::has_chat_template(&find_files(case, root, Wanted::Settings)?),
+        None => has_chat_template(&find(case, root)?.files),
     }
 }
 
-fn find_files(case: &ModelCase, root: &Path, wanted: Wanted) -> Result<ModelFiles> {
+fn find(case: &ModelCase, root: &Path) -> Result<FoundModel> {
     let location_of = |source| match source {
         Source::Hub(Hub {
             repo,
@@ -51,24 +51,26 @@ fn find_files(case: &ModelCase, root: &Path, wanted: Wanted) -> Result<ModelFile
         .source()
         .with_context(|| format!("{} is only recorded, and has no files here", case.name))?;
     let base = case.base().map(location_of).transpose()?;
-    ModelFiles::find(location_of(source)?, base, wanted)
+    FoundModel::at(location_of(source)?, base)
 }
 
-pub(super) struct LocalModel {
-    files: ModelFiles,
-    files_digest: String,
+pub struct LocalModel {
+    pub files: ModelFiles,
+    pub files_digest: String,
     chat: Option<bool>,
-    tokenizer: Tokenizer,
+    pub tokenizer: Tokenizer,
 }
 
 impl LocalModel {
     pub fn open(case: &ModelCase, root: &Path) -> Result<Self> {
-        let files = files_of(case, root)?;
-        Kind::of(&files)?;
+        let found = find(case, root)?;
+        Architecture::of(&found.files)?;
+        let tokenizer = Tokenizer::load(&found.files, case.chat)?;
+        let files = found.fetch_weights()?;
         Ok(Self {
             files_digest: files.digest()?,
             chat: case.chat,
-            tokenizer: Tokenizer::load(&files, case.chat)?,
+            tokenizer,
             files,
         })
     }
@@ -114,7 +116,7 @@ impl Model for LocalModel {
             );
         }
         let options = Options {
-            device: engine::gpu()?,
+            device: gpu()?,
             ..Options::default()
         };
         let engine = Engine::load(&self.files, &options)?;

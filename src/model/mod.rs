@@ -3,6 +3,7 @@
 pub mod batch;
 mod cache;
 mod endpoint;
+mod interface;
 #[cfg(feature = "local")]
 pub mod local;
 mod session;
@@ -12,27 +13,11 @@ pub use session::{ModelFailure, Session};
 pub use tally::Tally;
 
 use crate::cases::{Api, ModelCase, Recording, Source};
-use crate::completion::{Request, Sink};
 use crate::support::digest;
 use anyhow::Result;
 use batch::BatchOutput;
-use endpoint::body::ServedModel;
+use endpoint::served::ServedModel;
 use std::path::Path;
-
-trait Model: Sync {
-    /// The digest of the model's files, or of what an endpoint's case file says it serves.
-    fn digest(&self) -> String;
-
-    /// Opens a cache that only this model, run in this way, can share.
-    fn open_cache(&self) -> Result<cache::Cache>;
-
-    /// A digest of all in the request that can change its completion.
-    fn cache_key(&self, request: &Request) -> Result<String>;
-
-    /// Hands each request's outcome to `sink` as soon as it is known, in any order. After a failed
-    /// request, it may leave the rest unasked.
-    fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()>;
-}
 
 /// How a model is asked. This loads no weights.
 pub fn api_of(case: &ModelCase, root: &Path) -> Result<Api> {
@@ -61,16 +46,7 @@ pub fn digest_of_recording(case: &ModelCase) -> String {
         (_, Some(endpoint)) => endpoint::digest_of(endpoint),
         _ => digest::of(&"batch"),
     };
-    with_own_settings(digest, case)
-}
-
-/// Adds the settings of a model's case file that can change a completion, if it has any.
-fn with_own_settings(digest: String, case: &ModelCase) -> String {
-    let galactica = case.endpoint().and_then(|endpoint| endpoint.galactica);
-    match (case.max_new_tokens, &case.reasoning, galactica) {
-        (None, None, None) => digest,
-        settings => digest::of(&(digest, settings)),
-    }
+    case.digest_with_own_settings(digest)
 }
 
 /// Stands in for the engine, in a build that has none.

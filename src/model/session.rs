@@ -1,9 +1,10 @@
 //! One run's use of one model. Only the requests that the cache lacks reach the model.
 
+use super::Tally;
 use super::cache::{Cache, Retention};
 use super::endpoint::Endpoint;
-use super::{Model, Tally};
-use crate::cases::ModelCase;
+use super::interface::Model;
+use crate::cases::{Gate, ModelCase};
 use crate::completion::{Completion, Request};
 use crate::support::progress::Progress;
 use crate::support::terminal;
@@ -76,7 +77,11 @@ impl<'a> Session<'a> {
 
     /// What snapshots record as `weights`.
     pub fn model_digest(&self) -> String {
-        super::with_own_settings(self.model.digest(), self.case)
+        self.case.digest_with_own_settings(self.model.digest())
+    }
+
+    pub fn default_gate(&self) -> Gate {
+        self.model.default_gate()
     }
 
     /// The outcome of each request, in order.
@@ -97,7 +102,7 @@ impl<'a> Session<'a> {
     }
 
     /// Call this once the run's results are safe. Until then, the next run resumes this one.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(&self) -> Result<()> {
         if self.cache.retention == Retention::UntilRunFinishes {
             for key in &self.keys {
                 self.cache.remove(key)?;

@@ -3,7 +3,7 @@
 //! Each row gets a hash of the seed and its SMILES, and a draw takes the rows with the lowest
 //! hashes. So a new row changes only the draws that it wins.
 
-use super::examples::{PoolIndex, indices_of_lowest};
+use super::pool_index::{PoolIndex, indices_of_lowest};
 use crate::cases::{Project, Property, Split, Suite, Task};
 use crate::chemistry::molecule::{self, GraphHash, canonical_smiles};
 use crate::chemistry::structure::scaffold;

@@ -1,59 +1,19 @@
 //! Chooses a query's examples from the pool.
 
 use super::Draw;
+use super::pool_index::{Ticket, indices_of_lowest, spellings};
 use crate::cases::Choice;
 use crate::chemistry::structure::Fingerprint;
 use crate::data::Row;
 use crate::support::place::Place;
-use crate::support::random::Seed;
 use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
 use std::collections::HashSet;
-use std::sync::OnceLock;
 
 /// A row of the pool, under one of the spellings that the file has for it.
 pub struct Chosen<'a> {
     pub row: &'a Row,
     pub smiles: &'a str,
-}
-
-/// What choosing needs to know about the pool.
-pub struct PoolIndex {
-    /// One for each spelling of each row.
-    tickets: Vec<Ticket>,
-    /// One for each row. Only a choice by similarity needs them.
-    fingerprints: OnceLock<Result<Vec<Fingerprint>>>,
-}
-
-struct Ticket {
-    seed: Seed,
-    row_index: u32,
-    spelling_index: u32,
-}
-
-fn spellings(row: &Row) -> impl Iterator<Item = &String> {
-    std::iter::once(&row.smiles).chain(&row.other_spellings)
-}
-
-impl PoolIndex {
-    pub fn new(pool: &[Row], seed: Seed) -> Self {
-        let mut tickets = Vec::new();
-        for (row_index, row) in (0..).zip(pool) {
-            tickets.extend(
-                (0..)
-                    .zip(spellings(row))
-                    .map(|(spelling_index, smiles)| Ticket {
-                        seed: seed.with_text(smiles),
-                        row_index,
-                        spelling_index,
-                    }),
-            );
-        }
-        Self {
-            tickets,
-            fingerprints: OnceLock::new(),
-        }
-    }
 }
 
 impl Draw {
@@ -125,18 +85,4 @@ impl Draw {
             .as_deref()
             .map_err(|error| anyhow!("{error:#}"))
     }
-}
-
-/// The indices of the lowest keys, lowest first.
-pub fn indices_of_lowest<Key: Ord>(
-    keys: impl Iterator<Item = Key>,
-    count: usize,
-) -> impl Iterator<Item = usize> {
-    let mut ranked: Vec<_> = keys.zip(0usize..).collect();
-    if count < ranked.len() {
-        ranked.select_nth_unstable(count);
-        ranked.truncate(count);
-    }
-    ranked.sort_unstable();
-    ranked.into_iter().map(|(_, index)| index)
 }

@@ -4,6 +4,7 @@ mod decoys;
 mod draw;
 mod example_values;
 mod examples;
+mod pool_index;
 mod question;
 mod twin;
 

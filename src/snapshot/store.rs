@@ -6,12 +6,12 @@
 use super::{Snapshot, Snapshots, TestName};
 use crate::support::{atomic, text};
 use anyhow::{Context, Result};
-use insta::TextSnapshotKind;
-use insta::internals::TextSnapshotContents;
+use insta::{Comparator, DefaultComparator};
 use std::path::{Path, PathBuf};
 
 /// The folder's name in a project.
 pub const FOLDER: &str = "snapshots";
+pub const NO_SNAPSHOTS: &str = "there are no snapshots here: `molrecall run --accept` writes them";
 const PENDING_SUFFIX: &str = ".new";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,17 +100,17 @@ impl Store {
 
     /// Whether insta takes this for the accepted snapshot. A missing or damaged file matches
     /// nothing.
-    pub fn matches_accepted(&self, name: &TestName, snapshot: &Snapshot) -> bool {
-        let path = self.path(name, Stage::Accepted);
-        // insta takes a file without its header for a legacy one, and prints a warning.
-        let has_header = text::read(&path).is_ok_and(|text| text.starts_with("---"));
-        let new = TextSnapshotContents::new(snapshot.to_string(), TextSnapshotKind::File);
-        has_header
-            && insta::Snapshot::from_file(&path).is_ok_and(|accepted| {
-                accepted
-                    .as_text()
-                    .is_some_and(|old| old.matches_latest(&new))
-            })
+    pub fn matches_accepted(&self, name: &TestName, snapshot: &Snapshot) -> Result<bool> {
+        let Ok(accepted) = text::read(&self.path(name, Stage::Accepted)) else {
+            return Ok(false);
+        };
+        let new = with_header(&name.suite, snapshot);
+        Ok(
+            match (read_with_insta(&accepted)?, read_with_insta(&new)?) {
+                (Some(accepted), Some(new)) => DefaultComparator.matches(&accepted, &new),
+                _ => false,
+            },
+        )
     }
 
     /// insta would write the file in place, where a full disk or a kill would leave half of it.
@@ -122,11 +122,27 @@ impl Store {
         source: &str,
         snapshot: &Snapshot,
     ) -> Result<()> {
-        let text = format!("---\nsource: {source}\n---\n{snapshot}");
+        let text = with_header(source, snapshot);
         atomic::write(&self.path(name, stage), text.as_bytes())
     }
 
     pub fn remove(&self, name: &TestName, stage: Stage) -> Result<()> {
         atomic::remove(&self.path(name, stage))
     }
+}
+
+fn with_header(source: &str, snapshot: &Snapshot) -> String {
+    format!("---\nsource: {source}\n---\n{snapshot}")
+}
+
+/// None for a text that is no snapshot. insta reads only from a file, and only plain UTF-8.
+fn read_with_insta(text: &str) -> Result<Option<insta::Snapshot>> {
+    // insta would take it for a legacy snapshot, and print a warning.
+    if text.lines().next().map(str::trim_end) != Some("---") {
+        return Ok(None);
+    }
+    let file = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+    std::fs::write(&file, text)
+        .with_context(|| format!("cannot write {}", file.path().display()))?;
+    Ok(insta::Snapshot::from_file(file.path()).ok())
 }

@@ -3,7 +3,7 @@
 use super::terminal;
 use anyhow::{Error, Result, anyhow};
 use reqwest::StatusCode;
-use reqwest::blocking::{ClientBuilder, RequestBuilder, Response};
+use reqwest::blocking::{ClientBuilder, RequestBuilder};
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use std::io::Read;
 use std::sync::Mutex;
@@ -18,8 +18,10 @@ const LONG_WAIT: Duration = Duration::from_secs(2);
 /// How much of a server's text an error shows.
 pub const EXCERPT_CHARACTERS: usize = 300;
 
+pub const USER_AGENT: &str = concat!("molrecall/", env!("CARGO_PKG_VERSION"));
+
 pub fn client_builder() -> ClientBuilder {
-    ClientBuilder::new().user_agent(concat!("molrecall/", env!("CARGO_PKG_VERSION")))
+    ClientBuilder::new().user_agent(USER_AGENT)
 }
 
 /// Why one try failed.
@@ -54,9 +56,8 @@ impl Failure {
         }
     }
 
-    /// A reply that could not be used. Its status and headers tell whether to try again.
-    pub fn of_reply(status: StatusCode, headers: &HeaderMap, cause: Error) -> Self {
-        let retry_after = retry_after(headers);
+    /// A reply that could not be used. Its status tells whether to try again.
+    pub fn of_status(status: StatusCode, retry_after: Option<Duration>, cause: Error) -> Self {
         let kind = match status {
             StatusCode::TOO_MANY_REQUESTS => FailureKind::RateLimit,
             StatusCode::SERVICE_UNAVAILABLE if retry_after.is_some() => FailureKind::RateLimit,
@@ -81,29 +82,24 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     date.duration_since(SystemTime::now()).ok()
 }
 
-pub struct Reply {
+pub struct HttpReply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
-impl Reply {
+impl HttpReply {
     pub fn failure(&self, cause: Error) -> Failure {
-        Failure::of_reply(self.status, &self.headers, cause)
+        Failure::of_status(self.status, retry_after(&self.headers), cause)
     }
 }
 
-/// Sends a request, and leaves the body unread.
-pub fn send(request: RequestBuilder) -> Result<Response, Failure> {
-    // A URL can hold a signature, so errors leave it out.
-    request
-        .send()
-        .map_err(|error| Failure::transient(error.without_url()))
-}
-
 /// Sends a request, and reads the whole body.
-pub fn fetch(request: RequestBuilder, max_bytes: u64) -> Result<Reply, Failure> {
-    let response = send(request)?;
+pub fn fetch(request: RequestBuilder, max_bytes: u64) -> Result<HttpReply, Failure> {
+    // A URL can hold a signature, so errors leave it out.
+    let response = request
+        .send()
+        .map_err(|error| Failure::transient(error.without_url()))?;
     let status = response.status();
     let headers = response.headers().clone();
     let mut body = Vec::new();
@@ -115,7 +111,7 @@ pub fn fetch(request: RequestBuilder, max_bytes: u64) -> Result<Reply, Failure> 
         let cause = anyhow!("the reply is larger than the limit of {max_bytes} bytes");
         return Err(Failure::permanent(cause));
     }
-    Ok(Reply {
+    Ok(HttpReply {
         status,
         headers,
         body,
@@ -201,11 +197,7 @@ mod tests {
             if clock.get().as_secs() >= seconds {
                 return Ok(());
             }
-            Err(Failure::of_reply(
-                status,
-                &HeaderMap::new(),
-                anyhow!("busy"),
-            ))
+            Err(Failure::of_status(status, None, anyhow!("busy")))
         };
         let retry = Retry {
             retries: 5,

@@ -17,6 +17,7 @@ pub mod terminal;
 pub mod text;
 pub mod workers;
 pub mod yaml;
+pub mod yaml_line;
 
 /// A regular expression that is compiled once, on first use.
 macro_rules! static_regex {

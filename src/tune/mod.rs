@@ -1,69 +1,26 @@
 //! `molrecall tune`: fine-tunes a local model, and writes a folder that is a model.
 
+mod arguments;
 mod examples;
 mod output;
 mod schedule;
 
+pub use arguments::Arguments;
+
 use crate::cases::{self, Project};
-use crate::engine::files::ModelFiles;
-use crate::engine::tokenizer::Tokenizer;
+use crate::engine::loading::files::ModelFiles;
 use crate::engine::training::{Trainer, TrainingExample, draft_path};
 use crate::model::api_of;
-use crate::model::local::files_of;
+use crate::model::local::LocalModel;
 use crate::support::{atomic, digest, terminal};
 use anyhow::{Context, Result, ensure};
 use output::OutputFolder;
-use serde::Serialize;
 use serde_json::json;
 use std::fs::{self, File};
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 const STATE: &str = "state.safetensors";
 const LOCK: &str = "lock";
-
-#[derive(clap::Args, Serialize)]
-pub struct Arguments {
-    /// A local model in cases/models, of the OPT or Llama family
-    #[arg(long)]
-    model: String,
-    /// The suite whose data is used. None of its queries is trained on
-    #[arg(long)]
-    suite: String,
-    /// The property whose example pool is trained on
-    #[arg(long)]
-    property: String,
-    /// A prompt with no examples
-    #[arg(long, default_value = "zero_shot")]
-    prompt: String,
-    /// The folder to write
-    #[arg(long)]
-    #[serde(skip)]
-    out: PathBuf,
-    /// Replace a model that `molrecall tune` wrote there. Other files stay
-    #[arg(long)]
-    #[serde(skip)]
-    overwrite: bool,
-    /// How often each molecule is seen
-    #[arg(long, default_value = "2")]
-    epochs: NonZeroUsize,
-    /// Use at most this many molecules
-    #[arg(long)]
-    rows: Option<NonZeroUsize>,
-    /// Molecules a step
-    #[arg(long, default_value = "8")]
-    batch: NonZeroUsize,
-    /// The peak rate. It rises over the first tenth of the steps, then falls to zero
-    #[arg(long, default_value_t = 1e-4)]
-    learning_rate: f32,
-    /// Chooses the molecules and their order
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
-    /// Seconds between saves of the state that an interrupted run resumes from
-    #[arg(long, default_value_t = 120)]
-    #[serde(skip)]
-    save_every: u64,
-}
 
 pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     ensure!(
@@ -72,7 +29,12 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     );
     let model = cases::find(&project.models, &arguments.model)?;
     let texts = examples::from_pool(project, arguments, api_of(model, &project.root)?)?;
-    let base = files_of(model, &project.root)?;
+    let LocalModel {
+        files: base,
+        files_digest: base_digest,
+        tokenizer,
+        ..
+    } = LocalModel::open(model, &project.root)?;
     let output = OutputFolder::new(
         &arguments.out,
         arguments.overwrite,
@@ -93,7 +55,6 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     );
 
     let mut trainer = Trainer::load(&base)?;
-    let tokenizer = Tokenizer::load(&base, model.chat)?;
     let mut examples = Vec::new();
     for text in &texts {
         let example = TrainingExample::new(&tokenizer, &model.adapt(&text.request), &text.answer)?;
@@ -102,7 +63,6 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     }
 
     // The work folder's name holds the settings, so a run resumes only from its own state.
-    let base_digest = base.digest()?;
     let run_digest = digest::of(&(arguments, &base_digest, &examples));
     let work = output
         .path

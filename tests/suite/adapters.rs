@@ -4,7 +4,7 @@ use crate::support::models::{
     Fixture, assert_close, edit_tensor, install, next_logits, reference, tensors,
 };
 use crate::support::{MODEL_FILE, SNAPSHOT, Sandbox};
-use molrecall::internals::engine::{Location, ModelFiles, Wanted};
+use molrecall::internals::engine::{FoundModel, Location};
 use std::fs;
 
 const CONFIG: &str = "adapter/adapter_config.json";
@@ -27,7 +27,7 @@ fn logits_agree_with_peft() -> anyhow::Result<()> {
             serde_json::from_slice(&fs::read(adapter.0.path().join("adapter_config.json"))?)?;
         let base = Fixture::new(config["base_model_name_or_path"].as_str().unwrap());
         let folder = |fixture: &Fixture| Location::Folder(fixture.0.path().into());
-        let files = ModelFiles::find(folder(&adapter), Some(folder(&base)), Wanted::Everything)?;
+        let files = FoundModel::at(folder(&adapter), Some(folder(&base)))?.fetch_weights()?;
         assert_close(
             &next_logits(&files, &tokens),
             &adapter.expected("logits"),

@@ -4,6 +4,7 @@ use crate::support::models::{gguf_path, install};
 use crate::support::server::{Response, Seen, Server, reply, with_header};
 use crate::support::{MODEL_FILE, Run, Sandbox, finish};
 use serde_json::json;
+use sha1::Sha1;
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -15,19 +16,25 @@ const TEMPLATE: &str = "chat_template.jinja";
 const WEIGHTS: &str = "model.safetensors";
 const REQUEST: &str = r#"{"prompt": "CC", "max_new_tokens": 6}"#;
 
+type Files = BTreeMap<String, Vec<u8>>;
+
 /// A chat model, by file name.
-static FILES: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
+static FILES: LazyLock<Files> = LazyLock::new(|| {
     let sandbox = Sandbox::empty();
     install("llama", &sandbox.path("model"));
     sandbox.write(
         &format!("model/{TEMPLATE}"),
         "Q: {{ messages[0].content }} A:",
     );
-    let files = sandbox.files("model").into_iter();
+    files_in(&sandbox, "model")
+});
+
+fn files_in(sandbox: &Sandbox, folder: &str) -> Files {
+    let files = sandbox.files(folder).into_iter();
     files
         .map(|(name, contents)| (name.display().to_string(), contents))
         .collect()
-});
+}
 
 fn file_name(seen: &Seen) -> &str {
     seen.url.rsplit('/').next().unwrap()
@@ -37,22 +44,34 @@ fn is_download_of(seen: &Seen, name: &str) -> bool {
     seen.method == "GET" && file_name(seen) == name
 }
 
-fn honest_hub(seen: &Seen) -> Response {
-    if seen.url.starts_with("/api/models/some/model/revision/") {
-        let siblings: Vec<_> = FILES
-            .keys()
-            .map(|name| json!({ "rfilename": name }))
-            .collect();
-        return reply(200, json!({ "siblings": siblings }));
-    }
-    let response = match FILES.get(file_name(seen)) {
-        Some(contents) => {
-            let etag = format!("\"{}\"", hex::encode(Sha256::digest(contents)));
-            with_header(Response::from_data(contents.clone()), "ETag", &etag)
-        }
-        None => reply(404, ""),
+/// As on the hub, weights are listed by the pointer that git holds in their place.
+fn listed((name, contents): (&String, &Vec<u8>)) -> serde_json::Value {
+    let size = contents.len();
+    let sha256 = hex::encode(Sha256::digest(contents));
+    let pointer =
+        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{sha256}\nsize {size}\n");
+    let is_large = name == WEIGHTS;
+    let object = if is_large {
+        pointer.as_bytes()
+    } else {
+        contents
     };
-    with_header(response, "X-Repo-Commit", COMMIT)
+    let oid = Sha1::digest([format!("blob {}\0", object.len()).as_bytes(), object].concat());
+    let lfs = is_large.then(|| json!({ "oid": sha256, "size": size }));
+    json!({ "type": "file", "path": name, "size": size, "oid": hex::encode(oid), "lfs": lfs })
+}
+
+fn honest_hub(files: &Files, seen: &Seen) -> Response {
+    if seen.url.contains("/revision/") {
+        return reply(200, json!({ "id": "some/model", "sha": COMMIT }));
+    }
+    if seen.url.contains("/tree/") {
+        return reply(200, serde_json::Value::from_iter(files.iter().map(listed)));
+    }
+    match files.get(file_name(seen)) {
+        Some(contents) => Response::from_data(contents.clone()),
+        None => reply(404, ""),
+    }
 }
 
 /// An honest hub, behind a proxy that may answer in its place until it is mended.
@@ -68,7 +87,7 @@ impl Hub {
         let flag = is_mended.clone();
         let server = Server::start(move |seen| {
             let interference = if flag.load(SeqCst) { None } else { proxy(seen) };
-            interference.unwrap_or_else(|| honest_hub(seen))
+            interference.unwrap_or_else(|| honest_hub(&FILES, seen))
         });
         let hub = Self {
             server,
@@ -154,48 +173,53 @@ fn an_error_page_is_never_kept_as_a_file() {
     login_page
         .complete()
         .exits(2)
-        .says("the reply is not the hub's");
+        .says("error decoding response body");
     login_page.assert_recovers();
 }
 
 #[test]
-fn weights_of_the_right_size_with_other_contents_are_refused() {
-    let zeros = || Response::from_data(vec![0; FILES[WEIGHTS].len()]);
-    let hub = Hub::behind(move |seen| is_download_of(seen, WEIGHTS).then(zeros));
-    hub.complete().exits(2).says("SHA-256");
+fn a_file_of_the_right_size_with_other_contents_is_refused() {
+    for name in [WEIGHTS, TEMPLATE] {
+        let zeros = move || Response::from_data(vec![0; FILES[name].len()]);
+        let hub = Hub::behind(move |seen| is_download_of(seen, name).then(zeros));
+        hub.complete().exits(2).says("not have the file's digest");
+        hub.assert_recovers();
+    }
+}
+
+#[test]
+fn a_404_from_a_proxy_is_never_taken_for_an_absent_file() {
+    for hidden in [TEMPLATE, "/tree/"] {
+        let hub = Hub::behind(move |seen| seen.url.contains(hidden).then(|| reply(404, "")));
+        hub.complete().exits(2).says("404 Not Found");
+        hub.assert_recovers();
+    }
+    let lists_nothing = Hub::behind(|seen| seen.url.contains("/tree/").then(|| reply(200, "[]")));
+    lists_nothing.complete().exits(2).says("lists no file");
+    lists_nothing.assert_recovers();
+}
+
+#[test]
+fn a_branch_is_never_taken_from_the_cache_when_the_hub_is_down() {
+    let hub = Hub::behind(|_| Some(reply(503, "")));
+    hub.use_revision("main");
     hub.assert_recovers();
+    hub.is_mended.store(false, SeqCst);
+    hub.complete().exits(2).says("503").says("HF_HUB_OFFLINE=1");
 }
 
 #[test]
-fn a_404_from_a_proxy_is_not_remembered() {
-    let hides_template = |seen: &Seen| file_name(seen) == TEMPLATE;
-    let contradicted = Hub::behind(move |seen| hides_template(seen).then(|| reply(404, "")));
-    contradicted
-        .complete()
-        .exits(2)
-        .says("404 Not Found, though the hub lists the file");
-    contradicted.assert_recovers();
-
-    let unconfirmed = Hub::behind(move |seen| {
-        (hides_template(seen) || seen.url.starts_with("/api/")).then(|| reply(404, ""))
-    });
-    let without_template = unconfirmed
-        .complete()
-        .exits(0)
-        .says("a proxy, and not the hub");
-    assert_ne!(without_template.out, *ANSWER_FROM_FOLDER);
-    unconfirmed.assert_recovers();
-}
-
-#[test]
-fn a_mirror_that_drops_the_commit_from_a_404_still_works_offline_afterwards() {
-    let is_absent =
-        |seen: &Seen| seen.url.contains("/resolve/") && !FILES.contains_key(file_name(seen));
-    let hub = Hub::behind(move |seen| is_absent(seen).then(|| reply(404, "")));
-    assert_eq!(hub.complete().exits(0).out, *ANSWER_FROM_FOLDER);
-    let request_count = hub.server.seen().len();
-    hub.complete().exits(0);
-    assert_eq!(hub.server.seen().len(), request_count);
+fn an_empty_variable_counts_as_not_set() {
+    let hub = Hub::behind(|_| None);
+    let home = hub.sandbox.write("home/token", "hf_saved\n").path("home");
+    let home = ("HF_HOME", home.to_str().unwrap());
+    hub.complete_with(&[home, ("HF_HUB_CACHE", ""), ("HF_TOKEN", "")])
+        .exits(0);
+    assert!(hub.sandbox.path("home/hub/models--some--model").is_dir());
+    assert_eq!(
+        hub.server.seen()[0].header("authorization"),
+        Some("Bearer hf_saved")
+    );
 }
 
 #[test]
@@ -217,46 +241,64 @@ fn offline_mode_sends_nothing() {
     assert_eq!(hub.server.seen().len(), request_count);
 }
 
-#[test]
-fn a_large_file_comes_from_storage_without_the_token() {
-    let storage = Server::start(|_| Response::from_data(FILES[WEIGHTS].clone()));
+fn with_weights_in(storage: &Server) -> Hub {
     let location = format!("{}/blob?signature=1", storage.url);
-    let hub = Hub::behind(move |seen| {
+    Hub::behind(move |seen| {
         let redirect = with_header(reply(302, "Found"), "Location", &location);
-        let redirect = with_header(redirect, "X-Linked-Size", &FILES[WEIGHTS].len().to_string());
-        (file_name(seen) == WEIGHTS).then(|| with_header(redirect, "X-Repo-Commit", COMMIT))
-    });
-    assert_eq!(hub.complete().exits(0).out, *ANSWER_FROM_FOLDER);
-    let [download] = &storage.seen()[..] else {
-        panic!("storage should get one request");
-    };
-    assert_eq!(download.header("authorization"), None);
+        (file_name(seen) == WEIGHTS).then_some(redirect)
+    })
 }
 
 #[test]
-fn a_stalled_download_goes_on_from_where_it_stopped() {
+fn a_large_file_comes_from_storage_without_the_token() {
+    let storage = Server::start(|_| Response::from_data(FILES[WEIGHTS].clone()));
+    let run = with_weights_in(&storage).complete().exits(0);
+    assert_eq!(run.out, *ANSWER_FROM_FOLDER);
+    let tokens: Vec<_> = storage
+        .seen()
+        .iter()
+        .map(|seen| seen.header("authorization").is_some())
+        .collect();
+    assert_eq!(
+        tokens, [false; 2],
+        "one request for its size, and one for the file"
+    );
+}
+
+#[test]
+fn no_error_shows_the_signed_address_of_storage() {
+    let storage = Server::start(|_| reply(403, "expired"));
+    let run = with_weights_in(&storage).complete().exits(2);
+    run.says("403 Forbidden").never_says("signature");
+}
+
+#[test]
+fn a_stalled_download_goes_on_from_where_it_stopped_or_else_starts_again() {
     const SENT_FIRST: usize = 20_000;
-    let hub = Hub::behind(|seen| {
-        let weights = &FILES[WEIGHTS];
-        if !is_download_of(seen, WEIGHTS) {
-            return None;
-        }
-        let Some(range) = seen.header("range") else {
-            // This promises the whole file, and never sends the rest.
-            let start = std::io::Cursor::new(weights[..SENT_FIRST].to_vec());
-            return Some(Response::new(
-                200.into(),
-                Vec::new(),
-                start,
-                Some(weights.len()),
-                None,
-            ));
-        };
-        assert_eq!(range, format!("bytes={SENT_FIRST}-"));
-        Some(Response::from_data(&weights[SENT_FIRST..]).with_status_code(206))
-    });
-    let run = hub.complete_with(&[("HF_HUB_DOWNLOAD_TIMEOUT", "1")]);
-    assert_eq!(run.exits(0).out, *ANSWER_FROM_FOLDER);
+    for honours_ranges in [true, false] {
+        let hub = Hub::behind(move |seen| {
+            let weights = &FILES[WEIGHTS];
+            if !is_download_of(seen, WEIGHTS) {
+                return None;
+            }
+            let Some(range) = seen.header("range") else {
+                // This promises the whole file, and never sends the rest.
+                let start = std::io::Cursor::new(weights[..SENT_FIRST].to_vec());
+                return Some(Response::new(
+                    200.into(),
+                    Vec::new(),
+                    start,
+                    Some(weights.len()),
+                    None,
+                ));
+            };
+            assert_eq!(range, format!("bytes={SENT_FIRST}-{}", weights.len() - 1));
+            let rest = Response::from_data(&weights[SENT_FIRST..]).with_status_code(206);
+            honours_ranges.then_some(rest)
+        });
+        let run = hub.complete_with(&[("HF_HUB_DOWNLOAD_TIMEOUT", "1")]);
+        assert_eq!(run.exits(0).out, *ANSWER_FROM_FOLDER);
+    }
 }
 
 #[test]
@@ -281,7 +323,7 @@ fn a_refused_download_is_told_once_with_the_ways_around_it() {
         .env("HF_HUB_CACHE", sandbox.path("hub"));
     let run = finish(command.env("HF_TOKEN", "hf_secret"), "")
         .exits(2)
-        .says("config.json from some/model at main")
+        .says("the download of some/model at main failed or was refused: 403")
         .says("folder: PATH")
         .never_says("hf_secret");
     assert_eq!(run.out.matches("HF_TOKEN").count(), 1);
@@ -294,14 +336,11 @@ fn an_adapter_and_a_gguf_file_come_from_repositories_that_have_no_config() {
     install("lora", &sandbox.path("adapter"));
     sandbox.replace("adapter/adapter_config.json", "\"llama\"", "\"some/model\"");
     std::fs::copy(gguf_path("llama"), sandbox.path("adapter/m.gguf")).unwrap();
-    let files: BTreeMap<_, _> = sandbox.files("adapter").into_iter().collect();
+    let files = files_in(&sandbox, "adapter");
     let hub = Hub::behind(move |seen| {
-        let response = match files.get(std::path::Path::new(file_name(seen))) {
-            Some(contents) => Response::from_data(contents.clone()),
-            None => reply(404, ""),
-        };
-        let is_other = seen.url.starts_with("/other/");
-        is_other.then(|| with_header(response, "X-Repo-Commit", COMMIT))
+        seen.url
+            .contains("/other/")
+            .then(|| honest_hub(&files, seen))
     });
     for keys in ["", ", file: m.gguf"] {
         let case = format!("hub: {{ repo: other/model, revision: main{keys} }}\n");
@@ -311,6 +350,28 @@ fn an_adapter_and_a_gguf_file_come_from_repositories_that_have_no_config() {
         assert_eq!(
             hub.complete_with(&[("HF_HUB_OFFLINE", "1")]).exits(0).out,
             online
+        );
+    }
+}
+
+#[test]
+fn a_model_that_cannot_run_is_refused_before_its_weights_are_downloaded() {
+    let config = br#"{ "model_type": "internlm2" }"#.to_vec();
+    let mut without_tokenizer = FILES.clone();
+    without_tokenizer.remove("tokenizer.json");
+    let mut of_other_kind = without_tokenizer.clone();
+    of_other_kind.insert("config.json".into(), config);
+    for (files, cause) in [
+        (of_other_kind, "internlm2"),
+        (without_tokenizer, "no tokenizer.json"),
+    ] {
+        let hub = Hub::behind(move |seen| Some(honest_hub(&files, seen)));
+        hub.complete().exits(2).says(cause);
+        assert!(
+            !hub.server
+                .seen()
+                .iter()
+                .any(|seen| file_name(seen) == WEIGHTS)
         );
     }
 }

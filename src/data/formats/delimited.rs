@@ -1,6 +1,7 @@
 //! CSV and its relatives, as a spreadsheet saves them.
 
-use super::{IsHeader, MAX_TITLE_ROWS, RawRow, Sheet};
+use super::limits::MAX_TITLE_ROWS;
+use super::{IsHeader, RawRow, Sheet};
 use crate::support::place::Place;
 use anyhow::{Context, Result};
 use csv::{ReaderBuilder, StringRecord};

@@ -1,53 +1,24 @@
 //! Finds the table in a file of any format that we read.
 
 mod delimited;
+mod limits;
 mod sdf;
+mod sheet;
 mod xlsx;
 
+pub use sheet::{IsHeader, RawRow, Sheet};
+pub use xlsx::WorkbookSettings;
+
 use crate::support::text::MAX_DATA_BYTES;
-use anyhow::{Context, Result, bail, ensure};
-use csv::StringRecord;
+use anyhow::{Context, Result, ensure};
 use flate2::read::MultiGzDecoder;
+use limits::{check_row_count, check_size};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 /// The endings under which a property's data file is looked for.
 pub const ENDINGS: [&str; 7] = ["csv", "tsv", "xlsx", "sdf", "csv.gz", "tsv.gz", "sdf.gz"];
-const MAX_ROWS: usize = 5_000_000;
-const MAX_TITLE_ROWS: usize = 100;
-
-pub struct RawRow {
-    /// Counted from one. In a workbook, the number of the row.
-    pub line: u64,
-    pub cells: StringRecord,
-    /// Why a record of an SDF file has no structure.
-    pub structure_fault: Option<String>,
-}
-
-impl RawRow {
-    fn new(line: u64, cells: StringRecord) -> Self {
-        Self {
-            line,
-            cells,
-            structure_fault: None,
-        }
-    }
-
-    pub fn cell(&self, index: usize) -> &str {
-        self.cells.get(index).unwrap_or_default().trim()
-    }
-}
-
-pub type Rows<'a> = Box<dyn Iterator<Item = Result<RawRow>> + 'a>;
-
-pub struct Sheet<'a> {
-    pub header: RawRow,
-    pub rows: Rows<'a>,
-}
-
-/// Tells a header from the rows above it.
-pub type IsHeader<'a> = &'a dyn Fn(&StringRecord) -> bool;
 
 /// A file's contents, unpacked and decoded.
 pub struct DataFile<'a> {
@@ -62,13 +33,6 @@ enum Contents {
     Delimited(String),
     Sdf(String),
     Workbook(Vec<xlsx::Worksheet>),
-}
-
-/// What a case file says about a workbook.
-#[derive(Clone, Copy, Default)]
-pub struct WorkbookSettings<'a> {
-    pub sheet: Option<&'a str>,
-    pub has_decimal_comma: bool,
 }
 
 impl<'a> DataFile<'a> {
@@ -128,19 +92,4 @@ fn read_bytes(path: &Path, is_packed: bool) -> Result<Vec<u8>> {
     let read = reader.take(MAX_DATA_BYTES + 1).read_to_end(&mut bytes);
     check_size(read.context("cannot read the file")? as u64)?;
     Ok(bytes)
-}
-
-fn check_size(bytes: u64) -> Result<()> {
-    if bytes > MAX_DATA_BYTES {
-        bail!("the file, or what it unpacks to, is larger than the limit of 1 GiB");
-    }
-    Ok(())
-}
-
-fn check_row_count(rows: usize) -> Result<()> {
-    ensure!(
-        rows <= MAX_ROWS + MAX_TITLE_ROWS,
-        "the file has more than the limit of {MAX_ROWS} rows"
-    );
-    Ok(())
 }

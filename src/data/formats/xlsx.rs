@@ -1,8 +1,7 @@
 //! Excel workbooks.
 
-use super::{
-    IsHeader, MAX_TITLE_ROWS, RawRow, Sheet, WorkbookSettings, check_row_count, check_size,
-};
+use super::limits::{MAX_TITLE_ROWS, check_row_count, check_size};
+use super::{IsHeader, RawRow, Sheet};
 use crate::support::number::{format_number, round_significant};
 use crate::support::text::MAX_DATA_BYTES;
 use anyhow::{Context, Result, bail, ensure};
@@ -12,6 +11,13 @@ use std::io::{self, Cursor, Read};
 
 /// Excel shows no more, and its formulas leave noise in the rest.
 const EXCEL_DIGITS: usize = 15;
+
+/// What a case file says about a workbook.
+#[derive(Clone, Copy, Default)]
+pub struct WorkbookSettings<'a> {
+    pub sheet: Option<&'a str>,
+    pub has_decimal_comma: bool,
+}
 
 pub struct Worksheet {
     name: String,

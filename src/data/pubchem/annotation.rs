@@ -25,7 +25,7 @@ pub struct Annotation {
 }
 
 /// One text of an annotation.
-pub struct Statement {
+pub struct DepositedText {
     pub cids: Vec<u64>,
     pub source: String,
     /// The name of its entry, if that has one.
@@ -34,14 +34,14 @@ pub struct Statement {
 }
 
 impl Annotation {
-    pub fn statements(&self) -> Vec<Statement> {
+    pub fn statements(&self) -> Vec<DepositedText> {
         let cids: Vec<_> = items(&self.linked_records["CID"])
             .filter_map(Json::as_u64)
             .collect();
         let mut statements = Vec::new();
         for entry in &self.data {
             for text in texts_of(&entry["Value"]) {
-                statements.push(Statement {
+                statements.push(DepositedText {
                     cids: cids.clone(),
                     source: self.source_name.clone(),
                     name: entry["Name"].as_str().unwrap_or_default().into(),

@@ -1,8 +1,8 @@
 //! Chooses the rows of one property's data files.
 
-use super::annotation::Statement;
+use super::annotation::DepositedText;
 use super::client::Client;
-use super::ledger::{Entry, Ledger, Origin};
+use super::ledger::{Ledger, Origin, SourcedValue};
 use super::statement::StatementReader;
 use crate::cases::{FIRST_100_SET, Property, PubChem, RANDOM_SET, Task};
 use crate::chemistry::value::{Value, by_frequency};
@@ -18,7 +18,7 @@ const TRIAL_MOLAR_MASSES: [f64; 3] = [30.0, 150.0, 1000.0];
 
 pub struct DataFile {
     pub task: Task,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<SourcedValue>,
 }
 
 pub struct Builder<'a> {
@@ -28,7 +28,7 @@ pub struct Builder<'a> {
     pub ledger: Ledger,
 }
 
-type EntriesByCid = BTreeMap<u64, Vec<Entry>>;
+type EntriesByCid = BTreeMap<u64, Vec<SourcedValue>>;
 
 impl<'a> Builder<'a> {
     pub fn new(client: &'a Client, property: &'a Property, seed: Seed) -> Self {
@@ -69,7 +69,7 @@ impl<'a> Builder<'a> {
         Ok(files)
     }
 
-    fn computed(&mut self, name: &str, cids: &[u64]) -> Result<Vec<Entry>> {
+    fn computed(&mut self, name: &str, cids: &[u64]) -> Result<Vec<SourcedValue>> {
         let mut entries = Vec::new();
         for (cid, compound) in self.client.compounds(cids, &["SMILES", name])? {
             let origin = Origin {
@@ -79,7 +79,7 @@ impl<'a> Builder<'a> {
             };
             match origin.text.parse::<f64>() {
                 Ok(number) if number.is_finite() && self.property.is_possible(number) => {
-                    let entry = Entry {
+                    let entry = SourcedValue {
                         origin,
                         smiles: compound.property("SMILES"),
                         value: Value::Number(number),
@@ -93,7 +93,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Draws CIDs beyond the first set's until enough of them have the property.
-    fn random_computed(&mut self, name: &str, purpose: &str, count: usize) -> Result<Vec<Entry>> {
+    fn random_computed(
+        &mut self,
+        name: &str,
+        purpose: &str,
+        count: usize,
+    ) -> Result<Vec<SourcedValue>> {
         let mut rng = self.seed.with_text(purpose).rng();
         let mut random_cid =
             || (NAMED_SET_SIZE + 1 + rng.below(LAST_RANDOM_CID - NAMED_SET_SIZE)) as u64;
@@ -109,12 +114,12 @@ impl<'a> Builder<'a> {
             tried += cids.len();
             entries.extend(self.computed(name, &Vec::from_iter(cids))?);
         }
-        entries.sort_by_key(Entry::cid);
+        entries.sort_by_key(SourcedValue::cid);
         Ok(entries)
     }
 
     /// One value for each compound, drawn from among its statements.
-    fn experimental(&mut self, heading: &str) -> Result<Vec<Entry>> {
+    fn experimental(&mut self, heading: &str) -> Result<Vec<SourcedValue>> {
         let mut by_cid = self.read_statements(self.client.statements(heading)?)?;
         if !self.property.is_regression() {
             self.keep_frequent_classes(&mut by_cid);
@@ -138,9 +143,9 @@ impl<'a> Builder<'a> {
         Ok(entries)
     }
 
-    fn read_statements(&mut self, statements: Vec<Statement>) -> Result<EntriesByCid> {
+    fn read_statements(&mut self, statements: Vec<DepositedText>) -> Result<EntriesByCid> {
         let reader = StatementReader::new(self.property)?;
-        let may_give_value = |statement: &&Statement| {
+        let may_give_value = |statement: &&DepositedText| {
             let gives_value = |mass| {
                 reader
                     .read(&statement.name, &statement.text, Some(mass))
@@ -158,7 +163,7 @@ impl<'a> Builder<'a> {
             .compounds(&Vec::from_iter(cids), &["SMILES", "MolecularWeight"])?;
 
         let mut by_cid = EntriesByCid::new();
-        for Statement {
+        for DepositedText {
             cids,
             source,
             name,
@@ -188,7 +193,7 @@ impl<'a> Builder<'a> {
                 &origin.text,
                 property("MolecularWeight").parse().ok(),
             ) {
-                Ok(value) => by_cid.entry(cid).or_default().push(Entry {
+                Ok(value) => by_cid.entry(cid).or_default().push(SourcedValue {
                     origin,
                     smiles: property("SMILES"),
                     value,

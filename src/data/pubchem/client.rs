@@ -1,8 +1,8 @@
 //! PubChem's annotation and property services.
 
-use super::annotation::{Annotation, Page, Statement};
+use super::annotation::{Annotation, DepositedText, Page};
 use crate::support::cache_dir::cache_dir;
-use crate::support::http::{self, EXCERPT_CHARACTERS, Reply, Retry};
+use crate::support::http::{self, EXCERPT_CHARACTERS, HttpReply, Retry};
 use crate::support::progress::Progress;
 use crate::support::text::excerpt;
 use crate::support::{atomic, digest};
@@ -77,7 +77,7 @@ impl Client {
     }
 
     /// Every statement under a heading.
-    pub fn statements(&self, heading: &str) -> Result<Vec<Statement>> {
+    pub fn statements(&self, heading: &str) -> Result<Vec<DepositedText>> {
         let progress = Progress::of_items(heading, 1);
         let mut statements = Vec::new();
         let mut page = self.page(heading, 1)?;
@@ -201,7 +201,7 @@ fn parse_compounds(json: &Json, cids: &[u64]) -> Result<BTreeMap<u64, Compound>>
 }
 
 /// PubChem reports its load by colour, and blocks clients that do not slow down.
-fn requested_pause(reply: &Reply) -> Duration {
+fn requested_pause(reply: &HttpReply) -> Duration {
     let header = reply.headers.get("x-throttling-control");
     let load = header
         .and_then(|value| value.to_str().ok())

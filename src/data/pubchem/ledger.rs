@@ -16,13 +16,13 @@ pub struct Origin {
 }
 
 /// A row of a data file. Its origin has exactly one CID.
-pub struct Entry {
+pub struct SourcedValue {
     pub origin: Origin,
     pub smiles: String,
     pub value: Value,
 }
 
-impl Entry {
+impl SourcedValue {
     pub fn cid(&self) -> u64 {
         self.origin.cids[0]
     }
@@ -48,7 +48,7 @@ impl Ledger {
     }
 
     /// The entry, if its SMILES is valid and its molecule is new to this build.
-    pub fn admit(&mut self, entry: Entry) -> Option<Entry> {
+    pub fn admit(&mut self, entry: SourcedValue) -> Option<SourcedValue> {
         if entry.smiles.is_empty() {
             self.leave_out(entry.origin, "PubChem has no SMILES for the compound");
             return None;
@@ -80,7 +80,7 @@ impl Ledger {
     }
 }
 
-pub fn write_entries(path: &Path, entries: &[Entry]) -> Result<()> {
+pub fn write_entries(path: &Path, entries: &[SourcedValue]) -> Result<()> {
     let rows = entries.iter().map(|entry| {
         [
             entry.cid().to_string(),

@@ -1,7 +1,7 @@
 //! AdamW, as PyTorch defines it, in one pass over each weight.
 
 use super::tape::Parameter;
-use crate::engine::cpu::math;
+use crate::engine::exact::cpu::math;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 

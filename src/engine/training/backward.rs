@@ -1,9 +1,10 @@
 //! Walks a tape from its end, and adds to the gradient of each parameter.
 
+use super::attention_gradients::AttentionInputs;
 use super::tape::{NodeId, Operation, ParameterId, Tape, TapeBackend};
-use crate::engine::cpu::math::add_to;
-use crate::engine::cpu::{Activations, AttentionInputs};
-use crate::engine::decoder::{Backend, Linear};
+use crate::engine::exact::cpu::Activations;
+use crate::engine::exact::cpu::math::add_to;
+use crate::engine::exact::decoder::{Backend, Linear};
 use anyhow::Result;
 
 /// `last_gradient` is that of the tape's last node.

@@ -1,19 +1,21 @@
 //! One model in training: its loss, its steps, and its state on disk.
 
 mod adamw;
+mod attention_gradients;
 mod backward;
+mod gradients;
 mod tape;
 
-use super::checkpoint::Checkpoint;
-use super::cpu::{CpuBackend, Instructions};
-use super::decoder::{Backend, Decoder, Segment};
-use super::files::ModelFiles;
-use super::tokenizer::{Tokenizer, common_prefix_length};
-use super::{Kind, memory};
 use crate::completion::Request;
-use crate::support::stats::log_sum_exp;
+use crate::completion::probability::log_sum_exp;
+use crate::engine::decoding::tokenizer::{Tokenizer, common_prefix_length};
+use crate::engine::exact::cpu::{CpuBackend, Instructions};
+use crate::engine::exact::decoder::{Backend, Config, Decoder, Family, Segment};
+use crate::engine::loading::checkpoint::Checkpoint;
+use crate::engine::loading::files::ModelFiles;
+use crate::engine::loading::memory;
 use adamw::AdamW;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -56,14 +58,13 @@ pub struct Trainer {
 
 impl Trainer {
     pub fn load(files: &ModelFiles) -> Result<Self> {
-        let config = match Kind::of(files)? {
-            Kind::DecoderOnly(config) if config.family.can_be_tuned() && !files.is_gguf() => config,
-            _ => bail!(
-                "{}: only opt, llama, mistral, qwen2, qwen3 and olmo2 can be tuned, and not from \
-                 GGUF",
-                files.origin
-            ),
-        };
+        let family = Family::of(&files.json("config.json")?);
+        ensure!(
+            family.is_ok_and(Family::can_be_tuned) && !files.is_gguf(),
+            "{}: only opt, llama, mistral, qwen2, qwen3 and olmo2 can be tuned, and not from GGUF",
+            files.origin
+        );
+        let config = Config::read(files)?;
         let checkpoint = Checkpoint::open(files)?;
         memory::ensure_fits(checkpoint.parameter_count() * BYTES_PER_PARAMETER)?;
         let backend = TapeBackend::new(CpuBackend::new(Instructions::widest()));

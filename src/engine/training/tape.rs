@@ -1,9 +1,8 @@
 //! The back end for training: the CPU's kernels, with a record of each operation for `backward`.
 
-use crate::engine::cpu::{
-    Activations, AttentionInputs, CpuBackend, KvCache, PackedMatrix, SequenceRows,
-};
-use crate::engine::decoder::{
+use super::attention_gradients::{AttentionInputs, SequenceRows};
+use crate::engine::exact::cpu::{Activations, CpuBackend, KvCache, PackedMatrix};
+use crate::engine::exact::decoder::{
     Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Rescaling, Segment,
 };
 use anyhow::{Context, Result, bail};

@@ -2,10 +2,11 @@
 
 use super::api_key::ApiKey;
 use super::dialect::Dialect;
-use super::{Endpoint, ollama, reply};
-use crate::cases::Api;
+use super::served::ServedModel;
+use super::{ollama, reply};
+use crate::cases::{Api, EndpointCase};
 use crate::completion::{Completion, Request};
-use crate::support::http::{self, EXCERPT_CHARACTERS, Failure, Reply, Retry};
+use crate::support::http::{self, EXCERPT_CHARACTERS, Failure, HttpReply, Retry};
 use crate::support::text::excerpt;
 use anyhow::{Context, Result, anyhow};
 use reqwest::StatusCode;
@@ -20,7 +21,8 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 const BAD_REQUEST: [StatusCode; 2] = [StatusCode::BAD_REQUEST, StatusCode::UNPROCESSABLE_ENTITY];
 
 pub struct Connection<'a> {
-    endpoint: &'a Endpoint<'a>,
+    case: &'a EndpointCase,
+    model: &'a ServedModel,
     client: Client,
     key: Option<ApiKey>,
     /// What one request learns serves all the later ones.
@@ -33,10 +35,11 @@ enum Exchange {
 }
 
 impl<'a> Connection<'a> {
-    pub fn new(endpoint: &'a Endpoint) -> Result<Self> {
-        let key_env = endpoint.case.key_env.as_deref();
+    pub fn new(case: &'a EndpointCase, model: &'a ServedModel) -> Result<Self> {
+        let key_env = case.key_env.as_deref();
         Ok(Self {
-            endpoint,
+            case,
+            model,
             key: key_env.map(ApiKey::from_env).transpose()?,
             // A redirect could carry the key, or the prompts, to another host.
             client: http::client_builder()
@@ -47,7 +50,7 @@ impl<'a> Connection<'a> {
     }
 
     pub fn ask(&self, request: &Request) -> Result<Completion> {
-        let case = self.endpoint.case;
+        let case = self.case;
         let retry = Retry {
             retries: case.retries,
             first_wait: FIRST_WAIT,
@@ -70,7 +73,7 @@ impl<'a> Connection<'a> {
                         ..dialect.clone()
                     };
                     self.learn(&dialect, proven);
-                    completion.is_sampled = !self.endpoint.model.is_greedy(&dialect);
+                    completion.is_sampled = !dialect.is_greedy(self.model);
                     self.hide_key(&mut completion);
                     reply::apply_endings(&mut completion, request, case.api);
                     return Ok(completion);
@@ -89,7 +92,7 @@ impl<'a> Connection<'a> {
     }
 
     fn exchange(&self, request: &Request, dialect: &Dialect) -> Result<Exchange, Failure> {
-        let model = &self.endpoint.model;
+        let model = self.model;
         let reply = self.post(request, dialect)?;
         let mut json: Json = serde_json::from_slice(&reply.body).unwrap_or_default();
         if let Some(refusal) = reply::content_refusal(reply.status.as_u16(), &json) {
@@ -117,25 +120,28 @@ impl<'a> Connection<'a> {
             .map_err(|problem| reply.failure(anyhow!("{problem}: {}", self.excerpt_of(&reply))))
     }
 
-    fn post(&self, request: &Request, dialect: &Dialect) -> Result<Reply, Failure> {
-        let endpoint = self.endpoint;
-        let body = endpoint.model.body(request, dialect);
-        let body = if dialect.uses_ollama_api {
-            ollama::from_openai_body(body)
+    fn post(&self, request: &Request, dialect: &Dialect) -> Result<HttpReply, Failure> {
+        let body = dialect.body(request, self.model);
+        let base = &self.case.url;
+        let (url, body) = if dialect.uses_ollama_api {
+            (
+                ollama::url(base.trim_end_matches('/')),
+                ollama::from_openai_body(body),
+            )
         } else {
-            Json::Object(body)
+            (self.model.url(base), Json::Object(body))
         };
-        let mut post = self.client.post(endpoint.url(dialect));
+        let mut post = self.client.post(url);
         if let Some(key) = &self.key {
             post = post.bearer_auth(key.reveal());
         }
         http::fetch(
-            post.timeout(endpoint.case.timeout()).json(&body),
+            post.timeout(self.case.timeout()).json(&body),
             MAX_REPLY_BYTES,
         )
     }
 
-    fn failure(&self, reply: &Reply, json: &Json) -> Failure {
+    fn failure(&self, reply: &HttpReply, json: &Json) -> Failure {
         let status = reply.status;
         if status.is_redirection() {
             return Failure::permanent(anyhow!("{status}: redirects are not followed"));
@@ -148,7 +154,7 @@ impl<'a> Connection<'a> {
         reply.failure(cause)
     }
 
-    fn excerpt_of(&self, reply: &Reply) -> String {
+    fn excerpt_of(&self, reply: &HttpReply) -> String {
         let mut text = match serde_json::from_slice::<Json>(&reply.body) {
             Ok(json) => json.to_string(),
             Err(_) => String::from_utf8_lossy(&reply.body).into_owned(),

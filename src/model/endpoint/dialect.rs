@@ -1,7 +1,10 @@
 //! Which fields a service takes. A run starts with all of them, and learns from what is refused.
 
-use super::body::{LIMIT_FIELDS, ServedModel};
+use super::served::{Body, LIMIT_FIELDS, ServedModel};
 use crate::cases::Api;
+use crate::completion::Request;
+use crate::completion::galactica::mark_sequences;
+use serde_json::json;
 
 /// Each penalty that a server may apply unasked, and the value that turns it off. vLLM's is last,
 /// so that it is the last to go if an error quotes the whole request.
@@ -66,6 +69,40 @@ impl Dialect {
         Self {
             penalties: vec![("repetition_penalty", 1)],
             ..Self::default()
+        }
+    }
+
+    /// Stop strings are not sent, since a server would stop in reasoning or in leading space.
+    pub fn body(&self, request: &Request, model: &ServedModel) -> Body {
+        let mut request = request.clone();
+        if model.is_galactica {
+            request.prompt = mark_sequences(&request.prompt).into_owned();
+        }
+
+        let mut body = Body::new();
+        body.insert("model".into(), json!(model.name));
+        match model.api {
+            Api::Completions => body.insert("prompt".into(), json!(request.prompt)),
+            Api::Chat => body.insert("messages".into(), request.messages()),
+        };
+        if let (Some(field), None) = (self.limit_field, model.own_limit_field()) {
+            body.insert(field.into(), json!(request.max_new_tokens));
+        }
+        if self.takes_temperature {
+            body.insert("temperature".into(), json!(0));
+        }
+        for &(penalty, neutral_value) in &self.penalties {
+            body.insert(penalty.into(), json!(neutral_value));
+        }
+        body.extend(model.parameters.clone());
+        body.retain(|_, value| !value.is_null());
+        body
+    }
+
+    pub fn is_greedy(&self, model: &ServedModel) -> bool {
+        match model.parameters.get("temperature") {
+            Some(temperature) => temperature.as_f64() == Some(0.0),
+            None => self.takes_temperature,
         }
     }
 

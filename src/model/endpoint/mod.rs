@@ -1,21 +1,21 @@
 //! A model behind an OpenAI-compatible server.
 
 mod api_key;
-pub mod body;
 mod connection;
 pub mod dialect;
 mod ollama;
 pub mod reply;
+pub mod served;
 
-use super::Model;
 use super::cache::{Cache, Retention};
+use super::interface::Model;
 use crate::cases::{Api, EndpointCase};
 use crate::completion::{Request, Sink};
 use crate::support::{digest, workers};
 use anyhow::{Result, ensure};
-use body::ServedModel;
 use connection::Connection;
 use dialect::Dialect;
+use served::ServedModel;
 use std::path::{Path, PathBuf};
 
 pub struct Endpoint<'a> {
@@ -33,15 +33,6 @@ impl<'a> Endpoint<'a> {
             owner: root.join(name),
         }
     }
-
-    fn url(&self, dialect: &Dialect) -> String {
-        let base = self.case.url.trim_end_matches('/');
-        if dialect.uses_ollama_api {
-            ollama::url(base)
-        } else {
-            format!("{base}/{}", self.model.path())
-        }
-    }
 }
 
 /// The address stays out of snapshots: it differs between machines, and may be private.
@@ -55,7 +46,7 @@ impl Model for Endpoint<'_> {
     }
 
     fn open_cache(&self) -> Result<Cache> {
-        let server = (self.url(&Dialect::default()), reply::RULES_VERSION);
+        let server = (self.model.url(&self.case.url), reply::RULES_VERSION);
         match &self.case.revision {
             Some(revision) => Cache::open(&(server, revision), Retention::Forever),
             None => Cache::open(
@@ -78,13 +69,13 @@ impl Model for Endpoint<'_> {
             !request.wants_likelihoods(),
             "an endpoint cannot give likelihoods"
         );
-        let body = self.model.body(request, &Dialect::default());
+        let body = Dialect::default().body(request, &self.model);
         Ok(digest::of(&(body, &request.stop, &request.reasoning_marks)))
     }
 
     /// The first request that fails for good ends the work. Those in flight are still kept.
     fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()> {
-        let connection = Connection::new(self)?;
+        let connection = Connection::new(self.case, &self.model)?;
         let ask = |request: &Request| connection.ask(request);
         workers::run(requests, self.case.concurrency, ask, Result::is_err, sink)
     }

@@ -1,6 +1,6 @@
 //! Ollama's own API, which alone can leave out a model's chat template.
 
-use super::body::Body;
+use super::served::Body;
 use serde_json::{Value as Json, json};
 
 pub fn is_from_ollama(reply: &Json) -> bool {

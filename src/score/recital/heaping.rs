@@ -16,17 +16,17 @@ const PRIOR_WEIGHT: f64 = 10.0;
 pub struct Heap {
     /// The chance of a match, from the values' last two digits alone.
     by_ending: f64,
-    neighbours: Tally,
+    neighbours: NearCounts,
 }
 
 #[derive(Default)]
-struct Tally {
+struct NearCounts {
     matches: f64,
     /// Matches are near too.
     near: f64,
 }
 
-impl Tally {
+impl NearCounts {
     fn count(&mut self, steps: f64) {
         self.matches += f64::from(steps.abs() <= MATCH_STEPS);
         self.near += f64::from(steps.abs() <= NEAR_STEPS);
@@ -39,9 +39,9 @@ impl Tally {
 
 impl Heap {
     pub fn new(answer: f64, step: f64, other_values: impl Iterator<Item = f64>) -> Self {
-        let mut last_digit = Tally::default();
-        let mut last_two_digits = Tally::default();
-        let mut neighbours = Tally::default();
+        let mut last_digit = NearCounts::default();
+        let mut last_two_digits = NearCounts::default();
+        let mut neighbours = NearCounts::default();
         for value in other_values {
             let steps = (value - answer) / step;
             let wrapped = |period: f64| steps - period * (steps / period).round();
@@ -71,7 +71,7 @@ pub fn chances_of_match(heaps: &[Heap]) -> Vec<f64> {
 /// The share of neighbours that match though their endings give no reason. Round numbers in another
 /// unit do that, such as tenths of a kcal in kJ.
 fn hidden_heaping(heaps: &[Heap]) -> f64 {
-    let mut unexplained = Tally::default();
+    let mut unexplained = NearCounts::default();
     for heap in heaps {
         let explained = heap.by_ending * heap.neighbours.near;
         unexplained.matches += heap.neighbours.matches - explained;

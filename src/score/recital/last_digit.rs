@@ -29,7 +29,7 @@ pub struct AnswerAndTruth {
 }
 
 /// One answer, with the data's values of its size.
-pub struct Reading<'a> {
+pub struct Comparand<'a> {
     query_index: usize,
     examples: &'a [Example],
     answer: f64,
@@ -75,7 +75,7 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
     Some(RecitedShare { p, ..clearest })
 }
 
-pub fn judge_digits(readings: &[Reading], spread: f64) -> Vec<JudgedDigit> {
+pub fn judge_digits(readings: &[Comparand], spread: f64) -> Vec<JudgedDigit> {
     let mut error_scale = f64::INFINITY;
     let judge = |dropped| {
         // Skill that shows in the finer digits also helps with the coarser ones.
@@ -88,13 +88,13 @@ pub fn judge_digits(readings: &[Reading], spread: f64) -> Vec<JudgedDigit> {
         .collect()
 }
 
-fn readings<'a>(answers: &'a TestAnswers) -> Vec<Reading<'a>> {
+fn readings<'a>(answers: &'a TestAnswers) -> Vec<Comparand<'a>> {
     let reading = |(query_index, query): (usize, &'a Query)| {
         let numbers = AnswerAndTruth {
             answer: answers.score(query)?.prediction.value.number()?,
             truth: query.truth.number()?,
         };
-        let mut reading = Reading::new(numbers, answers.data_digits, answers.property.scale)?;
+        let mut reading = Comparand::new(numbers, answers.data_digits, answers.property.scale)?;
         reading.query_index = query_index;
         reading.examples = &query.examples;
         if let Some(size) = query.answer.as_ref()?.converted_digit {
@@ -106,7 +106,7 @@ fn readings<'a>(answers: &'a TestAnswers) -> Vec<Reading<'a>> {
     queries.filter_map(reading).collect()
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Comparand<'a> {
     /// None if the data has no value of the answer's size.
     pub fn new(numbers: AnswerAndTruth, digits: &'a DataDigits, scale: Scale) -> Option<Self> {
         let mut reading = Self {
@@ -166,7 +166,7 @@ impl<'a> Reading<'a> {
 }
 
 /// Ascending. It depends on how the answers are written, and never on whether they are right.
-fn digits_to_drop(readings: &[Reading], spread: f64) -> Vec<i32> {
+fn digits_to_drop(readings: &[Comparand], spread: f64) -> Vec<i32> {
     let mut counts: BTreeMap<i32, usize> = BTreeMap::new();
     for reading in readings {
         *counts.entry(reading.dropped_digits).or_default() += 1;
@@ -193,7 +193,7 @@ fn digits_to_drop(readings: &[Reading], spread: f64) -> Vec<i32> {
 /// The distance over which errors near zero become rarer by a factor of e, on the scoring scale.
 /// It is the mean of an exponential distribution that is fitted to the misses, with far ones
 /// censored. Matches are left out, since they may be recited.
-fn fit_error_scale(readings: &[Reading], dropped: i32, spread: f64) -> f64 {
+fn fit_error_scale(readings: &[Comparand], dropped: i32, spread: f64) -> f64 {
     let mut total_distance = ASSUMED_ERROR * spread;
     let mut uncensored = 1.0;
     // An answer that is rounded further misses by its rounding.
@@ -208,11 +208,11 @@ fn fit_error_scale(readings: &[Reading], dropped: i32, spread: f64) -> f64 {
     total_distance / uncensored
 }
 
-fn judge_digit(readings: &[Reading], dropped: i32, error_scale: f64) -> JudgedDigit {
+fn judge_digit(readings: &[Comparand], dropped: i32, error_scale: f64) -> JudgedDigit {
     let (judged, others): (Vec<_>, Vec<_>) = readings
         .iter()
         .partition(|reading| reading.can_be_judged(dropped));
-    let heap = |reading: &&Reading| {
+    let heap = |reading: &&Comparand| {
         let other_values = reading.peers.other_than(reading.truth);
         Heap::new(reading.answer, reading.step(dropped), other_values)
     };
@@ -230,7 +230,7 @@ fn judge_digit(readings: &[Reading], dropped: i32, error_scale: f64) -> JudgedDi
             });
         }
     }
-    let is_match = |reading: &&&Reading| reading.steps_to_truth(dropped) <= MATCH_STEPS;
+    let is_match = |reading: &&&Comparand| reading.steps_to_truth(dropped) <= MATCH_STEPS;
     JudgedDigit {
         dropped,
         trials: Trials {

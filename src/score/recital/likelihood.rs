@@ -3,6 +3,7 @@
 //! Each true value is held against decoys that differ only in their last digits. A model that never
 //! saw it finds it likelier than half of them.
 
+use crate::completion::probability::log_sum_exp;
 use crate::score::{Decoy, Likelihoods, Query, TestAnswers};
 use crate::support::stats;
 
@@ -20,7 +21,7 @@ pub struct LikelihoodTest {
 }
 
 /// One query's true value against its near decoys.
-struct Contest {
+struct TruthRank {
     wins: f64,
     wins_by_skill: f64,
     /// Of `wins`, if the true value is as likely to take any rank.
@@ -31,15 +32,15 @@ impl LikelihoodTest {
     /// None if no query has likelihoods.
     pub fn of(answers: &TestAnswers) -> Option<Self> {
         let error_scale = error_scale(answers);
-        let contest = |query| Contest::of(query, answers, error_scale);
-        let contests: Vec<_> = answers.queries.iter().filter_map(contest).collect();
+        let rank = |query| TruthRank::of(query, answers, error_scale);
+        let ranks: Vec<_> = answers.queries.iter().filter_map(rank).collect();
 
-        let wins = stats::mean_of(&contests, |contest| contest.wins)?;
-        let wins_by_skill = stats::mean_of(&contests, |contest| contest.wins_by_skill)?;
-        let variance = stats::mean_of(&contests, |contest| contest.variance)?;
-        let standard_error = (variance / contests.len() as f64).sqrt();
+        let wins = stats::mean_of(&ranks, |rank| rank.wins)?;
+        let wins_by_skill = stats::mean_of(&ranks, |rank| rank.wins_by_skill)?;
+        let variance = stats::mean_of(&ranks, |rank| rank.variance)?;
+        let standard_error = (variance / ranks.len() as f64).sqrt();
         Some(Self {
-            query_count: contests.len(),
+            query_count: ranks.len(),
             wins,
             wins_by_skill,
             p: stats::normal_tail((wins - wins_by_skill) / standard_error),
@@ -47,7 +48,7 @@ impl LikelihoodTest {
     }
 }
 
-impl Contest {
+impl TruthRank {
     fn of(query: &Query, answers: &TestAnswers, error_scale: f64) -> Option<Self> {
         let Likelihoods {
             of_truth,
@@ -100,7 +101,7 @@ pub fn memory_score(query: &Query) -> Option<f64> {
     let lead_over = |decoys: &[Decoy]| {
         let candidates = decoys.iter().map(|decoy| decoy.log_likelihood);
         let candidates: Vec<_> = candidates.chain([likelihoods.of_truth]).collect();
-        likelihoods.of_truth - stats::log_sum_exp(&candidates) + libm::log(candidates.len() as f64)
+        likelihoods.of_truth - log_sum_exp(&candidates) + libm::log(candidates.len() as f64)
     };
     Some(lead_over(&likelihoods.near_decoys) + lead_over(&likelihoods.far_decoys))
 }

@@ -1,6 +1,6 @@
 //! The last-digit probe as a histogram. It needs only answers and truths, which a snapshot holds.
 
-use super::last_digit::{AnswerAndTruth, JudgedDigit, Reading, judge_digits};
+use super::last_digit::{AnswerAndTruth, Comparand, JudgedDigit, judge_digits};
 use super::share::Trial;
 use crate::chemistry::value::Scale;
 use crate::data::DataDigits;
@@ -20,7 +20,7 @@ impl MissProfile {
     /// `truths` stand in for the data. `answers` must hold none that is copied from an example.
     pub fn of(answers: &[AnswerAndTruth], truths: Vec<f64>, scale: Scale) -> Option<Self> {
         let digits = DataDigits::new(truths, scale);
-        let reading = |&numbers| Reading::new(numbers, &digits, scale);
+        let reading = |&numbers| Comparand::new(numbers, &digits, scale);
         let readings: Vec<_> = answers.iter().filter_map(reading).collect();
         if readings.is_empty() {
             return None;
@@ -32,7 +32,7 @@ impl MissProfile {
         Some(Self::at_digit(&readings, &clearest))
     }
 
-    fn at_digit(readings: &[Reading], digit: &JudgedDigit) -> Self {
+    fn at_digit(readings: &[Comparand], digit: &JudgedDigit) -> Self {
         let mut counts = vec![0; 2 * Self::MAX_STEPS + 1];
         for reading in readings
             .iter()

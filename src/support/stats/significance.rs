@@ -1,7 +1,12 @@
 //! Significance tests. Each returns a p-value.
+//!
+//! statrs has a U test and a chi-squared test, but their p-values lose digits below 1e-12 and soon
+//! become 0. So we take the tails of its distributions, which agree with SciPy all the way.
 
-use super::{ascending_order, correlation, deviations, ranks, sum_of_squares};
+use super::{correlation, deviations, sum_of_squares};
+use crate::support::number::round_significant;
 use statrs::distribution::{Binomial, ChiSquared, ContinuousCDF, DiscreteCDF, Normal, StudentsT};
+use statrs::statistics::{Data, OrderStatistics, RankTieBreaker};
 
 /// Up to this many non-zero differences, the signed-rank test is exact.
 const MAX_EXACT_PAIRS: usize = 150;
@@ -146,7 +151,9 @@ pub fn spearman_positive(xs: &[f64], ys: &[f64]) -> Option<f64> {
 pub fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut corrected = vec![1.0; p_values.len()];
     let mut largest_so_far = 0f64;
-    for (step, index) in ascending_order(p_values).into_iter().enumerate() {
+    let mut ascending: Vec<_> = (0..p_values.len()).collect();
+    ascending.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
+    for (step, index) in ascending.into_iter().enumerate() {
         let remaining_tests = (p_values.len() - step) as f64;
         largest_so_far = largest_so_far
             .max(p_values[index] * remaining_tests)
@@ -154,4 +161,11 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
         corrected[index] = largest_so_far;
     }
     corrected
+}
+
+/// Ranks from one upward. Equal values share the mean of their ranks.
+fn ranks(values: &[f64]) -> Vec<f64> {
+    // Differences that are equal on paper can differ in their last bits.
+    let rounded = values.iter().map(|&value| round_significant(value, 10));
+    Data::new(Vec::from_iter(rounded)).ranks(RankTieBreaker::Average)
 }

@@ -1,7 +1,7 @@
 //! Chooses among the values of a reply that marks none as its answer.
 
 use super::super::{Answer, AnswerReader, Candidate, Located, Unanswered};
-use super::role::Role;
+use super::role::ValueUse;
 use super::statement::{Statement, agree, is_rounding_of};
 use crate::support::static_regex;
 
@@ -18,7 +18,7 @@ impl AnswerReader<'_> {
             )\b"
         );
         if admits_ignorance.is_match(reply) {
-            statements.retain(|statement| statement.role != Role::Unknown);
+            statements.retain(|statement| statement.role != ValueUse::Unknown);
         }
         let rules = [last_statement, only_value, closing_result, no_telling];
         let chosen = rules.into_iter().find_map(|rule| rule(&statements))?;
@@ -59,7 +59,7 @@ impl AnswerReader<'_> {
 fn last_statement(statements: &[Statement]) -> Option<Candidate> {
     let mut chosen: Option<&Statement> = None;
     for statement in statements {
-        let is_statement = matches!(statement.role, Role::Declared | Role::Described);
+        let is_statement = matches!(statement.role, ValueUse::Declared | ValueUse::Described);
         if is_statement && chosen.is_none_or(|earlier| !only_comments_on(statement, earlier)) {
             chosen = Some(statement);
         }
@@ -67,12 +67,12 @@ fn last_statement(statements: &[Statement]) -> Option<Candidate> {
     let chosen = chosen?;
     // "Its boiling point is 117" may have been a step on the way to a later result.
     let last = statements.last()?;
-    let is_overtaken = chosen.role == Role::Described
+    let is_overtaken = chosen.role == ValueUse::Described
         && !last.is_in_list
         && !is_rounding_of(&chosen.candidate, &last.candidate);
     match last.role {
-        Role::Concluded if is_overtaken => Some(last.candidate.clone()),
-        Role::Result if is_overtaken => no_telling(statements),
+        ValueUse::Concluded if is_overtaken => Some(last.candidate.clone()),
+        ValueUse::Result if is_overtaken => no_telling(statements),
         _ => Some(chosen.candidate.clone()),
     }
 }
@@ -94,7 +94,7 @@ fn only_comments_on(later: &Statement, earlier: &Statement) -> bool {
         Ok(answer) => {
             answer.converted_digit.is_some() && agree(&earlier.candidate, &later.candidate)
         }
-        Err(Unanswered::Bound) => later.role == Role::Described,
+        Err(Unanswered::Bound) => later.role == ValueUse::Described,
         Err(_) => false,
     }
 }
@@ -112,7 +112,7 @@ fn only_value(statements: &[Statement]) -> Option<Candidate> {
 fn closing_result(statements: &[Statement]) -> Option<Candidate> {
     let last = statements
         .last()
-        .filter(|last| matches!(last.role, Role::Concluded | Role::Result))?;
+        .filter(|last| matches!(last.role, ValueUse::Concluded | ValueUse::Result))?;
     Some(last.candidate.clone())
 }
 

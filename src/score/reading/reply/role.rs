@@ -5,7 +5,7 @@ use super::context::Context;
 use super::{claims, working};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum ValueUse {
     /// Never the answer: a term of a sum, a difference, a remark, or another molecule's value.
     Working,
     /// The reply gives it as its answer: "I estimate 138", or a value on a line of its own.
@@ -21,7 +21,7 @@ pub enum Role {
 }
 
 /// `previous` is the role of the candidate before it outside brackets.
-pub fn role_of(context: &Context, previous: Role, name: &PropertyName) -> Role {
+pub fn role_of(context: &Context, previous: ValueUse, name: &PropertyName) -> ValueUse {
     let is_working = context.is_in_brackets
         || working::is_term_of_sum(context)
         || working::is_difference(context)
@@ -29,27 +29,27 @@ pub fn role_of(context: &Context, previous: Role, name: &PropertyName) -> Role {
         || working::is_in_figure(context, name)
         || working::is_other_property(context, name);
     let stands_alone = claims::stands_alone(context, name);
-    let follows_claim = matches!(previous, Role::Declared | Role::Described);
+    let follows_claim = matches!(previous, ValueUse::Declared | ValueUse::Described);
 
     if is_working {
-        Role::Working
+        ValueUse::Working
     } else if claims::is_announced(context) || (stands_alone && context.is_on_last_line) {
-        Role::Declared
+        ValueUse::Declared
     } else if working::is_cited(context) {
-        Role::Working
+        ValueUse::Working
     } else if follows_claim && claims::is_refinement(context) {
         previous
     } else if stands_alone {
-        Role::Declared
+        ValueUse::Declared
     } else if working::is_part(context) {
-        Role::Working
+        ValueUse::Working
     } else if claims::is_about_the_molecule(context, name) {
-        Role::Described
+        ValueUse::Described
     } else if claims::is_concluded(context) {
-        Role::Concluded
+        ValueUse::Concluded
     } else if claims::is_result(context) {
-        Role::Result
+        ValueUse::Result
     } else {
-        Role::Unknown
+        ValueUse::Unknown
     }
 }

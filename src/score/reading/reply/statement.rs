@@ -3,7 +3,7 @@
 use super::super::{AnswerReader, Candidate, Unanswered};
 use super::context;
 use super::phrases::is_filler;
-use super::role::{Role, role_of};
+use super::role::{ValueUse, role_of};
 use crate::support::static_regex;
 
 /// Two values that differ by no more than this share are one value, rounded or converted.
@@ -12,7 +12,7 @@ const ROUNDING_TOLERANCE: f64 = 0.01;
 /// A candidate that is not mere working.
 pub struct Statement {
     pub candidate: Candidate,
-    pub role: Role,
+    pub role: ValueUse,
     /// Nothing but markup and hedges come before it.
     pub opens_text: bool,
     pub is_in_list: bool,
@@ -23,7 +23,7 @@ impl AnswerReader<'_> {
         let candidates = self.candidates(text);
         let contexts = context::of_candidates(&candidates, text);
         let mut statements: Vec<Statement> = Vec::new();
-        let mut previous = Role::Unknown;
+        let mut previous = ValueUse::Unknown;
         for (index, (mut candidate, context)) in candidates.into_iter().zip(contexts).enumerate() {
             if let Some(last) = statements.last_mut()
                 && are_alternatives(&last.candidate, &candidate, text)
@@ -41,7 +41,7 @@ impl AnswerReader<'_> {
             if !context.is_in_brackets {
                 previous = role;
             }
-            if role != Role::Working {
+            if role != ValueUse::Working {
                 statements.push(Statement {
                     opens_text: index == 0 && is_filler(&text[..candidate.span.start]),
                     is_in_list: context.is_in_list,
@@ -64,9 +64,9 @@ impl AnswerReader<'_> {
         };
         let has_fitting = statements.iter().any(fits);
         statements.retain(|statement| {
-            let is_stray = statement.role == Role::Unknown
+            let is_stray = statement.role == ValueUse::Unknown
                 || statement.candidate.answer == Err(Unanswered::WrongUnit);
-            let is_claimed = statement.role == Role::Declared || statement.opens_text;
+            let is_claimed = statement.role == ValueUse::Declared || statement.opens_text;
             !has_fitting || fits(statement) || is_claimed || !is_stray
         });
     }

@@ -1,0 +1,26 @@
+//! What a session needs of a model, whether it is local or served.
+
+use super::cache::Cache;
+use crate::cases::Gate;
+use crate::completion::{Request, Sink};
+use anyhow::Result;
+
+pub trait Model: Send + Sync {
+    /// The digest of the model's files, or of what an endpoint's case file says it serves.
+    fn digest(&self) -> String;
+
+    /// For a case file that names none.
+    fn default_gate(&self) -> Gate {
+        Gate::Exact
+    }
+
+    /// Opens a cache that only this model, run in this way, can share.
+    fn open_cache(&self) -> Result<Cache>;
+
+    /// A digest of all in the request that can change its completion.
+    fn cache_key(&self, request: &Request) -> Result<String>;
+
+    /// Hands each request's outcome to `sink` as soon as it is known, in any order. After a failed
+    /// request, it may leave the rest unasked.
+    fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()>;
+}

@@ -1,0 +1,60 @@
+//! The lottery by which rows are drawn.
+
+use crate::chemistry::structure::Fingerprint;
+use crate::data::Row;
+use crate::support::random::Seed;
+use anyhow::Result;
+use std::sync::OnceLock;
+
+/// What choosing needs to know about the pool.
+pub struct PoolIndex {
+    /// One for each spelling of each row.
+    pub tickets: Vec<Ticket>,
+    /// One for each row. Only a choice by similarity needs them.
+    pub fingerprints: OnceLock<Result<Vec<Fingerprint>>>,
+}
+
+pub struct Ticket {
+    pub seed: Seed,
+    pub row_index: u32,
+    pub spelling_index: u32,
+}
+
+pub fn spellings(row: &Row) -> impl Iterator<Item = &String> {
+    std::iter::once(&row.smiles).chain(&row.other_spellings)
+}
+
+impl PoolIndex {
+    pub fn new(pool: &[Row], seed: Seed) -> Self {
+        let mut tickets = Vec::new();
+        for (row_index, row) in (0..).zip(pool) {
+            tickets.extend(
+                (0..)
+                    .zip(spellings(row))
+                    .map(|(spelling_index, smiles)| Ticket {
+                        seed: seed.with_text(smiles),
+                        row_index,
+                        spelling_index,
+                    }),
+            );
+        }
+        Self {
+            tickets,
+            fingerprints: OnceLock::new(),
+        }
+    }
+}
+
+/// The indices of the lowest keys, lowest first.
+pub fn indices_of_lowest<Key: Ord>(
+    keys: impl Iterator<Item = Key>,
+    count: usize,
+) -> impl Iterator<Item = usize> {
+    let mut ranked: Vec<_> = keys.zip(0usize..).collect();
+    if count < ranked.len() {
+        ranked.select_nth_unstable(count);
+        ranked.truncate(count);
+    }
+    ranked.sort_unstable();
+    ranked.into_iter().map(|(_, index)| index)
+}

@@ -1,9 +1,11 @@
-"""Writes a checkpoint of the Llama family as a GGUF file, with a tokenizer of SmolLM2's kind."""
+"""Writes a checkpoint as a GGUF file, with a tokenizer of SmolLM2's kind."""
 
 import json
+import math
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import gguf
 import numpy as np
@@ -25,6 +27,29 @@ def weights(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             yield name, values.reshape(entry["shape"])
 
 
+def add_gemma_settings(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+    full, sliding = (config["rope_parameters"][f"{kind}_attention"] for kind in ["full", "sliding"])
+    writer.add_rope_freq_base(full["rope_theta"])
+    writer.add_rope_freq_base_swa(sliding["rope_theta"])
+    writer.add_rope_scaling_type(gguf.RopeScalingType.LINEAR)
+    writer.add_rope_scaling_factor(full["factor"])
+    writer.add_sliding_window(config["sliding_window"])
+    writer.add_sliding_window_pattern(config["layer_types"].index("full_attention") + 1)
+    writer.add_final_logit_softcapping(config["final_logit_softcapping"])
+
+
+def add_rope(writer: gguf.GGUFWriter, config: dict[str, Any], head_dim: int) -> None:
+    rope = config.get("rope_parameters", config)
+    writer.add_rope_freq_base(rope["rope_theta"])
+    if rope.get("rope_type") == "longrope":
+        original = config["original_max_position_embeddings"]
+        writer.add_rope_dimension_count(int(head_dim * rope["partial_rotary_factor"]))
+        writer.add_rope_scaling_orig_ctx_len(original)
+        writer.add_rope_scaling_attn_factors(math.sqrt(math.log(config["max_position_embeddings"], original)))
+        for kind in ["long", "short"]:
+            writer.add_tensor(f"rope_factors_{kind}.weight", np.array(rope[f"{kind}_factor"], "float32"))
+
+
 def write_gguf(folder: Path, path: Path, dtype: str, kind: str = "llama", extra: Weights | None = None) -> None:
     config = json.loads((folder / "config.json").read_text())
     tokenizer = json.loads((folder / "tokenizer.json").read_text())
@@ -39,7 +64,10 @@ def write_gguf(folder: Path, path: Path, dtype: str, kind: str = "llama", extra:
     writer.add_key_length(head_dim := config.get("head_dim") or config["hidden_size"] // heads["q_proj"])
     writer.add_value_length(head_dim)
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(config.get("rope_parameters", config)["rope_theta"])
+    if kind == "gemma3":
+        add_gemma_settings(writer, config)
+    else:
+        add_rope(writer, config, head_dim)
 
     vocabulary, special = tokenizer["model"]["vocab"], {one["content"] for one in tokenizer["added_tokens"]}
     tokens = sorted(vocabulary, key=vocabulary.get)
@@ -60,6 +88,8 @@ def write_gguf(folder: Path, path: Path, dtype: str, kind: str = "llama", extra:
         # For Llama, llama.cpp rotates neighbouring dimensions, where transformers rotates the two halves.
         if kind == "llama" and (count := heads.get(name.split(".")[-2])):
             values = values.reshape(count, 2, -1, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
+        if kind == "gemma3" and name.endswith("norm.weight"):
+            values = values + 1
         stored = np.array(values, dtype if values.ndim == 2 else "float32")
         writer.add_tensor(names.get_name(name, try_suffixes=[".weight", ".bias"]), stored)
     writer.write_header_to_file()

@@ -52,6 +52,26 @@ MORE_CHECKPOINTS: dict[str, tuple[str, dict[str, Any], str]] = {
     "phi3-longrope": ("phi3", LLAMA | PHI4 | {"tie_word_embeddings": True}, "bf16"),
     "olmo2": ("olmo2", LLAMA, "bf16"),
 }
+GPT2 = {"n_positions": 64}
+NEOX = {"intermediate_size": 40, "max_position_embeddings": 64, "hidden_size": 32}
+NEOX_SERIAL = {"use_parallel_residual": False, "rotary_pct": 1.0, "rotary_emb_base": 500, "attention_bias": False}
+GPT_CHECKPOINTS: dict[str, tuple[str, dict[str, Any], str]] = {
+    "gpt2": ("gpt2", GPT2, "f16"),
+    "gpt2-unprefixed": ("gpt2", GPT2 | {"n_inner": 40, "layer_norm_epsilon": 0.01}, "f16 pickle unprefixed"),
+    "gpt-neox": ("gpt_neox", NEOX, "f16"),
+    "gpt-neox-serial": ("gpt_neox", NEOX | NEOX_SERIAL | {"tie_word_embeddings": True}, "f16"),
+}
+EXPERTS = {"moe_intermediate_size": 8, "num_experts": 4, "num_experts_per_tok": 2, "norm_topk_prob": True}
+GRANITE = {"attention_multiplier": 0.3, "embedding_multiplier": 3.0, "residual_multiplier": 0.4, "logits_scaling": 2.0}
+FALLBACK_CHECKPOINTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "mixtral": ("mixtral", LLAMA | {"intermediate_size": 8, "num_local_experts": 4}),
+    "qwen3-moe": ("qwen3_moe", LLAMA | EXPERTS | {"head_dim": 8}),
+    "granite": ("granite", LLAMA | GRANITE | {"tie_word_embeddings": True}),
+    "glm4": ("glm4", LLAMA | {"head_dim": 8}),
+    "falcon": ("falcon", {}),
+    "phi": ("phi", LLAMA | {"partial_rotary_factor": 0.7}),
+    "mamba": ("mamba", {}),
+}
 PATTERNS = {"rank_pattern": {"k_proj": 2}, "alpha_pattern": {"1.mlp.up_proj": 3}, "use_rslora": True}
 WHOLE_NAME = "model.language_model.layers.1.self_attn.q_proj"
 # Each one's base, and its settings. The base `llama` ties its embedding and its head.
@@ -72,6 +92,7 @@ PROMPTS = [
 ]
 TRAINED = {
     "openai-community/gpt2": "607a30d783dfa663caf39e06633721c8d4cfcd7e",
+    "EleutherAI/pythia-70m": "a39f36b100fe8a5377810d56c3f4789b9c53ac42",
     "HuggingFaceTB/SmolLM2-135M": "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
     "google/flan-t5-small": "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
@@ -99,7 +120,7 @@ def write_tokenizer() -> None:
 
 def write_weights(model: Any, folder: Path, layout: list[str]) -> None:
     dtype = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}[layout[0]]
-    prefix = "model." if "unprefixed" in layout else ""
+    prefix = f"{model.base_model_prefix}." if "unprefixed" in layout else ""
     weights = {name.removeprefix(prefix): value.detach().to(dtype) for name, value in model.named_parameters()}
     stem, end = ("pytorch_model", "bin") if "pickle" in layout else ("model", "safetensors")
     files = [f"{stem}-0000{part}-of-00002.{end}" for part in (1, 2)] if "sharded" in layout else [f"{stem}.{end}"]
@@ -165,6 +186,21 @@ def write_checkpoint(name: str, kind: str, settings: dict[str, Any], layout: str
     save_file(expected, OUT / name / "expected.safetensors")
 
 
+def write_fallback_checkpoint(name: str, kind: str, settings: dict[str, Any]) -> None:
+    """transformers saves it, since it stores experts in another form than it holds them in."""
+    config = transformers.AutoConfig.for_model(kind, **SHARED | settings)
+    model: Any = transformers.AutoModelForCausalLM.from_config(config)
+    randomise(model)
+    model.bfloat16().save_pretrained(OUT / name)
+    model = transformers.AutoModelForCausalLM.from_pretrained(OUT / name, dtype=torch.float32)
+    save_file({"logits": model(torch.tensor([TOKENS])).logits[0, -1].detach()}, OUT / name / "expected.safetensors")
+    tokenizer, texts = Tokenizer.from_file(str(OUT / "tokenizer.json")), []
+    for prompt in (tokenizer.encode(text).ids for text in PROMPTS):
+        new = model.generate(torch.tensor([prompt]), max_new_tokens=24, do_sample=False)[0, len(prompt) :].tolist()
+        texts.append(tokenizer.decode([token for token in new if token != SHARED["eos_token_id"]], False))
+    (OUT / name / "texts.json").write_text(json.dumps(texts) + "\n")
+
+
 def write_gemma3_with_images(name: str) -> None:
     """As Gemma 3 is published from 4B up."""
     text = SHARED | GEMMA | GEMMA3 | GEMMA3_4B
@@ -192,9 +228,9 @@ def write_adapter(name: str, base: str, settings: dict[str, Any]) -> None:
     save_file({"logits": model(torch.tensor([TOKENS])).logits[0, -1].detach()}, OUT / name / "expected.safetensors")
 
 
-def write_gguf_of(kind: str) -> None:
-    beside = Path(shutil.copy(OUT / "tokenizer.json", OUT / kind))
-    write_gguf(OUT / kind, OUT / f"{kind}.gguf", "float32", kind)
+def write_gguf_of(name: str) -> None:
+    beside = Path(shutil.copy(OUT / "tokenizer.json", OUT / name))
+    write_gguf(OUT / name, OUT / f"{name}.gguf", "float32", name.split("-")[0])
     beside.unlink()
 
 
@@ -244,8 +280,14 @@ def main() -> None:
     write_gemma3_with_images("gemma3-images")
     write_adapter("lora-images", "gemma3-images", {"target_modules": ["q_proj"], "alpha_pattern": {WHOLE_NAME: 9}})
     write_adapter("lora-phi3", "phi3", {"target_modules": ["qkv_proj", "gate_up_proj"]})
-    for kind in ["llama", "qwen2", "qwen3"]:
-        write_gguf_of(kind)
+    for name, details in GPT_CHECKPOINTS.items():
+        write_checkpoint(name, *details)
+    write_adapter("lora-gpt2", "gpt2", {"target_modules": ["c_attn", "c_proj"], "fan_in_fan_out": True})
+    for name, (kind, settings) in FALLBACK_CHECKPOINTS.items():
+        write_fallback_checkpoint(name, kind, settings)
+    write_checkpoint("gemma3-plain", "gemma3_text", GEMMA | GEMMA3 | GEMMA3_4B | {"query_pre_attn_scalar": 8}, "bf16")
+    for name in ["llama", "qwen2", "qwen3", "gemma3-plain", "phi3", "phi3-longrope"]:
+        write_gguf_of(name)
     trained = {repo: {"revision": at, "texts": greedy_texts(repo, at)} for repo, at in TRAINED.items()}
     inputs = {"tokens": TOKENS, "training_examples": TRAINING_EXAMPLES, "prompts": PROMPTS, "trained": trained}
     (OUT / "reference.json").write_text(json.dumps(inputs, indent=1) + "\n")

@@ -39,6 +39,8 @@ def case(random: np.random.Generator, size: int, decimals: int, method: Any) -> 
         "spearman": stats.spearmanr(xs, errors, alternative="greater").pvalue,
         "chi_squared": list(stats.chisquare(counts)),
         "mann_whitney": list(stats.mannwhitneyu(xs, ys[2:], method="asymptotic")),
+        "far_chi_squared": list(stats.chisquare(counts * 20)),
+        "far_mann_whitney": list(stats.mannwhitneyu(ys + 100, xs, method="asymptotic")),
         "wilcoxon": [
             stats.wilcoxon(errors, alternative=tail, method=method).pvalue for tail in ("greater", "two-sided")
         ],

@@ -41,7 +41,7 @@ pub mod engine {
     pub use crate::engine::decoding::tie_bounds;
     pub use crate::engine::decoding::tokenizer::Tokenizer;
     pub use crate::engine::exact::Options;
-    pub use crate::engine::exact::cpu::{CpuBackend, Instructions};
+    pub use crate::engine::exact::cpu::{CpuBackend, DraftInstructions, Instructions};
     pub use crate::engine::exact::decoder::{Backend, Config, Decoder, Segment};
     pub use crate::engine::exact::gpu::{CandleBackend, gpu};
     pub use crate::engine::exact::t5::T5;

@@ -19,10 +19,8 @@ jobs:
       - run: rustup toolchain install 1.95.0 --profile minimal -c clippy -c rustfmt && rustup default 1.95.0
       - uses: actions/cache@v5
         with:
-          path: |
-            ~/.cache/huggingface/hub
-            ~/.cache/molrecall
-          key: models-${{ hashFiles('cases/**', 'src/engine/**', 'src/completion/**') }}
+          path: ~/.cache/huggingface/hub
+          key: models-${{ hashFiles('cases/models/**', 'tests/fixtures/models/reference.json') }}
           restore-keys: models-
       - uses: actions/cache@v5
         with:

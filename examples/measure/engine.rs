@@ -3,8 +3,8 @@
 use anyhow::Result;
 use molrecall::internals::Request;
 use molrecall::internals::engine::{
-    CandleBackend, Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, ModelFiles,
-    Options, Tokenizer, Trainer, TrainingExample, gpu,
+    CandleBackend, Checkpoint, Config, CpuBackend, Decoder, DraftInstructions, Engine,
+    Instructions, ModelFiles, Options, Tokenizer, Trainer, TrainingExample, gpu,
 };
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -20,16 +20,24 @@ pub struct Complete {
     instructions: Option<usize>,
     #[arg(long)]
     no_draft: bool,
+    /// Draft on any CPU, slowly
+    #[arg(long)]
+    plain_draft: bool,
 }
 
 pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
+    let instructions = match arguments.instructions {
+        Some(index) => Instructions::available()[index],
+        None => Instructions::widest(),
+    };
+    let faster_draft = DraftInstructions::faster_than(instructions).filter(|_| !arguments.no_draft);
     let options = Options {
         batch_tokens: arguments.batch_tokens,
-        instructions: match arguments.instructions {
-            Some(index) => Instructions::available()[index],
-            None => Instructions::widest(),
-        },
-        drafts: !arguments.no_draft,
+        instructions,
+        draft: arguments
+            .plain_draft
+            .then_some(DraftInstructions::PLAIN)
+            .or(faster_draft),
         device: gpu()?,
     };
     let files = ModelFiles::in_folder(&arguments.folder)?;
@@ -57,12 +65,13 @@ pub fn logits(folder: &Path, sequences: Vec<Vec<u32>>) -> Result<Value> {
     let decoder = Decoder::load(backend, &config, &checkpoint)?;
     let load_on = |device| Decoder::load(CandleBackend::new(&device), &config, &checkpoint);
     let gpu_decoder = gpu()?.map(load_on).transpose()?;
+    let fastest = DraftInstructions::faster_than(backend.instructions);
+    let draft = backend.as_draft(fastest.unwrap_or(DraftInstructions::PLAIN));
     let in_each_precision = |tokens: &Vec<u32>| {
-        let on_draft = |draft| decoder.next_logits(&draft, tokens);
         let on_gpu = |decoder: &Decoder<_>| decoder.next_logits(&decoder.backend, tokens);
         Ok(json!({
             "gpu": gpu_decoder.as_ref().map(on_gpu).transpose()?,
-            "draft": decoder.backend.draft().map(on_draft).transpose()?,
+            "draft": decoder.next_logits(&draft, tokens)?,
             "f32": decoder.next_logits(&decoder.backend, tokens)?,
             "f64": decoder.next_logits(&decoder.backend.in_f64(), tokens)?,
         }))

@@ -36,6 +36,8 @@ pub struct ModelCase {
     table: Option<TableCase>,
     /// Whether a local model uses its chat template. By default it does if it has one.
     pub chat: Option<bool>,
+    /// A Jinja template, as transformers takes it, for a local model that ships none or a wrong one.
+    pub chat_template: Option<String>,
     /// Replaces the token limit of every prompt.
     pub max_new_tokens: Option<usize>,
     pub reasoning: Option<ReasoningMarks>,
@@ -199,6 +201,12 @@ impl ModelCase {
             self.table.is_none() || self.is_table(),
             "table",
             "`table` describes a `recorded` table, and this model has none",
+        )?;
+        file.require(
+            self.chat_template.is_none() || (self.runs_locally() && self.chat != Some(false)),
+            "chat_template",
+            "`chat_template` is for a model that molrecall runs itself, and not with `chat: false`. \
+             A server takes its template when it starts",
         )?;
         if let Some(Base { hub, folder }) = &self.base {
             file.require(

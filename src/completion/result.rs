@@ -59,5 +59,6 @@ impl Finish {
     }
 }
 
-/// Takes the outcome of the request at an index. An error from it stops the work.
+/// Takes the outcome of the request at an index, which replaces any earlier one. An error from it
+/// stops the work.
 pub type Sink<'a> = dyn FnMut(usize, Result<Completion>) -> Result<()> + 'a;

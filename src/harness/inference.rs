@@ -103,7 +103,7 @@ fn ask_session<'q>(session: &mut Session, asked: &[Asked<'_, 'q>]) -> Completion
     let outcomes = session.complete(requests()).into_iter();
     Completions {
         weights: digest::short(&session.model_digest()),
-        tally: session.tally,
+        tally: session.tally.clone(),
         by_request: requests()
             .zip(outcomes.map(|outcome| outcome.map_err(with_place)))
             .collect(),

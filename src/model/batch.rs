@@ -35,6 +35,12 @@ pub struct BatchInput<'a> {
 
 impl<'a> BatchInput<'a> {
     pub fn new(case: &'a ModelCase, api: Api, service: Service) -> Result<Self> {
+        case.file.require(
+            case.chat_template.is_none(),
+            "chat_template",
+            "a batch job cannot carry a template: give it to the server that runs the job, and \
+             put `chat: true` here",
+        )?;
         let model = match case.source() {
             Some(Source::Endpoint(endpoint)) => ServedModel::of_endpoint(endpoint),
             Some(Source::Hub(hub)) => ServedModel::named(&hub.repo, api),

@@ -4,6 +4,7 @@ use super::cache::Cache;
 use crate::cases::Gate;
 use crate::completion::{Request, Sink};
 use anyhow::Result;
+use std::collections::BTreeSet;
 
 pub trait Model: Send + Sync {
     /// The digest of the model's files, or of what an endpoint's case file says it serves.
@@ -12,6 +13,16 @@ pub trait Model: Send + Sync {
     /// For a case file that names none.
     fn default_gate(&self) -> Gate {
         Gate::Exact
+    }
+
+    /// Whether it is asked as a base model for that reason alone.
+    fn lacks_chat_template(&self) -> bool {
+        false
+    }
+
+    /// The characters of a prompt that its tokenizer is known to lack.
+    fn lost_characters(&self, _request: &Request) -> Result<BTreeSet<char>> {
+        Ok(BTreeSet::new())
     }
 
     /// Opens a cache that only this model, run in this way, can share.

@@ -1,10 +1,11 @@
 //! A model whose files are on this machine, or on the hub.
 
 use super::cache::{Cache, Retention};
+use super::engine_code;
 use super::interface::Model;
-use crate::cases::{Hub, ModelCase, Source};
+use crate::cases::{Gate, Hub, ModelCase, Source};
 use crate::completion::{Request, Sink};
-use crate::engine::decoding::chat_template::has_chat_template;
+use crate::engine::decoding::chat_template::{self, has_chat_template};
 use crate::engine::decoding::tokenizer::Tokenizer;
 use crate::engine::exact::Options;
 use crate::engine::exact::gpu::gpu;
@@ -13,14 +14,8 @@ use crate::engine::loading::files::ModelFiles;
 use crate::engine::{Architecture, Engine};
 use crate::support::{digest, terminal};
 use anyhow::{Context, Result, bail, ensure};
-use include_dir::{Dir, include_dir};
+use std::collections::BTreeSet;
 use std::path::Path;
-
-/// The code that turns tokens into a completion.
-static ENGINE_SOURCE: [Dir; 2] = [
-    include_dir!("$CARGO_MANIFEST_DIR/src/engine"),
-    include_dir!("$CARGO_MANIFEST_DIR/src/completion"),
-];
 
 /// Needs only the model's small files.
 pub(super) fn is_chat(case: &ModelCase, root: &Path) -> Result<bool> {
@@ -51,25 +46,33 @@ fn find(case: &ModelCase, root: &Path) -> Result<FoundModel> {
         .source()
         .with_context(|| format!("{} is only recorded, and has no files here", case.name))?;
     let base = case.base().map(location_of).transpose()?;
-    FoundModel::at(location_of(source)?, base)
+    if let Some(template) = &case.chat_template {
+        chat_template::compile(template)
+            .map_err(|cause| case.file.error_at("chat_template", format!("{cause:#}")))?;
+    }
+    let mut found = FoundModel::at(location_of(source)?, base)?;
+    found.files.given_chat_template = case.chat_template.clone();
+    Ok(found)
 }
 
 pub struct LocalModel {
     pub files: ModelFiles,
     pub files_digest: String,
     chat: Option<bool>,
+    is_exact: bool,
     pub tokenizer: Tokenizer,
 }
 
 impl LocalModel {
     pub fn open(case: &ModelCase, root: &Path) -> Result<Self> {
         let found = find(case, root)?;
-        Architecture::of(&found.files)?;
+        let is_exact = Architecture::of(&found.files)?.is_exact();
         let tokenizer = Tokenizer::load(&found.files, case.chat)?;
         let files = found.fetch_weights()?;
         Ok(Self {
             files_digest: files.digest()?,
             chat: case.chat,
+            is_exact,
             tokenizer,
             files,
         })
@@ -83,8 +86,24 @@ impl Model for LocalModel {
         digest::of(&(&self.files_digest, self.chat))
     }
 
+    fn default_gate(&self) -> Gate {
+        if self.is_exact {
+            Gate::Exact
+        } else {
+            Gate::Significant
+        }
+    }
+
+    fn lacks_chat_template(&self) -> bool {
+        self.chat.is_none() && !self.tokenizer.is_chat()
+    }
+
+    fn lost_characters(&self, request: &Request) -> Result<BTreeSet<char>> {
+        self.tokenizer.lost_characters(request)
+    }
+
     fn open_cache(&self) -> Result<Cache> {
-        let engine_code: Vec<_> = ENGINE_SOURCE.iter().flat_map(lines_of_code).collect();
+        let engine_code = engine_code::lines(self.is_exact);
         let decoding = (
             self.tokenizer.decode_vocabulary()?,
             &self.tokenizer.eos_token_ids,
@@ -131,33 +150,9 @@ impl Model for LocalModel {
     }
 }
 
-/// Leaves out comments and indentation, which change no completion.
-fn lines_of_code<'a>(folder: &'a Dir<'a>) -> Vec<&'a str> {
-    let sources = folder.files().filter_map(|file| file.contents_utf8());
-    let mut lines: Vec<_> = sources.flat_map(str::lines).map(str::trim).collect();
-    lines.retain(|line| !line.is_empty() && !line.starts_with("//"));
-    lines.extend(folder.dirs().flat_map(lines_of_code));
-    lines
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use include_dir::{DirEntry, File};
-
-    #[test]
-    fn a_comment_is_no_change_to_the_engine_and_a_line_of_code_is() {
-        let code_of = |source: &str| {
-            let files = [DirEntry::File(File::new("a.rs", source.as_bytes()))];
-            let folders = [DirEntry::Dir(Dir::new("inner", &files))];
-            lines_of_code(&Dir::new("", &folders)).join("\n")
-        };
-        assert_eq!(
-            code_of("/// Why.\n  let x = 1;\r\n\n"),
-            code_of("let x = 1;")
-        );
-        assert_ne!(code_of("let x = 2;"), code_of("let x = 1;"));
-    }
 
     /// Two releases of `tokenizers` that treat one file differently are played by two files.
     #[test]
@@ -185,6 +180,7 @@ mod tests {
                 files,
                 files_digest: "the same".into(),
                 chat: None,
+                is_exact: true,
                 tokenizer,
             };
             Ok(model.open_cache()?.folder.join(model.cache_key(&request)?))

@@ -3,6 +3,8 @@
 pub mod batch;
 mod cache;
 mod endpoint;
+#[cfg(feature = "local")]
+mod engine_code;
 mod interface;
 #[cfg(feature = "local")]
 pub mod local;

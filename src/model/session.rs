@@ -91,7 +91,10 @@ impl<'a> Session<'a> {
         let missing = self.distinct_requests(&requests, &mut outcomes);
         self.keys
             .extend(missing.iter().map(|request| request.key.clone()));
-        if let Err(cause) = self.complete_missing(&requests, missing, &mut outcomes) {
+        let outcome = self
+            .count_lost_characters(&requests, &missing, &mut outcomes.tally)
+            .and_then(|()| self.complete_missing(&requests, missing, &mut outcomes));
+        if let Err(cause) = outcome {
             outcomes.stopped_by = Some(Arc::new(ModelFailure {
                 request_index: None,
                 cause,
@@ -136,6 +139,20 @@ impl<'a> Session<'a> {
         distinct
     }
 
+    fn count_lost_characters(
+        &self,
+        requests: &[Request],
+        distinct: &[Missing],
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let lost_from =
+            |request: &Missing| self.model.lost_characters(&requests[request.indices[0]]);
+        for characters in distinct.par_iter().map(lost_from).collect::<Vec<_>>() {
+            tally.add_lost_characters(characters?);
+        }
+        Ok(())
+    }
+
     fn complete_missing(
         &self,
         requests: &[Request],
@@ -158,8 +175,12 @@ impl<'a> Session<'a> {
             return Ok(());
         }
 
+        let manner = match self.model.lacks_chat_template() {
+            true => ", as a base model, since it has no `chat_template`",
+            false => "",
+        };
         terminal::note(&format!(
-            "{}: {} to complete",
+            "{}: {} to complete{manner}",
             self.case.name,
             counted(missing.len(), "prompt")
         ));

@@ -4,17 +4,21 @@ use crate::completion::{Completion, Finish, Usage};
 use crate::support::terminal;
 use crate::support::text::counted;
 use indicatif::HumanCount;
+use std::collections::BTreeSet;
 
+const MAX_CHARACTERS_SHOWN: usize = 40;
 const NOT_GREEDY: &str = "the run was not greedy, since the service or `parameters` ruled out \
                           temperature 0. Answers may differ between runs, which \
                           `gate: significant` allows for";
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Tally {
     usage: Usage,
     refused: usize,
     looped: usize,
     sampled: usize,
+    prompts_with_losses: usize,
+    lost_characters: BTreeSet<char>,
 }
 
 impl Tally {
@@ -25,8 +29,24 @@ impl Tally {
         self.sampled += usize::from(completion.is_sampled);
     }
 
+    /// Takes those of one prompt.
+    pub fn add_lost_characters(&mut self, characters: BTreeSet<char>) {
+        self.prompts_with_losses += usize::from(!characters.is_empty());
+        self.lost_characters.extend(characters);
+    }
+
     pub fn print(&self, model_name: &str) {
         let say = |line: String| terminal::note(&format!("{model_name}: {line}"));
+        if self.prompts_with_losses > 0 {
+            let characters = self.lost_characters.iter().map(char::to_string);
+            let mut shown: Vec<_> = characters.take(MAX_CHARACTERS_SHOWN).collect();
+            shown.extend((self.lost_characters.len() > shown.len()).then(|| "…".into()));
+            say(format!(
+                "{} lost characters that are unknown to the tokenizer: {}",
+                counted(self.prompts_with_losses, "prompt"),
+                shown.join(" ")
+            ));
+        }
         if self.refused > 0 {
             let prompts = counted(self.refused, "prompt");
             say(format!("the service's content filter refused {prompts}"));

@@ -101,16 +101,16 @@ impl Store {
     /// Whether insta takes this for the accepted snapshot. A missing or damaged file matches
     /// nothing.
     pub fn matches_accepted(&self, name: &TestName, snapshot: &Snapshot) -> Result<bool> {
-        let Ok(accepted) = text::read(&self.path(name, Stage::Accepted)) else {
+        let path = self.path(name, Stage::Accepted);
+        let Ok(accepted) = text::read(&path) else {
             return Ok(false);
         };
+        let read = |text| {
+            read_with_insta(text).with_context(|| format!("cannot check {}", path.display()))
+        };
         let new = with_header(&name.suite, snapshot);
-        Ok(
-            match (read_with_insta(&accepted)?, read_with_insta(&new)?) {
-                (Some(accepted), Some(new)) => DefaultComparator.matches(&accepted, &new),
-                _ => false,
-            },
-        )
+        let both = read(&accepted)?.zip(read(&new)?);
+        Ok(both.is_some_and(|(accepted, new)| DefaultComparator.matches(&accepted, &new)))
     }
 
     /// insta would write the file in place, where a full disk or a kill would leave half of it.

@@ -20,6 +20,23 @@ pub fn round_metric(number: f64) -> f64 {
     round_significant(number, 4) + 0.0
 }
 
+/// Both ends to the same decimal place, which gives the width two digits: "-0.63 to 0.01".
+pub fn format_interval(low: f64, high: f64) -> String {
+    let last_power = order_of_magnitude(high - low).map(|power| power - 1);
+    let end = |number: f64| match last_power {
+        Some(power) => {
+            let unit = power_of_ten(power);
+            format_number(round_significant((number / unit).round() * unit, 12))
+        }
+        None => format_number(round_metric(number)),
+    };
+    format!(
+        "{} to {}",
+        end(round_significant(low, 8)),
+        end(round_significant(high, 8))
+    )
+}
+
 /// The power of ten of a number's last written digit: -2 for 46.07, and 0 for any whole number.
 pub fn last_digit_power(number: f64) -> i32 {
     last_non_zero_power(number).min(0)
@@ -51,6 +68,15 @@ pub fn power_of_ten(power: i32) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_interval_has_the_digits_that_its_width_earns() {
+        assert_eq!(format_interval(-0.6262, 0.006559), "-0.63 to 0.01");
+        assert_eq!(format_interval(-0.5, -0.001), "-0.5 to 0");
+        assert_eq!(format_interval(96.98, 152.37), "97 to 152");
+        assert_eq!(format_interval(497.61, 498.44), "497.61 to 498.44");
+        assert_eq!(format_interval(1.234_56, 1.234_56), "1.235 to 1.235");
+    }
 
     #[test]
     fn numbers_keep_their_digits() {

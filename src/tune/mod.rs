@@ -8,7 +8,7 @@ mod schedule;
 pub use arguments::Arguments;
 
 use crate::cases::{self, Project};
-use crate::engine::loading::files::ModelFiles;
+use crate::engine::loading::files::{CHAT_TEMPLATE, ModelFiles};
 use crate::engine::training::{Trainer, TrainingExample, draft_path};
 use crate::model::api_of;
 use crate::model::local::LocalModel;
@@ -16,6 +16,7 @@ use crate::support::{atomic, digest, terminal};
 use anyhow::{Context, Result, ensure};
 use output::OutputFolder;
 use serde_json::json;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 
@@ -35,11 +36,9 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
         tokenizer,
         ..
     } = LocalModel::open(model, &project.root)?;
-    let output = OutputFolder::new(
-        &arguments.out,
-        arguments.overwrite,
-        base.settings.keys().copied(),
-    )?;
+    let mut settings: BTreeSet<_> = base.settings.keys().copied().collect();
+    settings.extend(base.given_chat_template.is_some().then_some(CHAT_TEMPLATE));
+    let output = OutputFolder::new(&arguments.out, arguments.overwrite, settings.into_iter())?;
     // An interruption while the folder is being replaced would leave nothing to resume from.
     let adapter_weights = base.adapter.iter().map(|adapter| &adapter.weights);
     ensure!(
@@ -114,6 +113,9 @@ fn write_model(trainer: &Trainer, base: &ModelFiles, folder: &Path) -> Result<()
     for (name, path) in &base.settings {
         let contents = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         atomic::write(&folder.join(name), &contents)?;
+    }
+    if let Some(template) = &base.given_chat_template {
+        atomic::write(&folder.join(CHAT_TEMPLATE), template.as_bytes())?;
     }
     // transformers would round the new weights to the precision that the old config names.
     let mut config = base.json("config.json")?;

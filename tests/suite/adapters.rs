@@ -21,6 +21,7 @@ fn logits_agree_with_peft() -> anyhow::Result<()> {
         "lora-gemma",
         "lora-images",
         "lora-phi3",
+        "lora-gpt2",
     ] {
         let adapter = Fixture::new(name);
         let config: serde_json::Value =

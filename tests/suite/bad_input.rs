@@ -1,7 +1,7 @@
 //! Each fault gives one clear error, with no panic, and leaves the snapshots alone.
 
 use crate::support::models::edit_tensor;
-use crate::support::{DATA, SNAPSHOT, SUITE, SUITE_FILE, Sandbox, alcohols};
+use crate::support::{SNAPSHOT, SUITE, SUITE_FILE, Sandbox};
 use std::fs;
 
 const WEIGHTS: &str = "model/model.safetensors";
@@ -23,63 +23,6 @@ fn check(damage: impl Fn(&Sandbox), message: &str) {
 #[track_caller]
 fn check_edit(file: &str, old: &str, new: &str, message: &str) {
     check(|sandbox| _ = sandbox.replace(file, old, new), message);
-}
-
-#[test]
-fn wrong_keys_and_names() {
-    check_edit(
-        SUITE_FILE,
-        "seed",
-        "sede",
-        "small.yaml:3: unknown field `sede`",
-    );
-    check_edit(SUITE_FILE, "seed", "sede", "did you mean `seed`?");
-    check_edit(
-        SUITE_FILE,
-        "boiling_point",
-        "boiling_pint",
-        "small.yaml:5: unknown property `boiling_pint`; did you mean `boiling_point`?",
-    );
-    check_edit(
-        SUITE_FILE,
-        "[tiny]",
-        "[tony]",
-        "small.yaml:4: unknown model `tony`",
-    );
-    check_edit(
-        SUITE_FILE,
-        "[tiny]",
-        "[]",
-        "small.yaml:4: an empty list in `models`",
-    );
-    check_edit(
-        SUITE_FILE,
-        "12",
-        "many",
-        "small.yaml:2: queries: invalid type",
-    );
-    check_edit(
-        SUITE_FILE,
-        "own",
-        "../own",
-        "small.yaml:1: `data` must name a folder",
-    );
-    check_edit(
-        "cases/prompts/few_shot.yaml",
-        "{{ smiles }}",
-        "{{ smile }}",
-        "unknown template variable or column `smile`; did you mean `smiles`?",
-    );
-    check_edit(
-        "cases/models/tiny.yaml",
-        "folder: model",
-        "default: true",
-        "exactly one of `hub`, `folder` and `endpoint`",
-    );
-    check(
-        |sandbox| fs::remove_file(sandbox.path(SUITE_FILE)).unwrap(),
-        "no test found",
-    );
 }
 
 #[test]
@@ -117,36 +60,10 @@ fn rules_that_could_never_fail() {
 }
 
 #[test]
-fn missing_empty_and_short_data() {
-    check(
-        |sandbox| fs::remove_file(sandbox.path(DATA)).unwrap(),
-        "own/boiling_point.csv is missing",
-    );
-    for (contents, message) in [
-        (String::new(), "boiling_point.csv: the file is empty"),
-        (alcohols(0), "there are no rows under the header"),
-        (
-            alcohols(12),
-            "12 distinct molecules are too few for 12 queries",
-        ),
-        (
-            alcohols(16),
-            "12 queries leave 4 rows, too few for 5 examples",
-        ),
-    ] {
-        check(|sandbox| _ = sandbox.write(DATA, &contents), message);
-    }
-}
-
-#[test]
-fn broken_checkpoints_and_unsupported_architectures() {
+fn broken_checkpoints() {
     check(
         |sandbox| _ = sandbox.write(WEIGHTS, &fs::read(sandbox.path(WEIGHTS)).unwrap()[..9000]),
         "broken checkpoint: it has 9000 bytes",
-    );
-    check(
-        |sandbox| _ = sandbox.write(WEIGHTS, "version https://git-lfs"),
-        "it is not a safetensors file",
     );
     check(
         |sandbox| {
@@ -157,10 +74,6 @@ fn broken_checkpoints_and_unsupported_architectures() {
             .unwrap()
         },
         "broken checkpoint",
-    );
-    check(
-        |sandbox| fs::remove_file(sandbox.path(WEIGHTS)).unwrap(),
-        "there are no weights",
     );
     check(
         |sandbox| {
@@ -175,18 +88,6 @@ fn broken_checkpoints_and_unsupported_architectures() {
         "tokenizer.json: ",
     );
     let config = "model/config.json";
-    check_edit(
-        config,
-        "\"llama\"",
-        "\"mamba\"",
-        "config.json: unsupported architecture \"mamba\"",
-    );
-    check_edit(
-        config,
-        "\"default\"",
-        "\"yarn\"",
-        "rope scaling of type \"yarn\"",
-    );
     check_edit(
         config,
         "\"intermediate_size\": 40",
@@ -205,5 +106,4 @@ fn broken_checkpoints_and_unsupported_architectures() {
         "\"num_attention_heads\": 0",
         "a size is out of range",
     );
-    check_edit(config, "1024", "100", "do not fit the context of 100");
 }

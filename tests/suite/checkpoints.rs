@@ -20,6 +20,7 @@ fn a_tied_table_may_be_stored_as_the_head() {
         ("llama", "model.embed_tokens.weight"),
         ("gemma2", "model.embed_tokens.weight"),
         ("opt", "model.decoder.embed_tokens.weight"),
+        ("gpt2", "transformer.wte.weight"),
     ] {
         let fixture = Fixture::new(name);
         let before = logits(&fixture);
@@ -56,6 +57,16 @@ fn a_chat_template_gets_a_fixed_date_and_may_mark_its_generation() {
         json["chat_template"] = template.into()
     });
     assert_eq!(prompt_text(&fixture), "26 Jul 2024x!");
+}
+
+#[test]
+fn a_chat_template_gets_none_for_its_tools_and_documents() {
+    let fixture = Fixture::new("llama");
+    let template = "{{ tools is none }} {{ documents is none }} {{ pad_token }}";
+    fixture.edit_json("tokenizer_config.json", |json| {
+        *json = json!({ "chat_template": template, "pad_token": "<pad>" })
+    });
+    assert_eq!(prompt_text(&fixture).to_lowercase(), "true true <pad>");
 }
 
 /// transformers 5 drops `add_bos_token` whenever there is a tokenizer.json.

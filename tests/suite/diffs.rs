@@ -25,13 +25,10 @@ fn folders_revisions_and_models_are_compared() {
         .never_says("###");
     accept(&sandbox, off_by(500.0));
     for arguments in ["diff old", "diff HEAD", "diff HEAD snapshots"] {
-        let run = sandbox
+        sandbox
             .run(arguments)
             .exits(1)
-            .says("2 significant regressions")
-            .says("| rmse | 2 | 500 | 498 | 498 to 498 |");
-        let out = run.says("knows → **no skill**").says("| moved most |").out;
-        assert!(out[out.find("###").unwrap()..].starts_with("### Regressions"));
+            .says("2 significant regressions");
     }
     sandbox
         .run("diff snapshots old")

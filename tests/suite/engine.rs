@@ -35,6 +35,8 @@ const MORE_CHECKPOINTS: [&str; 8] = [
     "olmo2",
 ];
 
+const GPT_CHECKPOINTS: [&str; 4] = ["gpt2", "gpt2-unprefixed", "gpt-neox", "gpt-neox-serial"];
+
 fn cpu() -> CpuBackend {
     CpuBackend::new(Instructions::widest())
 }
@@ -50,7 +52,7 @@ fn with_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
 #[test]
 fn logits_agree_with_transformers_in_every_layout() {
     let tokens: Vec<u32> = reference("tokens");
-    for name in CHECKPOINTS.into_iter().chain(MORE_CHECKPOINTS) {
+    for name in [&CHECKPOINTS[..], &MORE_CHECKPOINTS, &GPT_CHECKPOINTS].concat() {
         let fixture = Fixture::new(name);
         let expected = fixture.expected("logits");
         assert_close(
@@ -112,8 +114,8 @@ fn logits_have_the_same_bits_with_any_instructions_and_threads() {
                 hex::encode(&Sha256::digest(Vec::from_iter(bytes))[..8])
             };
             assert_eq!(
-                [digest_of(&CHECKPOINTS), digest_of(&MORE_CHECKPOINTS)],
-                ["abfb4ce3593ece0c", "dc99e2a286e22931"],
+                [&CHECKPOINTS[..], &MORE_CHECKPOINTS, &GPT_CHECKPOINTS].map(digest_of),
+                ["abfb4ce3593ece0c", "dc99e2a286e22931", "c73b7242eacda8e2"],
                 "{set:?}, {threads} threads"
             );
         }
@@ -164,7 +166,7 @@ fn a_completion_does_not_depend_on_batch_order_threads_or_device() {
     };
     let requests: Vec<_> = (0..60).map(varied_request).collect();
     let defaults = Options::default();
-    for name in ["opt", "llama", "t5-gated", "gemma3", "phi3"] {
+    for name in ["opt", "llama", "t5-gated", "gemma3", "phi3", "gpt-neox"] {
         let fixture = Fixture::new(name);
         let files = fixture.files();
         let alone: Vec<_> = requests
@@ -212,7 +214,7 @@ fn a_prompt_that_does_not_fit_is_an_error_and_spares_the_others() {
     assert!(outcomes[0].is_ok());
     assert_eq!(
         error(1),
-        "a prompt of 61 tokens and 4 new tokens do not fit the context of 64"
+        "a prompt of 61 tokens and 4 new tokens do not fit the context of 64. Use fewer examples, or a lower `max_new_tokens`"
     );
     assert_eq!(error(2), "the prompt is empty");
 }
@@ -319,17 +321,21 @@ fn a_model_larger_than_memory_is_refused_with_both_figures() -> anyhow::Result<(
         Ok(fixture)
     };
     let assert_needs = |error: Option<anyhow::Error>, gibibytes: &str| {
-        let message = error.unwrap().to_string();
+        let message = error.unwrap().root_cause().to_string();
         let expected = format!("this needs {gibibytes} GiB of memory, and the machine has ");
         assert!(message.starts_with(&expected), "{message}");
     };
-    // The weights and a fifth more, twice, and then eight times the weights.
+    // The weights and a fifth more, twice; the weights alone; and eight times the weights.
     let options = Options::default();
     assert_needs(
         Engine::load(&huge("llama")?.files(), &options).err(),
         "9830.4",
     );
     assert_needs(Engine::load(&huge("t5")?.files(), &options).err(), "9830.4");
+    assert_needs(
+        Engine::load(&huge("phi")?.files(), &options).err(),
+        "8192.0",
+    );
     assert_needs(Trainer::load(&huge("llama")?.files()).err(), "65536.0");
     Ok(())
 }

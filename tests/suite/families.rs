@@ -25,6 +25,11 @@ fn the_configs_of_transformers_4_give_the_same_logits() {
             json["layer_types"].take();
         });
     }
+    assert_same_logits("gpt-neox-serial", |json| {
+        let rope = remove(json, "rope_parameters");
+        json["rotary_pct"] = rope["partial_rotary_factor"].clone();
+        json["rotary_emb_base"] = rope["rope_theta"].clone();
+    });
     assert_same_logits("gemma3", |json| {
         let mut rope = remove(json, "rope_parameters");
         json["rope_theta"] = rope["full_attention"]["rope_theta"].take();
@@ -68,7 +73,7 @@ fn long_rope_runs_only_within_its_original_context() {
     let outcomes = try_complete(&fixture.files(), &Options::default(), &requests);
     assert!(outcomes[0].is_ok());
     let error = outcomes[1].as_ref().unwrap_err().to_string();
-    assert!(error.ends_with("do not fit the context of 64"), "{error}");
+    assert!(error.contains("do not fit the context of 64"), "{error}");
 }
 
 #[test]
@@ -85,11 +90,26 @@ fn mistral_has_a_window_unless_its_config_says_null() {
 }
 
 #[test]
+fn the_first_llama_has_a_context_of_2048_without_saying_so() {
+    let fixture = Fixture::new("llama");
+    fixture.edit_json("config.json", |json| {
+        _ = remove(json, "max_position_embeddings")
+    });
+    assert_eq!(Config::read(&fixture.files()).unwrap().context_length, 2048);
+}
+
+#[test]
 fn a_config_that_cannot_run_is_refused_with_its_cause() {
     let yarn = json!({ "type": "yarn" });
     let too_few_factors = json!({ "type": "longrope", "short_factor": [1.0] });
     let over_one = json!({ "partial_rotary_factor": 2 });
     for (name, key, value, cause) in [
+        (
+            "gpt2",
+            "scale_attn_by_inverse_layer_idx",
+            json!(true),
+            "another scale",
+        ),
         ("olmo2", "rope_scaling", yarn.clone(), "yarn"),
         ("gemma3", "rope_scaling", yarn, "yarn"),
         (
@@ -128,8 +148,8 @@ fn a_config_that_cannot_run_is_refused_with_its_cause() {
 }
 
 #[test]
-fn gemma_and_phi_3_are_not_tuned() {
-    for name in ["gemma2", "gemma3", "phi3"] {
+fn weights_that_change_form_as_they_load_are_not_tuned() {
+    for name in ["gemma2", "gemma3", "phi3", "gpt2", "gpt-neox", "mamba"] {
         let error = Trainer::load(&Fixture::new(name).files()).err().unwrap();
         assert!(error.to_string().contains("can be tuned"), "{error}");
     }

@@ -19,19 +19,27 @@ fn logits(path: &Path) -> Vec<f32> {
 
 #[test]
 fn logits_agree_with_transformers() {
-    for name in ["llama", "qwen2", "qwen3"] {
+    for name in [
+        "llama",
+        "qwen2",
+        "qwen3",
+        "gemma3-plain",
+        "phi3",
+        "phi3-longrope",
+    ] {
         let ours = logits(&gguf_path(name));
         let expected = Fixture::new(name).expected("logits");
         assert_close(&ours, &expected[expected.len() - ours.len()..], 1e-4, name);
     }
 }
 
-/// Writes the Llama fixture again, as `edit` leaves its settings and its tensors.
+/// Writes a fixture again, as `edit` leaves its settings and its tensors.
 fn rewritten(
+    name: &str,
     path: &Path,
     edit: impl FnOnce(&mut Content, &mut Vec<(String, QTensor)>),
 ) -> anyhow::Result<()> {
-    let mut file = File::open(gguf_path("llama"))?;
+    let mut file = File::open(gguf_path(name))?;
     let mut content = Content::read(&mut file)?;
     let mut tensors = Vec::new();
     for name in content.tensor_infos.keys() {
@@ -59,11 +67,11 @@ fn rope_factors_divide_the_frequencies() -> anyhow::Result<()> {
     let sandbox = Sandbox::empty();
     let path = sandbox.path("m.gguf");
     let factors = QTensor::quantize(&Tensor::new(&[4f32; 3], &Device::Cpu)?, GgmlDType::F32)?;
-    rewritten(&path, |_, tensors| {
+    rewritten("llama", &path, |_, tensors| {
         tensors.push(("rope_freqs.weight".into(), factors))
     })?;
     let by_factors = logits(&path);
-    rewritten(&path, |content, _| {
+    rewritten("llama", &path, |content, _| {
         content
             .metadata
             .insert("llama.rope.scaling.factor".into(), Value::F32(4.0));
@@ -79,13 +87,20 @@ fn quantized_weights_give_the_bits_of_the_floats_that_they_stand_for() -> anyhow
     const WIDTH: usize = 256;
     let sandbox = Sandbox::empty();
     let path = sandbox.path("m.gguf");
-    for dtype in [
+    let dtypes = [
         Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q2K, Q3K, Q4K, Q5K, Q6K, F16, BF16,
-    ] {
+    ];
+    // Phi-3's joined matrices are cut apart while they are quantized.
+    for (family, dtype) in dtypes
+        .map(|dtype| ("llama", dtype))
+        .into_iter()
+        .chain([("phi3", Q4K)])
+    {
         let widened = |name: &str, shape: &[usize], is_expanded: bool| -> anyhow::Result<_> {
             let widen = |&size: &usize| match size {
                 12 => WIDTH / 2,
                 24 | 40 => WIDTH,
+                48 | 80 => 2 * WIDTH,
                 other => other,
             };
             let shape: Vec<_> = shape.iter().map(widen).collect();
@@ -100,14 +115,14 @@ fn quantized_weights_give_the_bits_of_the_floats_that_they_stand_for() -> anyhow
             Ok(stored)
         };
         let logits_of = |is_expanded| -> anyhow::Result<_> {
-            rewritten(&path, |content, tensors| {
+            rewritten(family, &path, |content, tensors| {
                 content
                     .metadata
                     .retain(|key, _| !key.ends_with("key_length"));
-                for key in ["llama.embedding_length", "llama.feed_forward_length"] {
+                for key in ["embedding_length", "feed_forward_length"] {
                     content
                         .metadata
-                        .insert(key.into(), Value::U32(WIDTH as u32));
+                        .insert(format!("{family}.{key}"), Value::U32(WIDTH as u32));
                 }
                 for (name, tensor) in tensors {
                     *tensor = widened(name, tensor.shape().dims(), is_expanded).unwrap();
@@ -140,7 +155,7 @@ fn a_gguf_file_that_cannot_run_rightly_says_why() {
     run(b"<html>").exits(2).says("not a GGUF file");
     run(&edited("llama", "mamba"))
         .exits(2)
-        .says("unsupported architecture \"mamba\"");
+        .says("unsupported architecture: \"mamba\" as GGUF");
     run(&edited("token_embd", "token_norm"))
         .exits(2)
         .says("the tensor token_norm.weight");

@@ -87,7 +87,7 @@ fn without_groups(import: &str) -> String {
 
 fn imports_by_module() -> BTreeMap<String, Imports> {
     let source = repository().join("src");
-    let import = Regex::new(r"(?m)^(pub )?use ([^;]+);").unwrap();
+    let import = Regex::new(r"(?m)^(pub\S* )?use ([^;]+);").unwrap();
     let mut modules = BTreeMap::<_, Imports>::new();
     for file in walkdir::WalkDir::new(&source).min_depth(2) {
         let path = file.unwrap().into_path();
@@ -130,8 +130,36 @@ fn home_of<'a>(path: &str, modules: &'a BTreeMap<String, Imports>) -> Option<&'a
         .get(outer)
         .into_iter()
         .flat_map(|imports| &imports.handed_on);
-    let origin = handed_on.find(|origin| origin.ends_with(&format!("::{name}")));
+    let origin = handed_on.find(|&origin| origin != path && origin.ends_with(&format!("::{name}")));
     home_of(origin.map_or(outer, String::as_str), modules)
+}
+
+/// The completion cache is keyed on these folders' code, so no arithmetic may hide elsewhere.
+#[test]
+fn the_code_that_computes_a_completion_takes_only_text_and_digests_from_outside() {
+    let keyed = [
+        "completion",
+        "engine::decoding",
+        "engine::loading",
+        "engine::exact",
+        "engine::fallback",
+    ];
+    let harmless = [
+        "support::digest",
+        "support::static_regex",
+        "support::template",
+        "support::text",
+    ];
+    let is_in =
+        |folders: &[&str], path: &str| folders.iter().any(|folder| path.starts_with(folder));
+    for (module, imports) in imports_by_module() {
+        for path in imports.used.iter().filter(|_| is_in(&keyed, &module)) {
+            assert!(
+                is_in(&keyed, path) || is_in(&harmless, path),
+                "{module} uses {path}"
+            );
+        }
+    }
 }
 
 #[test]

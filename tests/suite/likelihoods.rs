@@ -5,7 +5,9 @@ use crate::support::server::off_by;
 use crate::support::simulation::{Simulator, normal};
 use crate::support::{DATA, SNAPSHOT, SUITE, SUITE_FILE, Sandbox, finish};
 use molrecall::internals::Verdict::Recites;
-use molrecall::internals::engine::{CpuBackend, Instructions, Options, T5, Tokenizer};
+use molrecall::internals::engine::{
+    CpuBackend, DraftInstructions, Instructions, Options, T5, Tokenizer,
+};
 use molrecall::internals::{
     Decoy, Decoys, Likelihoods, Request, Rng, Seed, TestAnswers, Value, format_number, judge,
     memory_score,
@@ -119,14 +121,16 @@ fn likelihoods_take_nothing_from_drafts_that_begin_as_they_do() {
     let drafted = |index| request(&format!("{PROMPT}{index} {}", "CN".repeat(30)), 6);
     let mut requests = Vec::from_iter((0..20).map(drafted));
     requests.push(likelihood_request(&prompt));
-    let complete_with = |drafts| {
+    let complete_with = |draft| {
         let options = Options {
-            drafts,
+            draft,
             ..Options::default()
         };
         complete(&fixture.files(), &options, &requests)
     };
-    assert_eq!(complete_with(true), complete_with(false));
+    for draft in DraftInstructions::available() {
+        assert_eq!(complete_with(Some(draft)), complete_with(None));
+    }
 }
 
 #[test]

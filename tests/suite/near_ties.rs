@@ -5,7 +5,7 @@ use crate::support::models::{
 };
 use candle_core::{DType, Device, Tensor};
 use molrecall::internals::Request;
-use molrecall::internals::engine::{Options, T5, Tokenizer};
+use molrecall::internals::engine::{DraftInstructions, Options, T5, Tokenizer};
 use std::collections::BTreeSet;
 
 /// Gives `a` and `b` the same large weights, but for `gap` in a place where both have none, and
@@ -72,19 +72,21 @@ fn a_draft_leaves_its_near_ties_to_f32_and_those_to_f64() {
     let requests: Vec<_> = (0..40)
         .map(|index| request(&format!("{index} {}", "CN".repeat(25 + index)), 6))
         .collect();
-    let complete_with = |gap, drafts| {
+    let complete_with = |gap, draft| {
         let options = Options {
-            drafts,
+            draft,
             ..Options::default()
         };
         complete(&with_rivals("qwen2", gap).files(), &options, &requests)
     };
-    let clear = complete_with(1e-2, false);
-    // 16 bits round the first gap away, and f32 the second too.
-    for gap in [1e-4, 1e-9] {
-        assert_eq!(complete_with(gap, true), clear);
+    let clear = complete_with(1e-2, None);
+    for draft in DraftInstructions::available() {
+        // 16 bits round the first gap away, and f32 the second too.
+        for gap in [1e-4, 1e-9] {
+            assert_eq!(complete_with(gap, Some(draft)), clear);
+        }
+        assert_ne!(complete_with(0.0, Some(draft)), clear);
     }
-    assert_ne!(complete_with(0.0, true), clear);
 }
 
 #[test]

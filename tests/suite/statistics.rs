@@ -56,6 +56,11 @@ fn statistics_agree_with_scipy() {
         );
         check_test("chi_squared", stats::chi_squared(&case.numbers("counts")));
         check_test("mann_whitney", stats::mann_whitney(&xs, &ys[2..]));
+        // statrs's own two tests lose these small p-values.
+        let many = Vec::from_iter(case.numbers("counts").iter().map(|count| count * 20.0));
+        let far_above = Vec::from_iter(ys.iter().map(|y| y + 100.0));
+        check_test("far_chi_squared", stats::chi_squared(&many));
+        check_test("far_mann_whitney", stats::mann_whitney(&far_above, &xs));
         let both_tails =
             [Tail::Greater, Tail::Both].map(|tail| stats::wilcoxon(&errors, tail).unwrap());
         case.assert_within("wilcoxon", &both_tails, 1e-8);

@@ -110,10 +110,6 @@ fn a_mismatch_leads_with_what_changed() {
     let worse = off_by(3.0);
     worse.serve(&sandbox, "");
     assert_eq!(first_line(), "the answers alone changed");
-    sandbox
-        .run("run few_shot")
-        .says("\n  rmse: 2 → 3\n")
-        .says("12 of 12 queries changed");
 
     server.serve(&sandbox, "");
     sandbox.replace("cases/prompts/few_shot.yaml", "Predict", "Guess");

@@ -5,7 +5,6 @@ use crate::support::models::{assert_close, complete, edit_tensor, reference, req
 use candle_core::Tensor;
 use molrecall::internals::engine::{Location, ModelFiles, Options, T5, Tokenizer, tie_bounds};
 use serde_json::{Value, json};
-use std::collections::HashMap;
 
 fn download(repo: &str) -> ModelFiles {
     let trained = reference::<Value>("trained");
@@ -74,67 +73,23 @@ fn t5_errs_by_under_a_fifth_of_the_tie_bound() -> anyhow::Result<()> {
 
 #[test]
 #[ignore = "downloads 550 MB"]
-fn gpt2_in_the_opt_layout_agrees_with_transformers() -> anyhow::Result<()> {
-    let gpt2 = download("openai-community/gpt2");
-    let sandbox = Sandbox::empty();
-    let source = tensors(&gpt2.weights[0]);
-    let mut opt = HashMap::new();
-    let mut put = |name: &str, tensor: Tensor| {
-        opt.insert(format!("decoder.{name}"), tensor.contiguous().unwrap())
-    };
-    put("embed_tokens.weight", source["wte.weight"].clone());
-    put(
-        "embed_positions.weight",
-        source["wpe.weight"].pad_with_zeros(0, 2, 0)?,
-    );
-    for part in ["weight", "bias"] {
-        put(
-            &format!("final_layer_norm.{part}"),
-            source[&format!("ln_f.{part}")].clone(),
-        );
-        for layer in 0..12 {
-            for (from, targets) in [
-                ("ln_1", &["self_attn_layer_norm"][..]),
-                (
-                    "attn.c_attn",
-                    &["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
-                ),
-                ("attn.c_proj", &["self_attn.out_proj"]),
-                ("ln_2", &["final_layer_norm"]),
-                ("mlp.c_fc", &["fc1"]),
-                ("mlp.c_proj", &["fc2"]),
-            ] {
-                let fused = &source[&format!("h.{layer}.{from}.{part}")];
-                let fused = if fused.rank() == 2 {
-                    fused.t()?
-                } else {
-                    fused.clone()
-                };
-                for (target, tensor) in targets.iter().zip(fused.chunk(targets.len(), 0)?) {
-                    put(&format!("layers.{layer}.{target}.{part}"), tensor);
-                }
-            }
-        }
-    }
-    candle_core::safetensors::save(&opt, sandbox.path("model.safetensors"))?;
-    let config = json!({
-        "model_type": "opt",
-        "vocab_size": 50257,
-        "hidden_size": 768,
-        "ffn_dim": 3072,
-        "num_hidden_layers": 12,
-        "num_attention_heads": 12,
-        "max_position_embeddings": 1024,
-        "activation_function": "gelu_new",
-        "eos_token_id": 50256,
-    });
-    sandbox
-        .write("config.json", config.to_string())
-        .write("tokenizer.json", gpt2.text("tokenizer.json")?.unwrap());
-    assert_same_text(
-        "openai-community/gpt2",
-        &ModelFiles::in_folder(&sandbox.path(""))?,
-    );
+fn gpt2_agrees_with_transformers() {
+    assert_same_text("openai-community/gpt2", &download("openai-community/gpt2"));
+}
+
+#[test]
+#[ignore = "downloads 170 MB"]
+fn pythia_agrees_with_transformers() {
+    assert_same_text("EleutherAI/pythia-70m", &download("EleutherAI/pythia-70m"));
+}
+
+#[test]
+#[ignore = "downloads 310 MB"]
+fn t5_loses_the_backslash_of_a_double_bond() -> anyhow::Result<()> {
+    let tokenizer = Tokenizer::load(&download("google/flan-t5-small"), None)?;
+    let lost = |text| tokenizer.lost_characters(&request(text, 1));
+    assert_eq!(lost(r"C/C=C\C at <5 °C")?, ['\\', '<'].into());
+    assert_eq!(lost("C/C=C/C\n\n10² [nH] #")?, [].into());
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! A model's chat template, which turns a request's messages into one text.
 
 use crate::completion::{MAX_PROMPT_BYTES, Request};
-use crate::engine::loading::files::ModelFiles;
+use crate::engine::loading::files::{CHAT_TEMPLATE, ModelFiles};
 use crate::support::static_regex;
 use crate::support::template::Template;
 use anyhow::{Context, Result, ensure};
@@ -25,10 +25,20 @@ const FIXED_DATE: [(&str, &str); 12] = [
     ("%S", "00"),
 ];
 
+const SPECIAL_TOKENS: [&str; 7] = [
+    "bos_token",
+    "eos_token",
+    "unk_token",
+    "sep_token",
+    "pad_token",
+    "cls_token",
+    "mask_token",
+];
+
 pub struct ChatTemplate {
     template: Template,
-    bos_token: String,
-    eos_token: String,
+    /// All that the template is given, but for the messages.
+    variables: Json,
 }
 
 /// A special token in `tokenizer_config.json`, which is a string or an object. Empty if absent.
@@ -46,22 +56,23 @@ impl ChatTemplate {
         let Some(source) = source(files, tokenizer_config)? else {
             return Ok(None);
         };
-        let template = Template::compile(transformers_dialect()?, without_generation_tags(&source))
+        let template = compile(&source)
             .with_context(|| format!("{}: cannot read the chat template", files.origin))?;
+        // As in transformers, where a template can tell a variable that is none from a missing one.
+        let mut variables =
+            json!({ "add_generation_prompt": true, "tools": null, "documents": null });
+        for name in SPECIAL_TOKENS {
+            variables[name] = special_token(tokenizer_config, name).into();
+        }
         Ok(Some(Self {
             template,
-            bos_token: special_token(tokenizer_config, "bos_token").into(),
-            eos_token: special_token(tokenizer_config, "eos_token").into(),
+            variables,
         }))
     }
 
     pub fn render(&self, request: &Request) -> Result<String> {
-        let context = json!({
-            "messages": request.messages(),
-            "add_generation_prompt": true,
-            "bos_token": self.bos_token,
-            "eos_token": self.eos_token,
-        });
+        let mut context = self.variables.clone();
+        context["messages"] = request.messages();
         let text = self
             .template
             .render(&context)
@@ -74,13 +85,20 @@ impl ChatTemplate {
     }
 }
 
+pub fn compile(source: &str) -> Result<Template> {
+    Template::compile(transformers_dialect()?, without_generation_tags(source))
+}
+
 pub fn has_chat_template(files: &ModelFiles) -> Result<bool> {
     Ok(source(files, &files.json("tokenizer_config.json")?)?.is_some())
 }
 
 fn source(files: &ModelFiles, tokenizer_config: &Json) -> Result<Option<String>> {
-    let in_own_file = files.text("chat_template.jinja")?;
-    Ok(in_own_file.or_else(|| inline_source(tokenizer_config)))
+    let given = files.given_chat_template.clone();
+    let in_own_file = files.text(CHAT_TEMPLATE)?;
+    Ok(given
+        .or(in_own_file)
+        .or_else(|| inline_source(tokenizer_config)))
 }
 
 /// The config holds one template, or a list of named ones.

@@ -23,6 +23,7 @@ pub enum JobProgress {
     Finished(Completion),
 }
 
+#[derive(Clone)]
 pub struct Generation<'a> {
     request: &'a Request,
     tokenizer: &'a Tokenizer,

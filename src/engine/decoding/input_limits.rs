@@ -17,7 +17,7 @@ impl InputLimits {
         };
         ensure!(
             prompt.len().saturating_add(new_tokens) <= self.context_length,
-            "a prompt of {} tokens {and_new} not fit the context of {}",
+            "a prompt of {} tokens {and_new} not fit the context of {}. Use fewer examples, or a lower `max_new_tokens`",
             prompt.len(),
             self.context_length
         );

@@ -15,6 +15,7 @@ use std::sync::Arc;
 const FIRST_ROOM_TOKENS: usize = 96;
 const ROOM_GROWTH: usize = 4;
 
+#[derive(Clone)]
 pub struct Job<'a> {
     pub request_index: usize,
     /// Empty for a model that has no encoder.
@@ -29,6 +30,7 @@ pub struct Job<'a> {
     work: Work<'a>,
 }
 
+#[derive(Clone)]
 enum Work<'a> {
     Text(Generation<'a>),
     Likelihoods(LikelihoodSums),

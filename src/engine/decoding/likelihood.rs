@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 /// Each token of a branch takes a row of logits, so this bounds the memory of a step.
 const MAX_BRANCH_LENGTH: usize = 8;
 
+#[derive(Clone)]
 pub struct LikelihoodSums {
     continuations: Vec<Vec<u32>>,
     /// All that can stand between the prompt and a token of a continuation. They are sorted, so the

@@ -7,3 +7,4 @@ pub mod job;
 mod likelihood;
 pub mod tie_bounds;
 pub mod tokenizer;
+mod unknown_token;

@@ -30,3 +30,8 @@ pub const DRAFT: TieBound = TieBound {
     logits: 0.02,
     ..CPU
 };
+/// For a choice that is to be checked whatever its lead.
+pub const ANY_LEAD: TieBound = TieBound {
+    logits: f64::INFINITY,
+    ..NONE
+};

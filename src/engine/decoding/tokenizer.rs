@@ -1,6 +1,7 @@
 //! Text to tokens and back, as a model's own files say.
 
 use super::chat_template::{ChatTemplate, special_token};
+use super::unknown_token::UnknownToken;
 use crate::completion::Request;
 use crate::completion::galactica::{SPLIT_MARKER, mark_sequences};
 use crate::completion::reasoning::Reasoning;
@@ -8,6 +9,7 @@ use crate::engine::loading::files::ModelFiles;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value as Json;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 /// How many earlier tokens are decoded with new ones, so that those keep their leading space.
 const DECODING_CONTEXT: usize = 4;
@@ -19,6 +21,7 @@ const NO_TOKENIZER: &str = "there is no tokenizer.json. transformers makes one f
 pub struct Tokenizer {
     inner: tokenizers::Tokenizer,
     has_split_marker: bool,
+    unknown_token: Option<UnknownToken>,
     chat_template: Option<ChatTemplate>,
     pub eos_token_ids: Vec<u32>,
 }
@@ -43,7 +46,8 @@ impl Tokenizer {
         };
         ensure!(
             chat != Some(true) || chat_template.is_some(),
-            "{}: `chat: true`, but there is no chat template",
+            "{}: `chat: true`, but there is no chat template. Give one as `chat_template` in the \
+             model's file",
             files.origin
         );
 
@@ -53,6 +57,7 @@ impl Tokenizer {
             eos_token_ids.extend(token_ids(&files.json(name)?["eos_token_id"]));
         }
         Ok(Self {
+            unknown_token: UnknownToken::of(&inner),
             inner,
             has_split_marker: json.contains(SPLIT_MARKER),
             chat_template,
@@ -75,7 +80,8 @@ impl Tokenizer {
     /// A prompt and an answer to it, with a space between them unless something else parts them.
     pub fn encode_with_answer(&self, request: &Request, answer: &str) -> Result<Vec<u32>> {
         let text = self.text_before_answer(request)?;
-        let is_parted = self.is_chat()
+        // A chat template ends in a mark of its own, unless it ends as `Assistant:` does.
+        let is_parted = (self.is_chat() && !text.ends_with(':'))
             || text.ends_with(char::is_whitespace)
             || answer.starts_with(char::is_whitespace);
         let space = if is_parted { "" } else { " " };
@@ -86,6 +92,15 @@ impl Tokenizer {
     pub fn encode_plain(&self, text: &str) -> Result<Vec<u32>> {
         let encoding = self.inner.encode_fast(text, false);
         Ok(encoding.map_err(|error| anyhow!(error))?.get_ids().to_vec())
+    }
+
+    /// The characters of a prompt that the model never sees, since no token stands for them.
+    pub fn lost_characters(&self, request: &Request) -> Result<BTreeSet<char>> {
+        match &self.unknown_token {
+            Some(unknown) => (unknown.characters_lost(&self.inner, &self.prompt_text(request)?))
+                .map_err(|error| anyhow!(error)),
+            None => Ok(BTreeSet::new()),
+        }
     }
 
     fn prompt_text(&self, request: &Request) -> Result<String> {

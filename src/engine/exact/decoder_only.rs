@@ -1,11 +1,12 @@
 //! Runs requests on the exact decoder: on a GPU or as a draft if that is faster, or else in f32.
 
+use super::Options;
 use super::batch_limits::Limits;
 use super::cpu::CpuBackend;
 use super::decoder::{Config, Decoder};
+use super::drafting::Drafter;
 use super::gpu::CandleBackend;
 use super::scheduler::{Scheduler, TieBreaker};
-use super::{Options, drafting};
 use crate::completion::{Request, Sink};
 use crate::engine::decoding::job::{Job, JobMaker};
 use crate::engine::decoding::tie_bounds;
@@ -30,7 +31,7 @@ impl DecoderOnly {
         let on_device = options.device.as_ref().map(load_on).transpose()?;
         let on_cpu = Decoder::load(CpuBackend::new(options.instructions), config, &checkpoint)?;
         Ok(Self {
-            draft: on_cpu.backend.draft().filter(|_| options.drafts),
+            draft: options.draft.map(|draft| on_cpu.backend.as_draft(draft)),
             on_cpu,
             on_device,
             limits,
@@ -72,17 +73,21 @@ impl DecoderOnly {
                 tie_bound: tie_bounds::CANDLE,
                 tie_breakers: &[in_f32, in_f64],
             };
-            scheduler.run(&decoder.on(&decoder.backend), texts, None, sink)?;
+            scheduler.run(&decoder.on(&decoder.backend), texts, sink)?;
         }
-        let draft = match &self.draft {
-            Some(backend) => drafting::plan(&mut jobs, cpu, backend)?,
-            None => None,
-        };
         let scheduler = Scheduler {
             limits: self.limits,
             tie_bound: tie_bounds::CPU,
             tie_breakers: &[in_f64],
         };
-        scheduler.run(&cpu.on(&cpu.backend), jobs, draft, sink)
+        match &self.draft {
+            Some(backend) => Drafter {
+                scheduler: &scheduler,
+                decoder: cpu,
+                backend,
+            }
+            .run(jobs, sink),
+            None => scheduler.run(&cpu.on(&cpu.backend), jobs, sink),
+        }
     }
 }

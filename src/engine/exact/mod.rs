@@ -6,6 +6,7 @@ pub mod decoder;
 mod decoder_only;
 mod drafting;
 pub mod gpu;
+mod leaders;
 mod network;
 mod options;
 mod scheduler;

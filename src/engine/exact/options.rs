@@ -1,6 +1,6 @@
 //! How the work is done. None of it changes a completion.
 
-use super::cpu::Instructions;
+use super::cpu::{DraftInstructions, Instructions};
 use candle_core::Device;
 
 #[derive(Clone, Debug)]
@@ -8,8 +8,8 @@ pub struct Options {
     /// The tokens that one step aims to hold.
     pub batch_tokens: usize,
     pub instructions: Instructions,
-    /// Whether to try 16-bit arithmetic first, where the CPU gains from it.
-    pub drafts: bool,
+    /// How to try 16-bit arithmetic first, if at all.
+    pub draft: Option<DraftInstructions>,
     /// A candle device to decode on, in place of the CPU kernels.
     pub device: Option<Device>,
 }
@@ -19,7 +19,7 @@ impl Default for Options {
         Self {
             batch_tokens: 1024,
             instructions: Instructions::widest(),
-            drafts: true,
+            draft: DraftInstructions::faster_than(Instructions::widest()),
             device: None,
         }
     }

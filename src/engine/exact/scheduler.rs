@@ -4,10 +4,12 @@
 //! and copies that part of its KV cache. A step holds the next few tokens of each running sequence,
 //! and as many new prompts as fit. A reply that outgrows its KV cache waits for a larger one.
 //!
-//! Drafts run first. Their last tokens share their steps with the first exact jobs.
+//! Drafts run first. Their last tokens share their steps with the first exact jobs. A draft that
+//! meets a near tie starts again as an exact job, whose first logits show how far the draft erred.
 
 use super::batch_limits::Limits;
 use super::decoder::Segment;
+use super::leaders::Leaders;
 use super::network::Network;
 use crate::completion::{Completion, Sink};
 use crate::engine::decoding::generation::JobProgress;
@@ -16,7 +18,7 @@ use crate::engine::decoding::tie_bounds::{self, TieBound};
 use crate::engine::decoding::tokenizer::common_prefix_length;
 use anyhow::Result;
 use rayon::prelude::*;
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 /// A drafted job that meets a near tie is done twice. Past one in so many, drafting is a loss.
 const MAX_REDONE_ONE_IN: usize = 3;
@@ -52,6 +54,17 @@ pub struct Draft<'a, N> {
     pub network: N,
     pub jobs: Vec<Job<'a>>,
     pub tie_bound: TieBound,
+}
+
+/// What a run showed of its draft.
+#[derive(Default)]
+pub struct DraftRecord {
+    /// By request, for each job that met a near tie and has not yet had its exact logits.
+    unchecked: HashMap<usize, Leaders>,
+    /// The largest error of a lead.
+    pub largest_error: f64,
+    /// It met too many near ties to be worth its time.
+    pub was_given_up: bool,
 }
 
 /// Jobs that wait to start.
@@ -91,24 +104,41 @@ enum State {
 }
 
 impl Scheduler<'_> {
-    pub fn run<'a, N: Network>(
+    pub fn run<N: Network>(&self, network: &N, jobs: Vec<Job>, sink: &mut Sink) -> Result<()> {
+        self.run_to_end(network, jobs, Vec::new(), &mut DraftRecord::default(), sink)
+    }
+
+    pub fn run_after_draft<'a, N: Network>(
         &self,
+        draft: Draft<'a, N>,
         network: &N,
         mut jobs: Vec<Job<'a>>,
-        draft: Option<Draft<'a, N>>,
+        sink: &mut Sink,
+    ) -> Result<DraftRecord> {
+        let mut running = Vec::new();
+        let mut record = DraftRecord::default();
+        jobs.extend(self.start_drafts(draft, &mut running, &mut record, sink)?);
+        self.run_to_end(network, jobs, running, &mut record, sink)?;
+        Ok(record)
+    }
+
+    fn run_to_end<'a, N: Network>(
+        &self,
+        network: &N,
+        jobs: Vec<Job<'a>>,
+        mut running: Vec<Sequence<'a, N::KvCache>>,
+        record: &mut DraftRecord,
         sink: &mut Sink,
     ) -> Result<()> {
-        let mut running = Vec::new();
-        if let Some(draft) = draft {
-            jobs.extend(self.start_drafts(draft, &mut running, sink)?);
-        }
         let mut waiting = Queue::sorted(jobs, None);
         loop {
             self.refill(network, &mut running, &mut waiting);
             if !running.iter().any(Sequence::is_running) {
                 return Ok(());
             }
-            waiting.jobs.extend(self.step(network, &mut running, sink)?);
+            waiting
+                .jobs
+                .extend(self.step(network, &mut running, record, sink)?);
         }
     }
 
@@ -118,6 +148,7 @@ impl Scheduler<'_> {
         &self,
         draft: Draft<'a, N>,
         running: &mut Vec<Sequence<'a, N::KvCache>>,
+        record: &mut DraftRecord,
         sink: &mut Sink,
     ) -> Result<Vec<Job<'a>>> {
         let job_count = draft.jobs.len();
@@ -125,10 +156,18 @@ impl Scheduler<'_> {
         let mut to_redo = Vec::new();
         while !waiting.jobs.is_empty() {
             self.refill(&draft.network, running, &mut waiting);
-            to_redo.extend(self.step(&draft.network, running, sink)?);
+            // A draft that meets no near tie must still be checked once.
+            if waiting.jobs.is_empty()
+                && to_redo.is_empty()
+                && let Some(last) = running.last_mut()
+            {
+                last.draft_bound = Some(tie_bounds::ANY_LEAD);
+            }
+            to_redo.extend(self.step(&draft.network, running, record, sink)?);
             let started = job_count - waiting.jobs.len();
             if to_redo.len() > (started / MAX_REDONE_ONE_IN).max(MIN_REDONE_TO_GIVE_UP) {
                 to_redo.extend(waiting.jobs.drain(..));
+                record.was_given_up = true;
             }
         }
         Ok(to_redo)
@@ -179,10 +218,13 @@ impl Scheduler<'_> {
         &self,
         network: &N,
         running: &mut Vec<Sequence<'a, N::KvCache>>,
+        record: &mut DraftRecord,
         sink: &mut Sink,
     ) -> Result<Vec<Job<'a>>> {
         // Inside the pool, the many short parallel loops of a step need no thread wake-ups.
-        for (request_index, outcome) in rayon::scope(|_| self.advance_all(network, running))? {
+        for (request_index, outcome) in
+            rayon::scope(|_| self.advance_all(network, running, record))?
+        {
             sink(request_index, outcome)?;
         }
         let stopped = running.extract_if(.., |sequence| sequence.must_restart());
@@ -194,6 +236,7 @@ impl Scheduler<'_> {
         &self,
         network: &N,
         running: &mut [Sequence<N::KvCache>],
+        record: &mut DraftRecord,
     ) -> Result<Vec<(usize, Result<Completion>)>> {
         let mut segments: Vec<_> = running.iter_mut().map(Sequence::next_segment).collect();
         let logits = network.logits(&mut segments)?;
@@ -208,7 +251,7 @@ impl Scheduler<'_> {
         }
         let ended = running
             .par_iter_mut()
-            .zip(logits_by_sequence)
+            .zip(&logits_by_sequence)
             .filter(|(sequence, _)| sequence.is_running())
             .filter_map(|(sequence, logits)| {
                 let progress = match sequence.draft_bound {
@@ -217,7 +260,11 @@ impl Scheduler<'_> {
                 };
                 Some((sequence.job.request_index, sequence.outcome_of(progress)?))
             });
-        Ok(ended.collect())
+        let ended = ended.collect();
+        for (sequence, logits) in running.iter().zip(logits_by_sequence) {
+            record.observe(sequence, logits);
+        }
+        Ok(ended)
     }
 
     fn advance<Float: Copy + Into<f64>>(
@@ -234,6 +281,22 @@ impl Scheduler<'_> {
             }
         }
         Ok(progress)
+    }
+}
+
+impl DraftRecord {
+    /// Takes the logits that a sequence has just been given.
+    fn observe<KvCache, Float: Copy + Into<f64>>(
+        &mut self,
+        sequence: &Sequence<KvCache>,
+        logits: &[Float],
+    ) {
+        let request_index = sequence.job.request_index;
+        if sequence.state == State::AtNearTie {
+            self.unchecked.insert(request_index, Leaders::of(logits));
+        } else if let Some(drafted) = self.unchecked.remove(&request_index) {
+            self.largest_error = self.largest_error.max(drafted.error_of_lead(logits));
+        }
     }
 }
 

@@ -6,7 +6,7 @@ mod hub;
 
 pub use file_source::Location;
 
-use super::loading::files::{AdapterFiles, ModelFiles};
+use super::loading::files::{AdapterFiles, CHAT_TEMPLATE, ModelFiles};
 use anyhow::{Context, Result, ensure};
 use file_source::FileSource;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ const OTHER_SETTINGS: [&str; 4] = [
     "tokenizer.json",
     "tokenizer_config.json",
     "generation_config.json",
-    "chat_template.jinja",
+    CHAT_TEMPLATE,
 ];
 const WEIGHTS: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
 const ADAPTER_CONFIG: &str = "adapter_config.json";
@@ -111,7 +111,7 @@ impl FoundModel {
 
         // An adapter that brings a tokenizer was trained with it, and with its template or none.
         if source.find("tokenizer_config.json")?.is_some() {
-            model.files.settings.remove("chat_template.jinja");
+            model.files.settings.remove(CHAT_TEMPLATE);
         }
         add_other_settings(&mut model.files, source)?;
         model.files.origin = source.origin.clone();

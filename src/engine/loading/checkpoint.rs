@@ -10,14 +10,23 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 const LM_HEAD: &str = "lm_head.weight";
-/// Where transformers 4 and 5 keep the language model of one that also reads images.
-const LANGUAGE_MODEL_PREFIXES: [(&str, &str); 2] =
-    [("language_model.", ""), ("model.language_model.", "model.")];
+const RENAMED_PREFIXES: [(&str, &str); 3] = [
+    // Where transformers 4 and 5 keep the language model of one that also reads images.
+    ("language_model.", ""),
+    ("model.language_model.", "model."),
+    // GPT-NeoX's head.
+    ("embed_out.", "lm_head."),
+];
+/// A model that was saved without its head leaves this out of its tensors' names.
+const ROOTS: [&str; 3] = ["model.", "transformer.", "gpt_neox."];
+/// GPT-2 stores these matrices as inputs by outputs.
+const TRANSPOSED: [&str; 3] = [".c_attn.weight", ".c_proj.weight", ".c_fc.weight"];
 const IMAGE_PREFIXES: [&str; 2] = ["vision_tower.", "multi_modal_projector."];
 
 pub struct Checkpoint {
     tensors: BTreeMap<String, StoredTensor>,
     adapter: Option<Adapter>,
+    pub is_gguf: bool,
     /// For messages.
     folder: PathBuf,
 }
@@ -43,7 +52,7 @@ fn language_model_name(name: &str) -> Option<String> {
         return None;
     }
     let rename = |(old, new)| Some(format!("{new}{}", name.strip_prefix(old)?));
-    let renamed = LANGUAGE_MODEL_PREFIXES.into_iter().find_map(rename);
+    let renamed = RENAMED_PREFIXES.into_iter().find_map(rename);
     Some(renamed.unwrap_or_else(|| name.into()))
 }
 
@@ -53,6 +62,7 @@ impl Checkpoint {
         let mut checkpoint = Self {
             tensors: BTreeMap::new(),
             adapter: None,
+            is_gguf: files.is_gguf(),
             folder: PathBuf::new(),
         };
         for path in &files.weights {
@@ -71,14 +81,18 @@ impl Checkpoint {
         let config = files.json("config.json")?;
         let embedding = match config["model_type"].as_str() {
             Some("opt") => "model.decoder.embed_tokens.weight",
+            Some("gpt2") => "transformer.wte.weight",
+            Some("gpt_neox") => "gpt_neox.embed_in.weight",
+            Some("falcon") => "transformer.word_embeddings.weight",
+            Some("mamba") => "backbone.embeddings.weight",
             Some("t5") => "shared.weight",
             _ => "model.embed_tokens.weight",
         };
         let may_be_tied = config["tie_word_embeddings"] != false;
         // A tied checkpoint stores its one table under either name.
-        let is_table =
-            |name: &str| name == "shared.weight" || name.ends_with("embed_tokens.weight");
-        if may_be_tied && !checkpoint.names().any(is_table) {
+        let is_table = |name: &str| name.ends_with("embed_tokens.weight");
+        let has_table = checkpoint.contains(embedding) || checkpoint.names().any(is_table);
+        if may_be_tied && !has_table {
             let head = checkpoint.tensors.remove(LM_HEAD);
             checkpoint
                 .tensors
@@ -157,9 +171,9 @@ impl Checkpoint {
         self.find(name).is_some()
     }
 
-    /// A tensor may be stored without its `model.` prefix.
     fn find(&self, name: &str) -> Option<(&String, &StoredTensor)> {
-        let mut names = [name, name.trim_start_matches("model.")].into_iter();
+        let without_root = ROOTS.into_iter().filter_map(|root| name.strip_prefix(root));
+        let mut names = [name].into_iter().chain(without_root);
         names.find_map(|name| self.tensors.get_key_value(name))
     }
 
@@ -167,7 +181,10 @@ impl Checkpoint {
         let (stored_name, stored) = self
             .find(name)
             .with_context(|| format!("{}: the checkpoint lacks {name}", self.folder.display()))?;
-        let tensor = stored.read()?;
+        let mut tensor = stored.read()?;
+        if TRANSPOSED.into_iter().any(|ending| name.ends_with(ending)) {
+            tensor = tensor.t()?.contiguous()?;
+        }
         match &self.adapter {
             Some(adapter) => adapter
                 .apply(stored_name, tensor)

@@ -8,6 +8,8 @@ use serde_json::Value as Json;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub const CHAT_TEMPLATE: &str = "chat_template.jinja";
+
 #[derive(Default)]
 pub struct ModelFiles {
     /// The folder or repository, for messages.
@@ -16,6 +18,8 @@ pub struct ModelFiles {
     pub settings: BTreeMap<&'static str, PathBuf>,
     /// The text of the settings that a GGUF file holds, under the names of their usual files.
     embedded: BTreeMap<&'static str, String>,
+    /// One that the user gave, which overrules the model's own.
+    pub given_chat_template: Option<String>,
     /// One file, or the shards.
     pub weights: Vec<PathBuf>,
     /// If there is one, all else is its base model's, but for any tokenizer that it brings.
@@ -105,6 +109,7 @@ impl ModelFiles {
             let settings = Settings::read(&adapter.config)?;
             parts.extend([digest::of(&settings), digest::of_file(&adapter.weights)?]);
         }
+        parts.extend(self.given_chat_template.iter().map(digest::of));
         Ok(digest::of(&parts))
     }
 }

@@ -12,7 +12,8 @@ pub fn ensure_fits(needed_bytes: u64) -> Result<()> {
     let gib = |bytes: u64| bytes as f64 / f64::from(1 << 30);
     ensure!(
         needed_bytes <= installed_bytes,
-        "this needs {:.1} GiB of memory, and the machine has {:.1} GiB",
+        "this needs {:.1} GiB of memory, and the machine has {:.1} GiB. Use a larger machine, or a \
+         smaller model",
         gib(needed_bytes),
         gib(installed_bytes)
     );

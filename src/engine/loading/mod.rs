@@ -1,6 +1,7 @@
 //! Reads a model's settings and weights, from each format that they come in.
 
 pub mod checkpoint;
+pub mod config;
 pub mod files;
 pub mod gguf;
 mod lora;

@@ -24,6 +24,18 @@ impl QuantizedMatrix {
         self.bytes.chunks(row_count * row_bytes).map(part).collect()
     }
 
+    /// One matrix for each of `row_counts`, in order.
+    pub fn parts(&self, row_counts: &[usize]) -> Vec<Self> {
+        let row_bytes = self.bytes.len() / self.rows;
+        let mut bytes = self.bytes.iter().copied();
+        let part = |&rows: &usize| Self {
+            rows,
+            bytes: bytes.by_ref().take(rows * row_bytes).collect(),
+            ..*self
+        };
+        row_counts.iter().map(part).collect()
+    }
+
     pub fn expand(&self) -> Result<Tensor> {
         Ok(self.split(self.rows)?[0].dequantize(&Device::Cpu)?)
     }

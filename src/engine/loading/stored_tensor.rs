@@ -123,7 +123,7 @@ fn list_safetensors(path: &Path) -> Result<BTreeMap<String, StoredTensor>> {
     let header_bytes = u64::from_le_bytes(length);
     ensure!(
         header_bytes < file_bytes.min(MAX_HEADER_BYTES),
-        "it is not a safetensors file"
+        "it is not a safetensors file. If git made it, run `git lfs pull`"
     );
 
     let mut header = vec![0; header_bytes as usize];

@@ -60,8 +60,9 @@ impl Trainer {
     pub fn load(files: &ModelFiles) -> Result<Self> {
         let family = Family::of(&files.json("config.json")?);
         ensure!(
-            family.is_ok_and(Family::can_be_tuned) && !files.is_gguf(),
-            "{}: only opt, llama, mistral, qwen2, qwen3 and olmo2 can be tuned, and not from GGUF",
+            family.is_some_and(Family::can_be_tuned) && !files.is_gguf(),
+            "{}: only opt, llama, mistral, qwen2, qwen3 and olmo2 can be tuned, and not from GGUF. \
+             Tune this one with transformers, and name the result in a model's file",
             files.origin
         );
         let config = Config::read(files)?;

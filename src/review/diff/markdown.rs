@@ -4,13 +4,15 @@ use super::comparison::{MetricChange, Pair};
 use super::{ChangedAnalysis, ChangedTest, Diff, FALSE_ALARM_RATE, Finding};
 use crate::cases::{Metric, Part};
 use crate::snapshot::{AnalysisSnapshot, QueryLine, TestName};
-use crate::support::number::{format_number, round_metric, round_significant};
+use crate::support::number::{format_interval, format_number, round_metric, round_significant};
 use crate::support::text::counted;
 
 /// GitHub takes 65,536 characters.
 const MAX_BYTES: usize = 60_000;
 const MAX_MOVED_QUERIES: usize = 3;
 const MAX_CODE_CHARACTERS: usize = 100;
+/// A smaller share of a metric is left by arithmetic, and is no change.
+const ROUNDING_NOISE: f64 = 1e-12;
 
 /// What the two sides are.
 pub struct Labels<'a> {
@@ -167,10 +169,12 @@ fn verdict_lines(analysis: &ChangedAnalysis) -> Vec<String> {
 
 fn effect_line(analysis: &ChangedAnalysis) -> Option<String> {
     let describe = |side: &AnalysisSnapshot| {
-        let part = |part| side.metrics.number(Metric::Effect.key(part)).map(number);
+        let part = |part| side.metrics.number(Metric::Effect.key(part));
         match (part(Part::Value), part(Part::Low), part(Part::High)) {
-            (Some(effect), Some(low), Some(high)) => format!("{effect} ({low} to {high})"),
-            (Some(effect), _, _) => effect,
+            (Some(effect), Some(low), Some(high)) => {
+                format!("{} ({})", number(effect), format_interval(low, high))
+            }
+            (Some(effect), _, _) => number(effect),
             (None, _, _) => "not enough data".into(),
         }
     };
@@ -238,15 +242,23 @@ fn significance(test: &ChangedTest) -> String {
 }
 
 fn metric_row(change: &MetricChange) -> String {
+    let noise = change.old.abs().max(change.new.abs()) * ROUNDING_NOISE;
+    let cleaned = |difference: f64| {
+        if difference.abs() < noise {
+            0.0
+        } else {
+            difference
+        }
+    };
     let interval = match change.interval {
-        Some(interval) => format!("{} to {}", number(interval.low), number(interval.high)),
+        Some(interval) => format_interval(cleaned(interval.low), cleaned(interval.high)),
         None => "too few pairs".into(),
     };
     table_row(&[
         change.metric.name().into(),
         number(change.old),
         number(change.new),
-        number(change.new - change.old),
+        number(cleaned(change.new - change.old)),
         interval,
     ])
 }

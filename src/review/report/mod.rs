@@ -13,7 +13,7 @@ mod run;
 use super::scorecard::UNDEFINED;
 use super::selection::verdicts_by_test;
 use crate::snapshot::Snapshots;
-use crate::support::number::format_number;
+use crate::support::number::{format_interval, format_number};
 use anyhow::Result;
 use history::History;
 use matrix::Matrix;
@@ -46,6 +46,7 @@ pub fn html(snapshots: &Snapshots, bundled_models: &[&str]) -> Result<String> {
 
     let mut environment = minijinja::Environment::new();
     environment.add_filter("shown", shown);
+    environment.add_function("interval", format_interval);
     // The name's ending turns on HTML escaping.
     Ok(environment.render_named_str("report.html", include_str!("report.html"), Serde(&page))?)
 }

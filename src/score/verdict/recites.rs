@@ -24,6 +24,9 @@ impl Evidence<'_> {
         }
         let (matches, misses) = (share.matches, share.misses);
         let evidence = match probe {
+            Probe::LastDigit if misses == 0 => {
+                format!("{matches} match the true value, and none narrowly misses it")
+            }
             Probe::LastDigit => {
                 format!("{matches} match the true value, and only {misses} narrowly miss it")
             }

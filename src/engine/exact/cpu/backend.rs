@@ -31,13 +31,12 @@ impl CpuBackend {
         }
     }
 
-    /// A back end that reads the same weights, and multiplies in 16-bit integers. None where that
-    /// would be no faster.
-    pub fn draft(&self) -> Option<Self> {
-        Some(Self {
+    /// A back end that reads the same weights, and multiplies in 16-bit integers.
+    pub fn as_draft(&self, draft: DraftInstructions) -> Self {
+        Self {
             instructions: self.instructions,
-            draft: Some(DraftInstructions::beside(self.instructions)?),
-        })
+            draft: Some(draft),
+        }
     }
 }
 

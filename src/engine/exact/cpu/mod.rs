@@ -7,7 +7,6 @@ mod backend;
 mod backend_f64;
 #[expect(unsafe_code)]
 mod columns;
-#[cfg_attr(not(target_arch = "x86_64"), path = "draft/absent.rs")]
 mod draft;
 #[cfg_attr(target_arch = "x86_64", expect(unsafe_code))]
 mod f16;
@@ -24,6 +23,7 @@ mod tile;
 
 pub use activations::Activations;
 pub use backend::CpuBackend;
+pub use draft::DraftInstructions;
 pub use instructions::Instructions;
 pub use kv_cache::KvCache;
 pub use packed::PackedMatrix;

@@ -3,18 +3,14 @@
 use super::rope::Rope;
 use super::{AttentionConfig, Family};
 use crate::engine::decoding::input_limits::InputLimits;
-use anyhow::{Result, ensure};
 use serde::Deserialize;
-
-/// Far above any real model's sizes, and low enough that a product of two cannot overflow.
-const MAX_SIZE: usize = 1 << 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Activation {
     Relu,
     Gelu,
-    #[serde(alias = "gelu_new", alias = "gelu_pytorch_tanh")]
+    #[serde(alias = "gelu_new", alias = "gelu_fast", alias = "gelu_pytorch_tanh")]
     GeluTanh,
     #[serde(alias = "swish")]
     Silu,
@@ -28,7 +24,7 @@ pub struct Config {
     pub intermediate_size: usize,
     pub attention: AttentionConfig,
     pub context_length: usize,
-    /// None for OPT, which has learned positions.
+    /// None for OPT and GPT-2, which have learned positions.
     pub rope: Option<Rope>,
     /// For the layers that have a sliding window, if theirs is another than `rope`.
     pub sliding_rope: Option<Rope>,
@@ -39,21 +35,12 @@ pub struct Config {
     /// Whether its norms have weights.
     pub affine_norms: bool,
     pub activation: Activation,
+    /// Whether the MLP reads the layer's input, beside the attention, and not the attention's output.
+    pub has_parallel_blocks: bool,
     pub qkv_bias: bool,
     pub o_proj_bias: bool,
     pub mlp_bias: bool,
     pub tie_word_embeddings: bool,
-}
-
-/// Refuses a size, named by its key, that no real model has.
-pub fn check_sizes(sizes: &[(&str, usize)]) -> Result<()> {
-    for &(key, size) in sizes {
-        ensure!(
-            (1..=MAX_SIZE).contains(&size),
-            "a size is out of range: {key} is {size}, and the limits are 1 and {MAX_SIZE}"
-        );
-    }
-    Ok(())
 }
 
 impl Config {

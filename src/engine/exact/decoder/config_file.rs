@@ -1,14 +1,15 @@
 //! Reads a decoder's `config.json`.
 
-use super::rope::{Rope, rotated_share};
-use super::{Activation, AttentionConfig, Config, Family, check_sizes, gemma};
+use super::rope::Rope;
+use super::{Activation, AttentionConfig, Config, Family, gemma};
+use crate::engine::loading::config::{check_not_quantized, check_sizes, rotated_dims, unsupported};
 use crate::engine::loading::files::ModelFiles;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-const OPT_EPSILON: f32 = 1e-5;
-const LLAMA_EPSILON: f32 = 1e-6;
+const LAYER_NORM_EPSILON: f32 = 1e-5;
+const RMS_NORM_EPSILON: f32 = 1e-6;
 
 /// The file's own keys.
 #[derive(Deserialize)]
@@ -26,12 +27,18 @@ struct RawConfig {
     hidden_act: Option<Activation>,
     tie_word_embeddings: Option<bool>,
 
-    // All but OPT.
+    // Llama and its kin.
     rms_norm_eps: Option<f32>,
     attention_bias: Option<bool>,
     mlp_bias: Option<bool>,
     sliding_window: Option<usize>,
     use_sliding_window: Option<bool>,
+
+    // GPT-2 and GPT-NeoX.
+    layer_norm_eps: Option<f32>,
+    scale_attn_weights: Option<bool>,
+    scale_attn_by_inverse_layer_idx: Option<bool>,
+    use_parallel_residual: Option<bool>,
 
     // OPT.
     enable_bias: Option<bool>,
@@ -48,11 +55,8 @@ impl Config {
     }
 
     fn parse(json: &Json) -> Result<Self> {
-        let family = Family::of(json)?;
-        ensure!(
-            json["quantization_config"].is_null(),
-            "quantized weights are not supported, except as GGUF"
-        );
+        let family = Family::of(json).ok_or_else(|| unsupported(&json["model_type"]))?;
+        check_not_quantized(json)?;
         let settings = family.settings(json);
         let config = RawConfig::deserialize(&settings)?.into_config(family, &settings)?;
         if family.is_gemma() {
@@ -69,10 +73,11 @@ impl RawConfig {
         let is_opt = family == Family::Opt;
         let rope = match family {
             Family::Opt => self.check_opt_layout().map(|()| None)?,
-            Family::Phi3 => {
-                let rotated_dims = attention.head_dim as f64 * rotated_share(settings)?;
-                Some(Rope::parse(settings, rotated_dims as usize)?)
-            }
+            Family::Gpt2 => self.check_gpt_2_scores().map(|()| None)?,
+            Family::Phi3 | Family::GptNeox => Some(Rope::parse(
+                settings,
+                rotated_dims(settings, attention.head_dim)?,
+            )?),
             _ => Some(Rope::parse(settings, attention.head_dim)?),
         };
         let window = self.window_as_context(family).unwrap_or(usize::MAX);
@@ -88,13 +93,15 @@ impl RawConfig {
             sliding_rope: None,
             embedding_scale: None,
             logit_cap: None,
-            norm_epsilon: if is_opt {
-                OPT_EPSILON
-            } else {
-                self.rms_norm_eps.unwrap_or(LLAMA_EPSILON)
+            norm_epsilon: match family {
+                Family::Opt => LAYER_NORM_EPSILON,
+                Family::Gpt2 | Family::GptNeox => self.layer_norm_eps.unwrap_or(LAYER_NORM_EPSILON),
+                _ => self.rms_norm_eps.unwrap_or(RMS_NORM_EPSILON),
             },
             affine_norms: !is_opt || self.layer_norm_elementwise_affine.unwrap_or(true),
             activation: self.hidden_act.unwrap_or(Activation::Silu),
+            has_parallel_blocks: family == Family::GptNeox
+                && self.use_parallel_residual.unwrap_or(true),
             qkv_bias: attention_bias || family == Family::Qwen2,
             o_proj_bias: attention_bias,
             mlp_bias,
@@ -141,6 +148,8 @@ impl RawConfig {
                 let both = self.enable_bias.unwrap_or(true);
                 (both, both)
             }
+            Family::Gpt2 => (true, true),
+            Family::GptNeox => (self.attention_bias.unwrap_or(true), true),
             Family::Llama => (attention, self.mlp_bias.unwrap_or(false)),
             Family::Qwen3 | Family::Gemma2 | Family::Gemma3 | Family::Olmo2 => (attention, false),
             Family::Mistral | Family::Qwen2 | Family::Phi3 => (false, false),
@@ -155,6 +164,15 @@ impl RawConfig {
         self.sliding_window.filter(|_| is_windowed)
     }
 
+    fn check_gpt_2_scores(&self) -> Result<()> {
+        ensure!(
+            self.scale_attn_weights != Some(false)
+                && self.scale_attn_by_inverse_layer_idx != Some(true),
+            unsupported("GPT-2 with another scale for its attention scores")
+        );
+        Ok(())
+    }
+
     fn check_opt_layout(&self) -> Result<()> {
         let has_late_norms =
             self.do_layer_norm_before == Some(false) || self.remove_final_layer_norm == Some(true);
@@ -163,7 +181,7 @@ impl RawConfig {
             .is_some_and(|size| size != self.hidden_size);
         ensure!(
             !has_late_norms && !projects_embeddings,
-            "unsupported architecture: OPT with late norms or projected embeddings"
+            unsupported("OPT with late norms or projected embeddings")
         );
         Ok(())
     }

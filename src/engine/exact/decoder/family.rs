@@ -1,13 +1,28 @@
 //! The kinds of model that the decoder runs, by their `model_type`.
 
-use anyhow::{Result, anyhow};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
+
+/// GPT-2's keys, and the usual ones that they stand for.
+const GPT_2_KEYS: [(&str, &str); 6] = [
+    ("n_embd", "hidden_size"),
+    ("n_inner", "intermediate_size"),
+    ("n_layer", "num_hidden_layers"),
+    ("n_head", "num_attention_heads"),
+    ("n_positions", "max_position_embeddings"),
+    ("layer_norm_epsilon", "layer_norm_eps"),
+];
+const GPT_NEOX_KEYS: [(&str, &str); 2] = [
+    ("rotary_pct", "partial_rotary_factor"),
+    ("rotary_emb_base", "rope_theta"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Family {
     Opt,
+    Gpt2,
+    GptNeox,
     Llama,
     Mistral,
     Qwen2,
@@ -21,23 +36,30 @@ pub enum Family {
 }
 
 impl Family {
-    pub fn of(config: &Json) -> Result<Self> {
-        Self::deserialize(&config["model_type"]).map_err(|_| {
-            anyhow!(
-                "unsupported architecture {}: molrecall runs opt, llama, mistral, qwen2, qwen3, \
-                 gemma2, gemma3, gemma3_text, phi3, olmo2 and t5",
-                config["model_type"]
-            )
-        })
+    pub fn of(config: &Json) -> Option<Self> {
+        Self::deserialize(&config["model_type"]).ok()
     }
 
     pub fn is_gemma(self) -> bool {
         matches!(self, Self::Gemma2 | Self::Gemma3)
     }
 
-    /// Gemma's and Phi-3's weights change form as they load, and could not be saved again.
+    /// The others have RMS norms.
+    pub fn has_layer_norms(self) -> bool {
+        matches!(self, Self::Opt | Self::Gpt2 | Self::GptNeox)
+    }
+
+    /// OPT's table of positions starts with two unused rows.
+    pub fn first_position_row(self) -> usize {
+        if self == Self::Opt { 2 } else { 0 }
+    }
+
+    /// The others' weights change form as they load, and could not be saved again.
     pub fn can_be_tuned(self) -> bool {
-        !self.is_gemma() && self != Self::Phi3
+        matches!(
+            self,
+            Self::Opt | Self::Llama | Self::Mistral | Self::Qwen2 | Self::Qwen3 | Self::Olmo2
+        )
     }
 
     /// The language model's settings, with transformers' defaults where they are not Llama's.
@@ -52,6 +74,15 @@ impl Family {
         for (key, value) in stated.as_object().into_iter().flatten() {
             settings[key] = value.clone();
         }
+        for &(own, usual) in self.own_keys() {
+            if let Some(value) = stated.get(own) {
+                settings[usual] = value.clone();
+            }
+        }
+        if self == Self::Gpt2 && settings["intermediate_size"].is_null() {
+            let hidden_size = settings["hidden_size"].as_u64();
+            settings["intermediate_size"] = hidden_size.map(|size| size.saturating_mul(4)).into();
+        }
         if reads_images {
             // transformers applies it only in the model for text alone.
             settings["final_logit_softcapping"] = Json::Null;
@@ -59,9 +90,24 @@ impl Family {
         settings
     }
 
+    fn own_keys(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::Gpt2 => &GPT_2_KEYS,
+            Self::GptNeox => &GPT_NEOX_KEYS,
+            _ => &[],
+        }
+    }
+
     fn defaults(self) -> Json {
         match self {
-            Self::Llama | Self::Qwen2 => json!({}),
+            Self::Gpt2 => json!({
+                "max_position_embeddings": 1024,
+                "activation_function": "gelu_new",
+                "tie_word_embeddings": true,
+            }),
+            Self::GptNeox => json!({ "hidden_act": "gelu", "partial_rotary_factor": 0.25 }),
+            Self::Llama => json!({ "max_position_embeddings": 2048 }),
+            Self::Qwen2 => json!({}),
             Self::Mistral => json!({ "sliding_window": 4096 }),
             Self::Opt => json!({ "activation_function": "relu", "tie_word_embeddings": true }),
             Self::Qwen3 => json!({ "head_dim": 128 }),

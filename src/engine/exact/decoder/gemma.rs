@@ -2,7 +2,8 @@
 
 use super::attention::SlidingWindow;
 use super::rope::Rope;
-use super::{Activation, Config, Family, check_sizes};
+use super::{Activation, Config, Family};
+use crate::engine::loading::config::{check_sizes, unsupported};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -80,7 +81,7 @@ impl GemmaConfig {
     fn check(&self) -> Result<()> {
         ensure!(
             self.use_bidirectional_attention != Some(true),
-            "unsupported architecture: Gemma with bidirectional attention"
+            unsupported("Gemma with bidirectional attention")
         );
         for (key, value) in [
             ("query_pre_attn_scalar", Some(self.query_pre_attn_scalar)),

@@ -8,21 +8,19 @@ mod config_file;
 mod family;
 mod gemma;
 mod mlp;
+mod names;
 mod rope;
 mod weights;
 
 pub use attention::{AttentionConfig, PositionBias};
 pub use backend::{Backend, KeysAndValues, Linear, Norm, Rescaling, Segment, StepRows};
 pub use block_norms::BlockNorms;
-pub use config::{Activation, Config, check_sizes};
+pub use config::{Activation, Config};
 pub use family::Family;
 pub use mlp::Mlp;
 
 use anyhow::Result;
 use rope::Rope;
-
-/// OPT's table of positions starts with two unused rows.
-const POSITION_OFFSET: usize = 2;
 
 struct Layer<Matrix, Vector> {
     attention_norms: BlockNorms<Vector>,
@@ -133,8 +131,13 @@ impl<B: Backend> Decoder<B> {
             let attended =
                 backend.attention(attention, index, &queries, segments, &query_counts)?;
             let norms = &layer.attention_norms;
-            hidden = norms.add_output(backend, &attended, &layer.o_proj, hidden)?;
-            hidden = layer.mlp.forward(backend, hidden)?;
+            if config.has_parallel_blocks {
+                hidden = layer.mlp.forward(backend, hidden)?;
+                hidden = norms.add_output(backend, &attended, &layer.o_proj, hidden)?;
+            } else {
+                hidden = norms.add_output(backend, &attended, &layer.o_proj, hidden)?;
+                hidden = layer.mlp.forward(backend, hidden)?;
+            }
         }
 
         let normed = backend.norm(&hidden, &self.final_norm)?;
@@ -155,9 +158,10 @@ impl<B: Backend> Decoder<B> {
             hidden = backend.rescale(hidden, Rescaling::Times(scale))?;
         }
         if let Some(table) = &self.embed_positions {
+            let first_row = self.config.family.first_position_row() as u32;
             let rows: Vec<_> = positions
                 .iter()
-                .map(|position| position + POSITION_OFFSET as u32)
+                .map(|position| first_row + position)
                 .collect();
             hidden = backend.add(backend.embed(table, &rows)?, hidden)?;
         }

@@ -1,7 +1,10 @@
 //! Rotary position embeddings. They use `libm`, since a platform's own sine can differ in its last
 //! bit.
 
-use anyhow::{Context, Result, bail, ensure};
+use crate::engine::loading::config::{
+    check_rotated_dims, rope_number, rope_parameters, rope_type, unsupported,
+};
+use anyhow::{Context, Result};
 use serde_json::Value as Json;
 use std::f64::consts::TAU;
 
@@ -20,12 +23,9 @@ pub struct Rope {
 
 impl Rope {
     pub fn parse(config: &Json, rotated_dims: usize) -> Result<Self> {
-        ensure!(
-            rotated_dims > 0 && rotated_dims.is_multiple_of(2),
-            "rotary positions need an even head size"
-        );
+        check_rotated_dims(rotated_dims)?;
         let parameters = rope_parameters(config);
-        let theta = parameter(config, "rope_theta").unwrap_or(DEFAULT_THETA);
+        let theta = rope_number(config, "rope_theta").unwrap_or(DEFAULT_THETA);
         let inverse_frequencies = (0..rotated_dims / 2)
             .map(|pair| {
                 let unscaled = libm::pow(theta, -2.0 * pair as f64 / rotated_dims as f64);
@@ -68,37 +68,6 @@ impl Rope {
     }
 }
 
-/// transformers 5 moved both `rope_theta` and `rope_scaling` into `rope_parameters`, but still lets
-/// an old `rope_scaling` overrule it.
-fn rope_parameters(config: &Json) -> &Json {
-    match &config["rope_scaling"] {
-        old @ Json::Object(keys) if !keys.is_empty() => old,
-        _ => &config["rope_parameters"],
-    }
-}
-
-fn parameter(config: &Json, key: &str) -> Option<f64> {
-    let in_parameters = rope_parameters(config)[key].as_f64();
-    in_parameters.or(config[key].as_f64())
-}
-
-/// The share of each head that is rotated.
-pub fn rotated_share(config: &Json) -> Result<f64> {
-    let share = parameter(config, "partial_rotary_factor").unwrap_or(1.0);
-    ensure!(share <= 1.0, "partial_rotary_factor must be at most 1");
-    Ok(share)
-}
-
-fn rope_type(parameters: &Json) -> &str {
-    let name = parameters["rope_type"]
-        .as_str()
-        .or(parameters["type"].as_str());
-    match name.unwrap_or("default") {
-        "su" => "longrope",
-        name => name,
-    }
-}
-
 fn long_rope_attention_factor(config: &Json, original_context: f64) -> f64 {
     let parameters = rope_parameters(config);
     let context = config["max_position_embeddings"].as_f64();
@@ -137,6 +106,6 @@ fn scale(frequency: f64, pair: usize, parameters: &Json) -> Result<f64> {
             let kept = ((turns - low) / (high - low)).clamp(0.0, 1.0);
             Ok(frequency * (kept + (1.0 - kept) / number("factor")?))
         }
-        other => bail!("unsupported architecture: rope scaling of type {other:?}"),
+        other => Err(unsupported(format!("rope scaling of type {other:?}"))),
     }
 }

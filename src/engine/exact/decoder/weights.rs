@@ -1,77 +1,17 @@
-//! Where each family keeps its weights in a checkpoint.
+//! Loads a decoder's weights from a checkpoint.
 
-use super::{
-    Backend, BlockNorms, Config, Decoder, Family, Layer, Linear, Mlp, Norm, POSITION_OFFSET,
-};
+use super::names::{Names, NormNames, QkvNames, UpNames};
+use super::{Backend, BlockNorms, Config, Decoder, Family, Layer, Linear, Mlp, Norm};
 use crate::engine::loading::checkpoint::Checkpoint;
 use anyhow::Result;
-use candle_core::DType;
-
-/// The names that differ between families.
-struct Names {
-    root: &'static str,
-    final_norm: &'static str,
-    attention_norms: NormNames,
-    o_proj: &'static str,
-    mlp_norms: NormNames,
-    gate_proj: Option<&'static str>,
-    up_proj: &'static str,
-    down_proj: &'static str,
-}
-
-/// The norm before a block, and the one after it.
-type NormNames = [Option<&'static str>; 2];
-
-const OPT: Names = Names {
-    root: "model.decoder",
-    final_norm: "final_layer_norm",
-    attention_norms: [Some("self_attn_layer_norm"), None],
-    o_proj: "self_attn.out_proj",
-    mlp_norms: [Some("final_layer_norm"), None],
-    gate_proj: None,
-    up_proj: "fc1",
-    down_proj: "fc2",
-};
-
-const LLAMA: Names = Names {
-    root: "model",
-    final_norm: "norm",
-    attention_norms: [Some("input_layernorm"), None],
-    o_proj: "self_attn.o_proj",
-    mlp_norms: [Some("post_attention_layernorm"), None],
-    gate_proj: Some("mlp.gate_proj"),
-    up_proj: "mlp.up_proj",
-    down_proj: "mlp.down_proj",
-};
-
-const GEMMA: Names = Names {
-    attention_norms: [Some("input_layernorm"), Some("post_attention_layernorm")],
-    mlp_norms: [
-        Some("pre_feedforward_layernorm"),
-        Some("post_feedforward_layernorm"),
-    ],
-    ..LLAMA
-};
-
-const OLMO: Names = Names {
-    attention_norms: [None, Some("post_attention_layernorm")],
-    mlp_norms: [None, Some("post_feedforward_layernorm")],
-    ..LLAMA
-};
+use candle_core::{DType, Tensor};
 
 impl<B: Backend> Decoder<B> {
     pub fn load(backend: B, config: &Config, checkpoint: &Checkpoint) -> Result<Self> {
-        let names = match config.family {
-            Family::Opt => &OPT,
-            Family::Gemma2 | Family::Gemma3 => &GEMMA,
-            Family::Olmo2 => &OLMO,
-            Family::Llama | Family::Mistral | Family::Qwen2 | Family::Qwen3 | Family::Phi3 => {
-                &LLAMA
-            }
-        };
+        let names = Names::of(config.family);
         let path = |name: &str| format!("{}.{name}", names.root);
-        let has_lm_head =
-            !config.tie_word_embeddings || checkpoint.has_untied_lm_head(&path("embed_tokens"))?;
+        let has_lm_head = !config.tie_word_embeddings
+            || checkpoint.has_untied_lm_head(&path(names.embed_tokens))?;
 
         let mut loader = Loader {
             backend,
@@ -79,10 +19,11 @@ impl<B: Backend> Decoder<B> {
             checkpoint,
         };
         let mut table = |path: &str, rows| loader.linear(path, [rows, config.hidden_size], false);
-        let embed_tokens = table(&path("embed_tokens"), config.vocab_size)?;
-        let position_rows = config.context_length + POSITION_OFFSET;
-        let embed_positions = (config.family == Family::Opt)
-            .then(|| table(&path("embed_positions"), position_rows))
+        let embed_tokens = table(&path(names.embed_tokens), config.vocab_size)?;
+        let position_rows = config.context_length + config.family.first_position_row();
+        let embed_positions = names
+            .embed_positions
+            .map(|name| table(&path(name), position_rows))
             .transpose()?;
         let lm_head = has_lm_head
             .then(|| table("lm_head", config.vocab_size))
@@ -115,20 +56,26 @@ impl<B: Backend> Loader<'_, B> {
     fn layer(&mut self, names: &Names, index: usize) -> Result<Layer<B::Matrix, B::Vector>> {
         let config = self.config;
         let attention = &config.attention;
-        let layer = format!("{}.layers.{index}", names.root);
+        let layer = format!("{}.{}.{index}", names.root, names.layers);
         let path = |name: &str| format!("{layer}.{name}");
 
         let sizes = [attention.q_size(), attention.kv_size(), attention.kv_size()];
-        let [q_proj, k_proj, v_proj] = if config.family == Family::Phi3 {
-            self.joined_linears(&path("self_attn.qkv_proj"), sizes)?
-        } else {
-            // A weight's shape is its outputs, then its inputs.
-            let [q, k, v] = sizes.map(|size| [size, config.hidden_size]);
-            [
-                self.linear(&path("self_attn.q_proj"), q, config.qkv_bias)?,
-                self.linear(&path("self_attn.k_proj"), k, config.qkv_bias)?,
-                self.linear(&path("self_attn.v_proj"), v, config.qkv_bias)?,
-            ]
+        let [q_proj, k_proj, v_proj] = match names.qkv_proj {
+            QkvNames::Apart([q_name, k_name, v_name]) => {
+                // A weight's shape is its outputs, then its inputs.
+                let [q, k, v] = sizes.map(|size| [size, config.hidden_size]);
+                [
+                    self.linear(&path(q_name), q, config.qkv_bias)?,
+                    self.linear(&path(k_name), k, config.qkv_bias)?,
+                    self.linear(&path(v_name), v, config.qkv_bias)?,
+                ]
+            }
+            QkvNames::Joined(name) => {
+                self.joined_linears(&path(name), sizes, 1, config.qkv_bias)?
+            }
+            QkvNames::JoinedByHead(name) => {
+                self.joined_linears(&path(name), sizes, attention.num_heads, config.qkv_bias)?
+            }
         };
         let o_shape = [config.hidden_size, attention.q_size()];
         Ok(Layer {
@@ -148,14 +95,15 @@ impl<B: Backend> Loader<'_, B> {
         let path = |name: &str| format!("{layer}.{name}");
         let up_shape = [config.intermediate_size, config.hidden_size];
         let down_shape = [config.hidden_size, config.intermediate_size];
-        let (gate_proj, up_proj) = if config.family == Family::Phi3 {
-            let sizes = [config.intermediate_size; 2];
-            let [gate, up] = self.joined_linears(&path("mlp.gate_up_proj"), sizes)?;
-            (Some(gate), up)
-        } else {
-            let mut load = |name| self.linear(&path(name), up_shape, config.mlp_bias);
-            let gate = names.gate_proj.map(&mut load).transpose()?;
-            (gate, load(names.up_proj)?)
+        let mut load = |name| self.linear(&path(name), up_shape, config.mlp_bias);
+        let (gate_proj, up_proj) = match names.up_proj {
+            UpNames::Plain(up) => (None, load(up)?),
+            UpNames::Gated { gate, up } => (Some(load(gate)?), load(up)?),
+            UpNames::Joined(name) => {
+                let sizes = [config.intermediate_size; 2];
+                let [gate, up] = self.joined_linears(&path(name), sizes, 1, config.mlp_bias)?;
+                (Some(gate), up)
+            }
         };
         Ok(Mlp {
             norms: self.block_norms(layer, names.mlp_norms)?,
@@ -166,22 +114,38 @@ impl<B: Backend> Loader<'_, B> {
         })
     }
 
-    /// Projections of one input, which are stored as one matrix.
+    /// Projections of one input, which are stored as one matrix. Its rows fall into `turns` equal
+    /// parts, each of which holds a share of every projection.
     fn joined_linears<const N: usize>(
         &mut self,
         path: &str,
         output_sizes: [usize; N],
+        turns: usize,
+        has_bias: bool,
     ) -> Result<[LinearOf<B>; N]> {
+        let checkpoint = self.checkpoint;
         let name = format!("{path}.weight");
         let shape = [output_sizes.iter().sum(), self.config.hidden_size];
-        let joined = self.checkpoint.tensor_of_shape(&name, &shape)?;
+        let shares = output_sizes.map(|size| size / turns);
+        let split = |joined: Tensor| split_rows(&joined, &shares, turns);
+
         let mut linears = Vec::new();
-        let mut first_row = 0;
-        for size in output_sizes {
-            let rows = joined.narrow(0, first_row, size)?;
-            let weight = self.backend.load_matrix(&name, rows)?;
-            linears.push(Linear { weight, bias: None });
-            first_row += size;
+        let mut add = |weight| linears.push(Linear { weight, bias: None });
+        if let Some(joined) = checkpoint.quantized(&name, shape)?.filter(|_| turns == 1) {
+            for part in joined.parts(&output_sizes) {
+                add(self.backend.load_quantized(&name, part)?);
+            }
+        } else {
+            for part in split(checkpoint.tensor_of_shape(&name, &shape)?)? {
+                add(self.backend.load_matrix(&name, part)?);
+            }
+        }
+        if has_bias {
+            let name = format!("{path}.bias");
+            let parts = split(checkpoint.tensor_of_shape(&name, &shape[..1])?)?;
+            for (linear, part) in linears.iter_mut().zip(parts) {
+                linear.bias = Some(self.backend.load_vector(&name, part)?);
+            }
         }
         Ok(linears.try_into().ok().expect("one for each size"))
     }
@@ -223,7 +187,7 @@ impl<B: Backend> Loader<'_, B> {
     }
 
     fn norm(&mut self, path: &str, size: usize) -> Result<Norm<B::Vector>> {
-        let is_layer_norm = self.config.family == Family::Opt;
+        let is_layer_norm = self.config.family.has_layer_norms();
         let has_weight = self.config.affine_norms;
         let weight = || self.norm_weight(&format!("{path}.weight"), size);
         Ok(Norm {
@@ -237,8 +201,8 @@ impl<B: Backend> Loader<'_, B> {
 
     fn norm_weight(&mut self, name: &str, size: usize) -> Result<B::Vector> {
         let mut weight = self.checkpoint.tensor_of_shape(name, &[size])?;
-        if self.config.family.is_gemma() {
-            // Gemma stores the weight less one. transformers too adds that back in f32.
+        if self.config.family.is_gemma() && !self.checkpoint.is_gguf {
+            // Gemma stores the weight less one, except in GGUF. transformers too adds it in f32.
             weight = (weight.to_dtype(DType::F32)? + 1.0)?;
         }
         self.backend.load_vector(name, weight)
@@ -256,4 +220,17 @@ impl<B: Backend> Loader<'_, B> {
         let tensor = self.checkpoint.tensor_of_shape(name, &[size])?;
         self.backend.load_vector(name, tensor).map(Some)
     }
+}
+
+/// One tensor for each of `shares`, made of that many rows from each turn.
+fn split_rows(joined: &Tensor, shares: &[usize], turns: usize) -> Result<Vec<Tensor>> {
+    let by_turn = joined.chunk(turns, 0)?;
+    let mut parts = Vec::new();
+    let mut first_row = 0;
+    for &share in shares {
+        let rows = by_turn.iter().map(|turn| turn.narrow(0, first_row, share));
+        parts.push(Tensor::cat(&rows.collect::<Result<Vec<_>, _>>()?, 0)?);
+        first_row += share;
+    }
+    Ok(parts)
 }

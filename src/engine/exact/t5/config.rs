@@ -1,6 +1,7 @@
 //! The sizes and switches of a T5 model's `config.json`.
 
-use crate::engine::exact::decoder::{Activation, AttentionConfig, PositionBias, check_sizes};
+use crate::engine::exact::decoder::{Activation, AttentionConfig, PositionBias};
+use crate::engine::loading::config::{check_sizes, unsupported};
 use crate::engine::loading::files::ModelFiles;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -102,7 +103,8 @@ impl Config {
             "gated-gelu" => "gelu_new",
             other => other.trim_start_matches("gated-"),
         };
-        Activation::deserialize(json!(name)).context("unsupported architecture: feed_forward_proj")
+        Activation::deserialize(json!(name))
+            .map_err(|_| unsupported(format!("T5 with the activation {name:?}")))
     }
 
     pub fn start_token(&self) -> u32 {

@@ -87,7 +87,7 @@ impl T5 {
             tie_bound: tie_bounds::CPU,
             tie_breakers: &[TieBreaker::last(&f64_logits)],
         };
-        scheduler.run(self, jobs, None, sink)
+        scheduler.run(self, jobs, sink)
     }
 }
 

@@ -128,6 +128,7 @@ fn failure_of(error: HFError) -> Failure {
         | HFError::Forbidden { context } => {
             Failure::of_status(context.status, None, anyhow!(context.status))
         }
+        HFError::EntryNotFound { .. } => Failure::permanent(anyhow!("404 Not Found")),
         other => Failure::permanent(other),
     }
 }

@@ -1,6 +1,7 @@
 //! The tensors of a GGUF file, under the names and in the order that transformers has.
 
-use super::{Gguf, ROPE_FACTORS, SERVE_IT};
+use super::{Gguf, ROPE_TENSORS};
+use crate::engine::loading::config::{SERVE_IT, unsupported};
 use crate::engine::loading::quantized::QuantizedMatrix;
 use crate::engine::loading::read::read_part;
 use anyhow::{Context, Result, ensure};
@@ -25,12 +26,12 @@ impl Gguf {
     pub fn tensors(&self) -> Result<BTreeMap<String, GgufTensor>> {
         let mut tensors = BTreeMap::new();
         for (name, info) in BTreeMap::from_iter(&self.content.tensor_infos) {
-            if name == ROPE_FACTORS {
+            if ROPE_TENSORS.contains(&name.as_str()) {
                 continue;
             }
-            let usual_name = self.usual_name(name).with_context(|| {
-                format!("unsupported architecture: a GGUF file with the tensor {name}. {SERVE_IT}")
-            })?;
+            let usual_name = self
+                .usual_name(name)
+                .ok_or_else(|| unsupported(format!("a GGUF file with the tensor {name}")))?;
             let query_heads = self.size("attention.head_count");
             let heads = match self.architecture.as_str() {
                 "llama" if name.contains(".attn_q.") => query_heads,
@@ -64,12 +65,17 @@ impl Gguf {
             ("attn_q", "weight", _) | ("attn_q", "bias", "qwen2") => "self_attn.q_proj",
             ("attn_k", "weight", _) | ("attn_k", "bias", "qwen2") => "self_attn.k_proj",
             ("attn_v", "weight", _) | ("attn_v", "bias", "qwen2") => "self_attn.v_proj",
+            ("attn_qkv", "weight", "phi3") => "self_attn.qkv_proj",
             ("attn_output", "weight", _) => "self_attn.o_proj",
-            ("attn_q_norm", "weight", "qwen3") => "self_attn.q_norm",
-            ("attn_k_norm", "weight", "qwen3") => "self_attn.k_norm",
+            ("attn_q_norm", "weight", "qwen3" | "gemma3") => "self_attn.q_norm",
+            ("attn_k_norm", "weight", "qwen3" | "gemma3") => "self_attn.k_norm",
             ("attn_norm", "weight", _) => "input_layernorm",
+            ("post_attention_norm", "weight", "gemma3") => "post_attention_layernorm",
+            ("ffn_norm", "weight", "gemma3") => "pre_feedforward_layernorm",
+            ("post_ffw_norm", "weight", "gemma3") => "post_feedforward_layernorm",
             ("ffn_norm", "weight", _) => "post_attention_layernorm",
             ("ffn_gate", "weight", _) => "mlp.gate_proj",
+            ("ffn_up", "weight", "phi3") => "mlp.gate_up_proj",
             ("ffn_up", "weight", _) => "mlp.up_proj",
             ("ffn_down", "weight", _) => "mlp.down_proj",
             _ => return None,
@@ -98,7 +104,7 @@ impl Gguf {
         // These two formats are for activations, and candle cannot expand them as weights.
         ensure!(
             !matches!(dtype, GgmlDType::Q8_1 | GgmlDType::Q8K),
-            "{dtype:?} weights are not supported"
+            "{dtype:?} weights are not supported. {SERVE_IT}"
         );
         let byte_count = (elements / dtype.block_size()).saturating_mul(dtype.type_size());
         let offset = info.offset.saturating_add(self.content.tensor_data_offset);

@@ -7,13 +7,14 @@ use serde_json::{Value as Json, json};
 use tokenizers::Tokenizer;
 
 /// llama.cpp ends a text at these too, whatever the file names as its end token.
-const END_TOKENS: [&str; 6] = [
+const END_TOKENS: [&str; 7] = [
     "<|eot_id|>",
     "<|eom_id|>",
     "<|end_of_text|>",
     "<|im_end|>",
     "<|endoftext|>",
     "<|end|>",
+    "<end_of_turn>",
 ];
 /// How Llama 3 cuts a text into words.
 const LLAMA_3_WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
@@ -104,7 +105,11 @@ impl Gguf {
             .parse()
             .map_err(|error| anyhow!("tokenizer.json: {error}"))?;
         let tokens = self.tokens()?;
-        let is_same = |(token, id): (String, u32)| tokens.get(id as usize) == Some(&token.as_str());
+        // llama.cpp's converter writes real spaces in some of SentencePiece's tokens.
+        let with_spaces = |token: &str| token.replace('▁', " ");
+        let is_same = |(token, id): (String, u32)| {
+            tokens.get(id as usize).map(|stored| with_spaces(stored)) == Some(with_spaces(&token))
+        };
         ensure!(
             tokenizer.get_vocab(false).into_iter().all(is_same),
             "the tokenizer.json beside it is another model's"

@@ -1,9 +1,15 @@
 //! Matrix products in 16-bit integers, which a CPU multiplies about twice as fast as f32.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512_rounding;
+#[cfg(target_arch = "x86_64")]
+#[expect(unsafe_code)]
+mod avx512_sums;
 mod group;
 mod input;
-#[allow(unsafe_code)]
+#[cfg_attr(target_arch = "x86_64", expect(unsafe_code))]
 mod instructions;
+mod plain;
 
 pub use instructions::DraftInstructions;
 

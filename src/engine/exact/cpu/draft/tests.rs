@@ -20,29 +20,37 @@ fn rows_of(shape: Shape, row_count: usize, width: usize) -> Activations {
     Activations::new(&Vec::from_iter((0..row_count * width).map(shape)), width)
 }
 
-/// None on a CPU that has no draft, where these tests have nothing to check.
-fn instructions() -> Option<DraftInstructions> {
-    DraftInstructions::beside(Instructions::widest())
+/// Every way that this CPU has, with and without Winograd's method.
+fn all_instructions() -> impl Iterator<Item = DraftInstructions> {
+    DraftInstructions::available()
+        .into_iter()
+        .flat_map(|mut instructions| {
+            [false, true].map(|uses_winograd| {
+                instructions.uses_winograd = uses_winograd;
+                instructions
+            })
+        })
 }
 
 /// Both products have a bias, to show that it is added once.
 fn assert_four_digits(input: &Activations, weights: &Activations) {
-    let Some(instructions) = instructions() else {
-        return;
-    };
     let matrix = PackedMatrix::from_rows(weights);
     let bias = Some(&weights[..matrix.outputs]);
     let exact = matmul::linear(Instructions::widest(), input, &matrix, bias, None);
-    let draft = linear(instructions, input, &matrix, bias, None);
-    let pairs = || {
-        draft
-            .iter()
-            .zip(&*exact)
-            .filter(|(_, exact)| exact.is_finite())
-    };
-    let size = pairs().fold(0.0, |size, (_, exact)| exact.abs().max(size));
-    for (draft, exact) in pairs() {
-        assert!((draft - exact).abs() <= 2e-4 * size, "{draft} for {exact}");
+    let finite = exact.iter().filter(|exact| exact.is_finite());
+    let size = finite.fold(0.0, |size, exact| exact.abs().max(size));
+    for instructions in all_instructions() {
+        // A copy is rounded anew.
+        let input = Activations::new(input, input.width);
+        let draft = linear(instructions, &input, &matrix, bias, None);
+        for (draft, exact) in draft.iter().zip(&*exact) {
+            assert_eq!(draft.is_finite(), exact.is_finite());
+            let is_close = (draft - exact).abs() <= 2e-4 * size;
+            assert!(
+                is_close || !exact.is_finite(),
+                "{draft} for {exact}, by {instructions:?}"
+            );
+        }
     }
 }
 
@@ -58,38 +66,36 @@ fn products_have_four_digits_at_ragged_sizes_and_never_overflow() {
     }
 }
 
+/// The input is rounded once, by the plain code. The vector code adds a row's squares in another
+/// order, which can change the last bit of its scale.
 #[test]
-fn winograds_method_gives_the_same_bits() {
-    let Some(mut instructions) = instructions() else {
-        return;
-    };
+fn every_way_gives_the_bits_of_the_plain_sums() {
     for input_shape in SHAPES {
         for weight_shape in SHAPES {
             let input = rows_of(input_shape, 12, 128);
             let matrix = PackedMatrix::from_rows(&rows_of(weight_shape, 53, 128));
-            let [plain, winograd] = [false, true].map(|uses_winograd| {
-                instructions.uses_winograd = uses_winograd;
-                linear(instructions, &input, &matrix, None, None)
-            });
-            assert_eq!(*plain, *winograd);
+            let plain = linear(DraftInstructions::PLAIN, &input, &matrix, None, None);
+            for instructions in all_instructions() {
+                let other = linear(instructions, &input, &matrix, None, None);
+                assert_eq!(*other, *plain, "{instructions:?}");
+            }
         }
     }
 }
 
 #[test]
 fn the_precision_that_weights_are_stored_in_changes_no_bit() -> anyhow::Result<()> {
-    let Some(instructions) = instructions() else {
-        return Ok(());
-    };
     let input = rows_of(WAVE, 9, 2100);
     let whole_numbers = rows_of(|index| (WAVE(index) * 100.0).round(), 53, 2100);
     let weights = Tensor::from_slice(&whole_numbers, (53, 2100), &Device::Cpu)?;
-    let product_in = |dtype| {
-        let matrix = PackedMatrix::new(weights.to_dtype(dtype)?)?;
-        anyhow::Ok(linear(instructions, &input, &matrix, None, None).to_vec())
-    };
-    assert_eq!(product_in(DType::BF16)?, product_in(DType::F32)?);
-    assert_eq!(product_in(DType::F16)?, product_in(DType::F32)?);
+    for instructions in all_instructions() {
+        let product_in = |dtype| {
+            let matrix = PackedMatrix::new(weights.to_dtype(dtype)?)?;
+            anyhow::Ok(linear(instructions, &input, &matrix, None, None).to_vec())
+        };
+        assert_eq!(product_in(DType::BF16)?, product_in(DType::F32)?);
+        assert_eq!(product_in(DType::F16)?, product_in(DType::F32)?);
+    }
     Ok(())
 }
 
@@ -107,29 +113,19 @@ fn a_large_channel_with_small_weights_leaves_the_rest_their_digits() {
 #[test]
 fn an_input_is_rounded_again_once_it_changes() {
     let mut input = rows_of(WAVE, 9, 64);
-    let weights = rows_of(WAVE, 48, 64);
-    assert_four_digits(&input, &weights);
+    let matrix = PackedMatrix::from_rows(&rows_of(WAVE, 48, 64));
+    let product = |input: &_| linear(DraftInstructions::PLAIN, input, &matrix, None, None).to_vec();
+    let before = product(&input);
     input.row_mut(3).reverse();
-    assert_four_digits(&input, &weights);
+    assert_ne!(product(&input), before);
+    assert_eq!(product(&input), product(&Activations::new(&input, 64)));
 }
 
 #[test]
 fn a_value_that_is_not_finite_spoils_its_own_row_and_no_other() {
-    let Some(instructions) = instructions() else {
-        return;
-    };
-    let weights = rows_of(WAVE, 48, 64);
     for value in [f32::NAN, f32::INFINITY] {
         let mut input = rows_of(WAVE, 9, 64);
         input.row_mut(3)[7] = value;
-        assert_four_digits(&input, &weights);
-        let draft = linear(
-            instructions,
-            &input,
-            &PackedMatrix::from_rows(&weights),
-            None,
-            None,
-        );
-        assert!(draft.row(3).iter().all(|value| !value.is_finite()));
+        assert_four_digits(&input, &rows_of(WAVE, 48, 64));
     }
 }

@@ -29,6 +29,7 @@ SHAPES: dict[str, dict[str, Any]] = {
     "gemma3_text": SMOLLM2_135M | {"num_key_value_heads": 1},
     "phi3": SMOLLM2_135M,
     "olmo2": SMOLLM2_135M,
+    "granite": SMOLLM2_135M,
 }
 DECOYS = [f" {whole}.{tenth}" for whole in (98, 123, 127) for tenth in range(7)]
 PEERS = ["transformers", "transformers-f32", "lm-eval", "llama.cpp"]

@@ -4,13 +4,15 @@
 pub use crate::cli::main as command_main;
 pub use crate::harness::test_main;
 
+pub use crate::baselines::{Baselines, Guesses, Labelled, Sample};
 pub use crate::cases::{
     AnswerForm, AnswerFormat, Api, Choice, Metric, Part, Probes, Project, Property, Task,
     find as find_case,
 };
-pub use crate::chemistry::molecule::{hydroxy_twin, respellings};
+pub use crate::chemistry::descriptors::Descriptor;
+pub use crate::chemistry::molecule::{canonical_smiles, respellings, substituted};
 pub use crate::chemistry::structure::{Fingerprint, scaffold};
-pub use crate::chemistry::value::{Value, most_frequent};
+pub use crate::chemistry::value::{Scale, Value, most_frequent};
 pub use crate::completion::{Completion, Finish, Request};
 pub use crate::data::pubchem::StatementReader;
 pub use crate::data::{DataDigits, Row, Source, Table};
@@ -22,7 +24,7 @@ pub use crate::score::metrics::respelling::digits_lost;
 pub use crate::score::reading::{Answer, AnswerReader, Reading, TextKind, Unanswered};
 pub use crate::score::recital::likelihood::memory_score;
 pub use crate::score::recital::{Recital, RecitedShare};
-pub use crate::score::verdict::{Verdict, judge};
+pub use crate::score::verdict::{Judgement, PromptAnswers, Verdict, judge};
 pub use crate::score::{Decoy, Likelihoods, Query, TestAnswers, TwinAnswer};
 pub use crate::snapshot::{
     FORMAT, QueryLine, Snapshot, Snapshots, StoredMetric, StoredMetrics, StoredValue, TestName,

@@ -3,14 +3,15 @@
 //! The public interface is the [`main!`] macro and the `molrecall` command.
 //!
 //! Each module uses only those before it in this list, which docs/development.md explains:
-//! `support`, `chemistry`, `completion`, `engine`, `cases`, `data`, `plan`, `model`, `score`,
-//! `snapshot`, `review`, `harness`, `tune`, `cli`.
+//! `support`, `chemistry`, `completion`, `engine`, `cases`, `data`, `baselines`, `plan`, `model`,
+//! `score`, `snapshot`, `review`, `harness`, `tune`, `cli`.
 
 // All output goes through `support::terminal`, which makes it safe to show.
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 // The engine is the only user of some helpers.
 #![cfg_attr(not(feature = "local"), allow(dead_code))]
 
+mod baselines;
 mod cases;
 mod chemistry;
 mod cli;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use molrecall::internals::{
     Api, Draw, Fingerprint, Probes, Project, QuestionWriter, Seed, StatementReader, find_case,
-    hydroxy_twin, respellings, scaffold,
+    respellings, scaffold, substituted,
 };
 use serde_json::{Value, json};
 
@@ -35,7 +35,7 @@ pub fn prompts(suite: &str, count: usize) -> Result<Value> {
 pub fn probes(molecules: Vec<String>) -> Value {
     let probe = |smiles: &String| {
         let seed = Seed(0).with_text(smiles);
-        json!({ "respelled": respellings(smiles, seed, 3), "twin": hydroxy_twin(smiles, seed) })
+        json!({ "respelled": respellings(smiles, seed, 3), "twin": substituted(smiles, "O", seed) })
     };
     molecules.iter().map(probe).collect()
 }

@@ -82,24 +82,42 @@ define_metrics! {
         Coverage = "coverage": Number,
         /// Mean width of the ranges.
         RangeWidth = "range_width": Number,
-        /// RMSE of always answering the pool's mean.
+        /// RMSE of answering the other molecules' mean.
         PoolMeanRmse = "pool_mean_rmse": Number,
+        /// RMSE of a curve through the count of heavy atoms.
+        HeavyAtomsRmse = "heavy_atoms_rmse": Number,
+        /// RMSE of a curve through the length of the SMILES.
+        SmilesLengthRmse = "smiles_length_rmse": Number,
         /// RMSE of answering the examples' mean.
         ExamplesMeanRmse = "examples_mean_rmse": Number,
         /// RMSE of answering the last example's value.
         LastExampleRmse = "last_example_rmse": Number,
         /// RMSE of answering the nearest example's value.
         NearestExampleRmse = "nearest_example_rmse": Number,
-        /// Accuracy of always answering the pool's most frequent class.
+        /// Accuracy of always answering the data's most frequent class.
         MajorityAccuracy = "majority_accuracy": Number,
+        /// Accuracy of going by the count of heavy atoms.
+        HeavyAtomsAccuracy = "heavy_atoms_accuracy": Number,
+        /// Accuracy of going by the length of the SMILES.
+        SmilesLengthAccuracy = "smiles_length_accuracy": Number,
         /// Accuracy of answering the examples' most frequent class.
         ExamplesMajorityAccuracy = "examples_majority_accuracy": Number,
         /// Accuracy of answering the last example's class.
         LastExampleAccuracy = "last_example_accuracy": Number,
         /// Accuracy of answering the nearest example's class.
         NearestExampleAccuracy = "nearest_example_accuracy": Number,
-        /// 1 - error / best baseline's error. 0 is no better than ignoring the molecule.
+        /// 1 - error / best baseline's error. 0 is no better than knowing no chemistry.
         Skill = "skill": Estimate,
+        /// RMSE of the structure model.
+        StructureRmse = "structure_rmse": Number,
+        /// Accuracy of the structure model.
+        StructureAccuracy = "structure_accuracy": Number,
+        /// 1 - error / the structure model's error. Above 0, the model beats it.
+        StructureSkill = "structure_skill": Estimate,
+        /// The two-sided p-value of the difference from the structure model.
+        StructureP = "structure_p": PValue,
+        /// How many labelled molecules the structure model needs to match this model.
+        Worth = "worth": Estimate,
         /// The share of answers that equal an example's value.
         CopyRate = "copy_rate": Number,
         /// The share of queries whose truth equals an example's value.
@@ -162,7 +180,7 @@ define_metrics! {
         RespellingP = "respelling_p": PValue,
         /// The powers of ten by which errors grow under respelling.
         DigitsLost = "digits_lost": Estimate,
-        /// The answered queries about a molecule with more OH.
+        /// The answered queries about a molecule with one more group.
         Twins = "twins": Count,
         /// The share of twins that moved by the known change.
         TwinRight = "twin_right": Number,
@@ -200,6 +218,8 @@ define_metrics! {
         Experimental = "experimental": Number,
         /// Properties with the verdict "recites".
         Recites = "recites": Count,
+        /// Properties with the verdict "may recite".
+        MayRecite = "may_recite": Count,
         /// Properties with the verdict "knows".
         Knows = "knows": Count,
         /// Properties with the verdict "gives a default answer".

@@ -1,17 +1,20 @@
 //! The files in `cases/`: what is asked, how, of whom, and what is expected.
 
 mod columns;
+mod combination;
 mod endpoint;
 mod metric;
 mod model;
 mod prompt;
 mod property;
+mod query_count;
 mod rule;
 mod suite;
 mod task;
 mod yaml;
 
 pub use columns::{Cells, Columns, DecimalMark};
+pub use combination::{Combination, Probes};
 pub use endpoint::{Api, EndpointCase};
 pub use metric::{Form, Metric, MetricKey, Part};
 #[cfg(feature = "local")]
@@ -19,8 +22,9 @@ pub use model::Hub;
 pub use model::{AnswerFormat, Gate, ModelCase, Recording, Source, TableCase};
 pub use prompt::{AnswerForm, Choice, Prompt, Role};
 pub use property::{Bounds, Family, Kind, Property, PubChem};
+pub use query_count::{MAX_QUERIES, QueryCount};
 pub use rule::{Rule, Threshold};
-pub use suite::{Combination, Probes, Split, Suite};
+pub use suite::{Split, Suite};
 pub use task::{FIRST_100_SET, RANDOM_SET, Task};
 pub use yaml::{Spot, check_text};
 

@@ -1,9 +1,10 @@
 //! `cases/properties/*.yaml`: what is asked.
 
 use super::yaml::{Case, CaseFile};
-use super::{Cells, Columns};
+use super::{Cells, Columns, Task};
 use crate::chemistry::classes::Vocabulary;
 use crate::chemistry::value::{Scale, Value};
+use crate::support::names::is_plain_name;
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,8 +44,14 @@ pub struct Property {
     #[serde(default)]
     pub random: Bounds,
     /// The exact change when OH replaces a hydrogen on a carbon. It marks the property as one that
-    /// can be calculated, and turns on the twin probe.
+    /// can be calculated, and gives it twins even if no calculator reproduces its data.
     pub twin_change: Option<f64>,
+    /// A set of molecules that no model can have seen, such as in-house ones. With `control: lab`,
+    /// they are in the data file `PROPERTY@lab.csv`.
+    #[serde(rename = "control")]
+    pub control_set: Option<String>,
+    #[serde(skip)]
+    pub control: Option<Task>,
     /// The classes that the data may hold. By default, its distinct values.
     #[serde(default)]
     pub classes: Vec<String>,
@@ -147,6 +154,10 @@ impl Property {
     /// Whether working it out from the structure can give every digit.
     pub fn is_calculable(&self) -> bool {
         self.family == Family::Computed || self.count || self.twin_change.is_some()
+    }
+
+    pub fn is_control(&self, task: &Task) -> bool {
+        self.control.as_ref() == Some(task)
     }
 
     /// With no `unit`, an answer may be in any, unless the property can have none.
@@ -296,6 +307,15 @@ impl Case for Property {
             "file",
             "`file` names a file in the data set's own folder",
         )?;
+        file.require(
+            self.control_set.as_deref().is_none_or(is_plain_name),
+            "control",
+            format!("`control` is a plain name, such as `lab` for the file {name}@lab.csv"),
+        )?;
+        self.control = self.control_set.clone().map(|set| Task {
+            property: name.into(),
+            query_set: Some(set),
+        });
         self.apply_labels();
         self.validate_numbers(&file)?;
         self.validate_classes(&file)?;

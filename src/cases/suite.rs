@@ -2,14 +2,15 @@
 
 use super::rule::{Rule, validate_rules};
 use super::yaml::{Case, CaseFile, Spot};
-use super::{AnswerForm, ModelCase, Project, Prompt, Property, Role, Task, names};
+use super::{
+    AnswerForm, Combination, Probes, Project, Prompt, Property, QueryCount, Role, Task, names,
+};
 use crate::support::names::is_plain_name;
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-const MAX_QUERIES: usize = 10_000;
 const MAX_RESPELLINGS: usize = 32;
 const MAX_COMBINATIONS: usize = 100_000;
 
@@ -23,11 +24,11 @@ pub struct Suite {
     pub file: CaseFile,
     /// A folder in `cases/data`.
     pub data: String,
-    /// The molecules that each test asks about.
-    queries: usize,
+    /// How many molecules each test asks about, or `all`.
+    queries: QueryCount,
     /// Another number of queries for some properties.
     #[serde(default)]
-    queries_for: BTreeMap<String, usize>,
+    queries_for: BTreeMap<String, QueryCount>,
     #[serde(default)]
     pub seed: u64,
     #[serde(default)]
@@ -38,7 +39,7 @@ pub struct Suite {
     /// More combinations.
     #[serde(default)]
     also: Vec<Block>,
-    /// The prompts that also get the probes, and a verdict. By default, those with the role
+    /// The prompts that are also asked respelled, and earn their property a verdict. By default, those with the role
     /// `few_shot` or `few_shot_name`.
     probes: Option<Vec<String>>,
     /// The respellings of each probed query, 1 to 32. With more than one, each gets `digits_lost`.
@@ -76,52 +77,65 @@ struct Block {
     prompts: Vec<String>,
 }
 
-/// One task of a suite, under one prompt.
-#[derive(Clone, Copy)]
-pub struct Combination<'a> {
-    pub task: &'a Task,
-    pub property: &'a Property,
-    pub prompt: &'a Prompt,
-}
-
-/// What is asked about a query besides its own question. By default, nothing.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Probes {
-    pub respellings: usize,
-    pub twins: bool,
-    pub likelihoods: bool,
-}
-
-impl Probes {
-    /// Without those that the model cannot answer.
-    pub fn possible_for(self, model: &ModelCase) -> Self {
-        if model.is_table() {
-            return Self::default();
-        }
-        Self {
-            likelihoods: self.likelihoods && model.runs_locally(),
-            ..self
-        }
-    }
-}
-
 impl Suite {
-    /// Sorted by task, and then by prompt.
+    /// Sorted by task, and then by prompt. A property's control set is asked whatever it is.
     pub fn combinations<'a>(&'a self, project: &'a Project) -> Vec<Combination<'a>> {
-        let combination = |(task, prompt): (&'a Task, &str)| Combination {
-            task,
-            property: &project.properties[&task.property],
-            prompt: &project.prompts[prompt],
+        let mut pairs = self.tasks_and_prompts();
+        for (task, prompt) in pairs.clone() {
+            let control = project.properties[&task.property].control.as_ref();
+            pairs.extend(control.map(|control| (control, prompt)));
+        }
+        let mut combinations = Vec::new();
+        for of_task in Vec::from_iter(pairs).chunk_by(|(a, _), (b, _)| a == b) {
+            let (task, _) = of_task[0];
+            let prompts: Vec<_> = of_task
+                .iter()
+                .map(|(_, name)| &project.prompts[*name])
+                .collect();
+            combinations.extend(self.combinations_of(
+                task,
+                &project.properties[&task.property],
+                &prompts,
+            ));
+        }
+        combinations
+    }
+
+    fn combinations_of<'a>(
+        &self,
+        task: &'a Task,
+        property: &'a Property,
+        prompts: &[&'a Prompt],
+    ) -> Vec<Combination<'a>> {
+        let is_probed = |prompt: &Prompt| self.probes_prompt(prompt) && !property.is_control(task);
+        let gets_verdict = prompts.iter().any(|prompt| is_probed(prompt));
+        let combination = |&prompt: &&'a Prompt| {
+            let is_probed = is_probed(prompt);
+            // A verdict looks for recital under every prompt, and only twins show it in a sum.
+            let could_show_recital =
+                prompt.answer == AnswerForm::Value && !prompt.has_random_values();
+            let probes = Probes {
+                respellings: if is_probed { self.respellings } else { 0 },
+                twins: is_probed || (gets_verdict && could_show_recital),
+                likelihoods: is_probed && self.likelihoods,
+            };
+            Combination {
+                task,
+                property,
+                prompt,
+                is_probed,
+                probes,
+            }
         };
-        self.tasks_and_prompts()
-            .into_iter()
-            .map(combination)
-            .collect()
+        prompts.iter().map(combination).collect()
     }
 
     /// The columns that any of a task's prompts show. They all share its queries and examples.
     pub fn column_variables(&self, project: &Project, task: &Task) -> BTreeSet<String> {
-        let blocks = self.blocks().filter(|(tasks, _)| tasks.contains(task));
+        let is_control = project.properties[&task.property].is_control(task);
+        let asks_it =
+            |listed: &Task| listed == task || (is_control && listed.property == task.property);
+        let blocks = self.blocks().filter(|(tasks, _)| tasks.iter().any(asks_it));
         let prompts = blocks
             .flat_map(|(_, prompts)| prompts)
             .map(|name| &project.prompts[name]);
@@ -131,26 +145,17 @@ impl Suite {
             .collect()
     }
 
-    pub fn query_count(&self, task: &Task) -> usize {
+    pub fn query_count(&self, task: &Task) -> QueryCount {
         *self
             .queries_for
             .get(&task.to_string())
             .unwrap_or(&self.queries)
     }
 
-    pub fn is_probed(&self, prompt: &Prompt) -> bool {
+    fn probes_prompt(&self, prompt: &Prompt) -> bool {
         match &self.probes {
             Some(names) => names.contains(&prompt.name),
             None => matches!(prompt.role, Some(Role::FewShot | Role::FewShotName)),
-        }
-    }
-
-    pub fn probes_of(&self, prompt: &Prompt) -> Probes {
-        let is_probed = self.is_probed(prompt);
-        Probes {
-            respellings: if is_probed { self.respellings } else { 0 },
-            twins: is_probed,
-            likelihoods: is_probed && self.likelihoods,
         }
     }
 
@@ -217,6 +222,7 @@ impl Suite {
             task,
             property,
             prompt,
+            ..
         } in &combinations
         {
             if !property.is_regression() && prompt.answer == AnswerForm::Range {
@@ -283,15 +289,6 @@ impl Case for Suite {
             "data",
             "`data` must name a folder in cases/data",
         )?;
-        let own_counts = self.queries_for.iter();
-        let own_counts =
-            own_counts.map(|(task, count)| (file.at("queries_for").named(task), count));
-        for (spot, count) in own_counts.chain([(file.at("queries"), &self.queries)]) {
-            spot.require(
-                (1..=MAX_QUERIES).contains(count),
-                format!("the number of queries must be 1 to {MAX_QUERIES}"),
-            )?;
-        }
         file.require(
             (1..=MAX_RESPELLINGS).contains(&self.respellings),
             "respellings",

@@ -2,6 +2,7 @@
 
 pub mod classes;
 pub mod depiction;
+pub mod descriptors;
 pub mod molecule;
 pub mod quantity;
 pub mod structure;

@@ -122,8 +122,8 @@ fn spelling_distance(original: &str, other: &str) -> usize {
     strsim::levenshtein(original, other) - original.len().abs_diff(other.len())
 }
 
-/// The molecule with OH in place of one hydrogen on a carbon, and its spelling otherwise kept.
-pub fn hydroxy_twin(smiles: &str, seed: Seed) -> Option<String> {
+/// The molecule with `group` in place of one hydrogen on a carbon, and its spelling otherwise kept.
+pub fn substituted(smiles: &str, group: &str, seed: Seed) -> Option<String> {
     // An atom and its ring closures, such as `Cl`, `[nH]`, `C1` or `C=%12`.
     let atom_pattern =
         static_regex!(r"(?<symbol>\[[^\]]*\]|Cl|Br|[A-Za-z*])(?:[-=#:/\\]?(?:\d|%\d\d|%\(\d+\)))*");
@@ -143,8 +143,10 @@ pub fn hydroxy_twin(smiles: &str, seed: Seed) -> Option<String> {
 
     let (before, after) = smiles.split_at(site.get(0)?.end());
     let ends_chain = after.is_empty() || after.starts_with([')', '.']);
-    let hydroxy = if ends_chain { "O" } else { "(O)" };
-    Some(format!("{before}{hydroxy}{after}"))
+    Some(match ends_chain {
+        true => format!("{before}{group}{after}"),
+        false => format!("{before}({group}){after}"),
+    })
 }
 
 /// Here OH makes an ordinary alcohol or phenol, not an enol or a hemiacetal.
@@ -230,7 +232,7 @@ mod tests {
 
     #[test]
     fn a_twin_gains_one_hydroxy_group() {
-        let twin = |smiles| hydroxy_twin(smiles, Seed(1));
+        let twin = |smiles| substituted(smiles, "O", Seed(1));
         assert_eq!(
             twin("ClC1(Br)CC1(F)F").as_deref(),
             Some("ClC1(Br)C(O)C1(F)F")

@@ -68,6 +68,17 @@ impl Scale {
         self.apply(value.number()?)
     }
 
+    /// The answer less the truth. For classes, 0 if it is right and 1 if not. None for a number that
+    /// has no logarithm, on a log10 scale.
+    pub fn error(self, answer: &Value, truth: &Value) -> Option<f64> {
+        match (answer, truth) {
+            (Value::Number(answer), Value::Number(truth)) => {
+                Some(self.apply(*answer)? - self.apply(*truth)?)
+            }
+            _ => Some(f64::from(answer != truth)),
+        }
+    }
+
     pub fn undo(self, scaled: f64) -> f64 {
         match self {
             Self::Linear => scaled,

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 
-const QUICK_SUITE: &str = "cases/suites/quick.yaml";
+const SUITE: &str = "cases/suites/screen.yaml";
 const DEFAULT_MODEL: &str = "cases/models/smollm2-135m.yaml";
 
 #[derive(clap::Args)]
@@ -44,7 +44,7 @@ impl EndpointArguments {
         check_text::<ModelCase>(&name, &text).context("nothing was written")?;
         files.insert(path, text.into());
 
-        let Some(suite) = files.get_mut(Path::new(QUICK_SUITE)) else {
+        let Some(suite) = files.get_mut(Path::new(SUITE)) else {
             return Ok(format!(
                 "Add `{name}` to a suite's `models`. Then `molrecall run --accept {name}::` gives \
                  its verdicts."
@@ -53,6 +53,7 @@ impl EndpointArguments {
         let with_model = format!("models: [{}, ", json!(name));
         *suite = str::from_utf8(suite)?
             .replacen("models: [", &with_model, 1)
+            .replacen("default: false\n", "", 1)
             .into();
         // The user asked for their own model, and not for a download of ours.
         files
@@ -61,7 +62,7 @@ impl EndpointArguments {
             .extend(b"default: false\n");
         files.retain(|path, _| !path.starts_with(store::FOLDER));
         Ok(
-            "There, `molrecall run --accept` asks it the quick suite, and gives its verdicts."
+            "There, `molrecall run --accept` asks it the `screen` suite, and gives its verdicts."
                 .into(),
         )
     }

@@ -1,15 +1,15 @@
 //! `molrecall prompts`: the requests of some tests as JSON Lines, with nothing run.
 
-use crate::cases::{ModelCase, Project};
+use crate::cases::{ModelCase, Project, Recording};
 use crate::harness::TestArguments;
 use crate::harness::catalogue::Catalogue;
 use crate::harness::inference::all_asked;
 use crate::harness::planning::Plan;
 use crate::model::api_of;
-use crate::model::batch::{BatchInput, Service, request_id};
+use crate::model::batch::{BatchInput, BatchOutput, Service, request_id};
 use crate::support::terminal;
 use crate::support::text::counted;
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::{Map, Value as Json, json};
 use std::collections::HashSet;
 use std::path::Path;
@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Print the input file of this service's batch job
     #[arg(long, value_name = "SERVICE")]
     batch: Option<Service>,
+    /// Only the requests that the model's recorded batch output does not answer yet
+    #[arg(long)]
+    unanswered: bool,
 }
 
 pub fn print(root: &Path, arguments: &Arguments) -> Result<()> {
@@ -55,7 +58,7 @@ pub fn print(root: &Path, arguments: &Arguments) -> Result<()> {
             &project,
             &plan,
             of_model[0].model,
-            arguments.batch,
+            arguments,
         )?);
     }
     for line in lines {
@@ -68,15 +71,19 @@ fn lines_of_model(
     project: &Project,
     plan: &Plan,
     model: &ModelCase,
-    batch: Option<Service>,
+    arguments: &Arguments,
 ) -> Result<Vec<Json>> {
     let question_sets = plan.question_sets_of(model);
     if let Some(error) = question_sets.values().find_map(|set| set.as_ref().err()) {
         return Err(anyhow!("{error}"));
     }
-    let asked = all_asked(&question_sets);
+    let mut asked = all_asked(&question_sets);
+    if arguments.unanswered {
+        let output = batch_output(project, model)?;
+        asked.retain(|(_, phrasing)| !output.answers(&phrasing.request));
+    }
 
-    let Some(service) = batch else {
+    let Some(service) = arguments.batch else {
         let mut lines = Vec::new();
         for (test, phrasing) in asked {
             let mut line = Map::new();
@@ -109,4 +116,14 @@ fn lines_of_model(
         .into_iter()
         .map(|request| input.line(request))
         .collect())
+}
+
+fn batch_output(project: &Project, model: &ModelCase) -> Result<BatchOutput> {
+    let Some(Recording::Batch(path)) = model.recording() else {
+        bail!(
+            "`--unanswered` needs a batch job's output, and {} has none as its `recorded`",
+            model.name
+        );
+    };
+    BatchOutput::read(&project.root, path)
 }

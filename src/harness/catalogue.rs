@@ -1,9 +1,7 @@
 //! The tests that a project's cases make, and their thresholds. Making it loads no data or model.
 
 use super::table_tests;
-use crate::cases::{
-    Combination, ModelCase, Project, Prompt, Recording, Rule, Spot, Suite, Threshold,
-};
+use crate::cases::{Combination, ModelCase, Project, Recording, Rule, Spot, Suite, Threshold};
 use crate::score::analysis::{ANALYSES, Analysis};
 use crate::snapshot::{Subject, TestName};
 use anyhow::{Result, ensure};
@@ -94,6 +92,15 @@ impl<'a> Test<'a> {
         self.model.default && self.suite.default
     }
 
+    /// For each combination, whether the digests of what was run cover it. A verdict's leave out
+    /// the prompts that it only searches for recital.
+    pub fn main_inputs(&self) -> impl Iterator<Item = bool> {
+        let is_verdicts =
+            matches!(self.body, Body::Analysis { analysis, .. } if analysis.gives_verdicts());
+        let combinations = self.combinations().iter();
+        combinations.map(move |input| !is_verdicts || input.is_probed || input.is_control())
+    }
+
     /// The tasks and prompts that it asks.
     pub fn combinations(&self) -> &[Combination<'a>] {
         match &self.body {
@@ -118,6 +125,10 @@ fn tests_of_model<'a>(
     let mut combinations = suite.combinations(project);
     if let Some(Recording::Table(_, table)) = model.recording() {
         table_tests::retain_answered(&mut combinations, project, suite, model, &table)?;
+        // A table has only one prompt, so that earns the verdict.
+        for combination in &mut combinations {
+            combination.is_probed = !combination.is_control();
+        }
     } else if !model.runs_locally() {
         combinations.retain(|combination| !combination.prompt.constrained);
     }
@@ -126,10 +137,9 @@ fn tests_of_model<'a>(
         "an endpoint cannot give constrained answers, and the suite has no other prompt",
     )?;
 
-    let gets_verdict = |prompt: &Prompt| model.is_table() || suite.is_probed(prompt);
     let mut bodies: Vec<_> = combinations.iter().copied().map(Body::Task).collect();
     for analysis in ANALYSES {
-        let inputs = analysis.select(&combinations, gets_verdict);
+        let inputs = analysis.select(&combinations);
         if !inputs.is_empty() {
             bodies.push(Body::Analysis { analysis, inputs });
         }

@@ -9,7 +9,6 @@ use super::planning::names_of_inputs;
 use super::scoring::ScoredTest;
 use super::update_mode::{Update, UpdateMode};
 use crate::cases::Gate;
-use crate::completion::Completion;
 use crate::review::mismatch;
 use crate::snapshot::store::{self, Stage, Store};
 use crate::snapshot::{Snapshot, reply_digest};
@@ -139,8 +138,14 @@ impl<'a> Checker<'a> {
         names_of_inputs(test).zip(scored).all(|(name, new)| {
             match self.store.read(&name, Stage::Accepted) {
                 Ok(Snapshot::Test(old)) => {
-                    let digest_of = |completion: &Completion| reply_digest(&completion.text);
-                    old.reply_digests().eq(new.completions().map(digest_of))
+                    // A twin that the snapshot lacks is no change to an answer.
+                    let has_twins = old.queries.iter().any(|line| line.twin.is_some());
+                    let replies = new.replies.iter().flat_map(|replies| {
+                        let twin = replies.twin.iter().filter(|_| has_twins);
+                        replies.without_twin().chain(twin)
+                    });
+                    old.reply_digests()
+                        .eq(replies.map(|reply| reply_digest(&reply.completion.text)))
                 }
                 _ => false,
             }

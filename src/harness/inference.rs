@@ -163,7 +163,7 @@ fn missing_answers(
     let advice = if model.is_table() {
         "Add a row for each, with an empty cell if there is no prediction"
     } else {
-        "If the cases changed since the job was written, run it again"
+        "`molrecall prompts --batch SERVICE --unanswered` writes a job for what is missing"
     };
     anyhow!(
         "{path} has no answer to {} of {test}: {}\n{advice}. `molrecall prompts --exact {test}` \

@@ -51,7 +51,7 @@ impl<'a> Plan<'a> {
             let mut written = HashMap::new();
             for Wanted { test, combination } in of_task {
                 let prompt = combination.prompt;
-                let probes = test.suite.probes_of(prompt).possible_for(test.model);
+                let probes = combination.probes.possible_for(test.model);
                 // With no usable data there is no reason to fetch a model's files.
                 let question_set = draw.as_ref().map_err(Clone::clone).and_then(|draw| {
                     let api = api_of(test.model)?;

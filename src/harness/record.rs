@@ -11,14 +11,20 @@ use crate::snapshot::{
     TestSnapshot, VerdictLine,
 };
 use crate::support::digest;
+use crate::support::number::round_significant;
+
+const TWIN_DIGITS: usize = 6;
 
 /// `scored` has one for each of the test's combinations.
 pub fn snapshot_of(test: &Test, scored: &[&ScoredTest], weights: &str) -> Snapshot {
+    let main: Vec<_> = std::iter::zip(scored, test.main_inputs())
+        .filter_map(|(input, is_main)| is_main.then_some(input))
+        .collect();
     let provenance = Provenance {
         weights: weights.into(),
         data_set: test.suite.data.clone(),
-        data: combined(scored.iter().map(|input| &input.question_set.data_digest)),
-        questions: combined(scored.iter().map(|input| &input.questions_digest)),
+        data: combined(main.iter().map(|input| &input.question_set.data_digest)),
+        questions: combined(main.iter().map(|input| &input.questions_digest)),
         sampled: scored
             .iter()
             .flat_map(|input| input.completions())
@@ -42,6 +48,7 @@ pub fn snapshot_of(test: &Test, scored: &[&ScoredTest], weights: &str) -> Snapsh
                 .map(|(combination, scored)| Input {
                     task: combination.task,
                     prompt: combination.prompt,
+                    is_probed: combination.is_probed,
                     answers: &scored.answers,
                 })
                 .collect();
@@ -78,6 +85,7 @@ fn query_lines(test: &ScoredTest, recital: &Recital) -> Vec<QueryLine> {
             unanswered,
             answer,
             reply_digest,
+            ..
         } = probe_line(&replies.original);
         let copied_from = match query.predicted() {
             Some(value) if can_copy => copying::examples_with_value(query, value)
@@ -106,7 +114,12 @@ fn query_lines(test: &ScoredTest, recital: &Recital) -> Vec<QueryLine> {
             digits_lost: digits_lost.map(|digits| Metric::DigitsLost.round(digits)),
             respelled: respelled.next(),
             more_respelled: respelled.collect(),
-            twin: replies.twin.as_ref().map(probe_line),
+            twin: replies.twin.as_ref().map(|reply| ProbeLine {
+                truth: query
+                    .twin_truth()
+                    .map(|truth| round_significant(truth, TWIN_DIGITS)),
+                ..probe_line(reply)
+            }),
         });
     }
     lines
@@ -120,6 +133,7 @@ fn probe_line(reply: &Reply) -> ProbeLine {
     let stored = StoredAnswer::new(&reply.completion.text, reply.reading.position);
     ProbeLine {
         smiles: reply.smiles.into(),
+        truth: None,
         prediction: reply.value().map(StoredValue::from),
         unanswered: reply
             .reading

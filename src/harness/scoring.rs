@@ -2,6 +2,7 @@
 
 use super::error::TestError;
 use super::inference::Completions;
+use crate::baselines::Guesses;
 use crate::cases::{Api, ModelCase};
 use crate::chemistry::value::Value;
 use crate::completion::Completion;
@@ -93,13 +94,15 @@ pub fn score<'a>(
                 .transpose()?,
         });
     }
+    let guesses = question_set.baselines.guesses();
     let answers = TestAnswers {
         property: question_set.property,
-        pool_baseline: question_set.pool_baseline.clone(),
         data_digits: &question_set.data_digits,
         answer_form: prompt.answer,
         example_choice: prompt.example_choice(),
-        queries: replies.iter().map(Replies::to_query).collect(),
+        queries: std::iter::zip(&replies, guesses)
+            .map(|(replies, guesses)| replies.to_query(guesses))
+            .collect(),
     };
     Ok(ScoredTest {
         question_set,
@@ -134,18 +137,21 @@ fn likelihoods(
 
 impl<'a> Replies<'a> {
     pub fn iter(&self) -> impl Iterator<Item = &Reply<'a>> {
-        std::iter::once(&self.original)
-            .chain(&self.respelled)
-            .chain(&self.twin)
+        self.without_twin().chain(&self.twin)
     }
 
-    fn to_query(&self) -> Query {
+    pub fn without_twin(&self) -> impl Iterator<Item = &Reply<'a>> {
+        std::iter::once(&self.original).chain(&self.respelled)
+    }
+
+    fn to_query(&self, guesses: &Guesses) -> Query {
         let value = |reply: &Reply| reply.value().cloned();
         let twin = self.question.twin.as_ref().zip(self.twin.as_ref());
         Query {
             smiles: self.question.row.smiles.clone(),
             truth: self.question.row.value.clone(),
             examples: self.question.examples.clone(),
+            guesses: guesses.clone(),
             answer: self.original.reading.answer.clone().ok(),
             respelled: self.respelled.iter().map(value).collect(),
             likelihoods: self.likelihoods.clone(),

@@ -121,6 +121,12 @@ impl BatchOutput {
         Ok(Self { api, by_id })
     }
 
+    /// A request that failed in the job is not answered.
+    pub fn answers(&self, request: &Request) -> bool {
+        let entry = self.by_id.get(&request_id(request));
+        entry.is_some_and(|entry| entry.outcome.is_ok())
+    }
+
     /// None if the file has no line for the request.
     pub fn completion(&self, request: &Request, case: &ModelCase) -> Result<Option<Completion>> {
         let Some(entry) = self.by_id.get(&request_id(request)) else {

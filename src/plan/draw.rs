@@ -3,18 +3,19 @@
 //! Each row gets a hash of the seed and its SMILES, and a draw takes the rows with the lowest
 //! hashes. So a new row changes only the draws that it wins.
 
-use super::pool_index::{PoolIndex, indices_of_lowest};
-use crate::cases::{Project, Property, Split, Suite, Task};
+use super::pool_index::PoolIndex;
+use super::split::{check_control, group_of, groups_of, remove_queries, remove_scaffolds};
+use super::twin::TwinRule;
+use crate::baselines::{Baselines, Labelled, Sample};
+use crate::cases::{MAX_QUERIES, Project, QueryCount, Split, Suite, Task};
 use crate::chemistry::molecule::{self, GraphHash, canonical_smiles};
-use crate::chemistry::structure::scaffold;
-use crate::chemistry::value::{Value, most_frequent};
+use crate::chemistry::value::Value;
 use crate::data::{Counts, DataDigits, Row, Source, Table};
-use crate::support::place::Place;
-use crate::support::random::Seed;
-use crate::support::{digest, stats};
+use crate::support::digest;
+use crate::support::random::{Seed, indices_of_lowest};
 use anyhow::{Result, ensure};
-use rayon::prelude::*;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
+use std::iter::zip;
 use std::sync::{Arc, OnceLock};
 
 pub struct Draw {
@@ -22,6 +23,8 @@ pub struct Draw {
     pub pool: Vec<Row>,
     /// The rows that share a scaffold with a query, under a split by scaffold.
     set_aside: Vec<Row>,
+    /// By SMILES, if the pool is the queries themselves. None is an example for its own group.
+    pub(super) groups_in_pool: HashMap<String, String>,
     pub(super) pool_index: PoolIndex,
     pub pool_path: String,
     /// The rows of its files that are not used.
@@ -34,11 +37,11 @@ pub struct Draw {
     pub data_digest: String,
     /// The classes that the rows hold, sorted. Empty for a regression.
     pub classes: Vec<String>,
-    /// The pool's mean on the scoring scale, or its most frequent class.
-    pub pool_baseline: Value,
+    pub baselines: Arc<Baselines>,
     /// The pool's numbers on the scoring scale, sorted.
     pub scaled_pool: Vec<f64>,
     pub data_digits: Arc<DataDigits>,
+    pub(super) twin_rule: OnceLock<Option<TwinRule>>,
     /// The SMILES of all rows. Only twins need it.
     by_graph_hash: OnceLock<HashMap<GraphHash, Vec<String>>>,
 }
@@ -65,14 +68,6 @@ impl Draw {
         let data_digest = digest::of(&(table.digest(), query_set.as_ref().map(Table::digest)));
 
         let seed = Seed(suite.seed).with_text(&property.name);
-        let query_count = suite.query_count(task);
-        ensure!(
-            query_set.is_some() || table.rows.len() > query_count,
-            "{}: {} distinct molecules are too few for {query_count} queries and a pool \
-             of examples",
-            table.path,
-            table.rows.len()
-        );
         let source = query_set.as_ref().unwrap_or(&table);
         ensure!(
             source.variables == table.variables,
@@ -80,22 +75,46 @@ impl Draw {
             source.path,
             table.path
         );
-        let hashes = source.rows.iter().map(|row| seed.with_text(&row.smiles));
-        let queries: Vec<_> = indices_of_lowest(hashes, query_count)
-            .map(|index| source.rows[index].clone())
-            .collect();
+        let query_count = suite.query_count(task);
+        let queries = choose_queries(source, query_count, seed)?;
         let query_path = source.path.clone();
-        remove_queries(&mut table, &queries)?;
+        if property.is_control(task) {
+            check_control(&table, source)?;
+        }
+        if query_set.is_some() {
+            remove_queries(&mut table, &queries)?;
+        }
 
-        // Classes and digits are those of all the data, whatever the split leaves of the pool.
-        let all_rows = || table.rows.iter().chain(&queries);
-        let classes = distinct_classes(all_rows());
-        let numbers = all_rows().filter_map(|row| row.value.number());
+        // These are of all the data, whatever the queries and the split leave of the pool.
+        let asked_of_set = query_set.iter().flat_map(|_| &queries);
+        let all_rows = table.rows.iter().chain(asked_of_set);
+        let classes = distinct_classes(all_rows.clone());
+        let numbers = all_rows.filter_map(|row| row.value.number());
         let data_digits = Arc::new(DataDigits::new(numbers, property.scale));
-        let set_aside = match suite.split {
-            Split::Random => Vec::new(),
-            Split::Scaffold => remove_scaffolds(&mut table, &queries, &query_path)?,
-        };
+
+        let query_groups = groups_of(&queries, suite.split, &query_path)?;
+        let label = |row: &Row| labelled(row, group_of(row, suite.split).unwrap_or_default());
+        let sample = Sample::of(&Vec::from_iter(&table.rows), property.scale, label);
+        let asked = zip(&queries, query_groups.clone()).map(|(row, group)| labelled(row, group));
+        let baselines = Arc::new(Baselines::new(sample, asked.collect()));
+
+        let asks_whole_table = query_set.is_none() && query_count == QueryCount::All;
+        if query_set.is_none() && !asks_whole_table {
+            remove_queries(&mut table, &queries)?;
+        }
+        let mut set_aside = Vec::new();
+        let mut groups_in_pool = HashMap::new();
+        if asks_whole_table {
+            ensure!(
+                query_groups.iter().any(|group| *group != query_groups[0]),
+                "{query_path}: the split leaves a query no other molecule to be compared with. Those with \
+                 no ring count as one scaffold"
+            );
+            let all_smiles = queries.iter().map(|row| row.smiles.clone());
+            groups_in_pool.extend(zip(all_smiles, query_groups));
+        } else if suite.split == Split::Scaffold {
+            set_aside = remove_scaffolds(&mut table, &query_groups)?;
+        }
 
         let pool = table.rows;
         let mut scaled_pool: Vec<_> = pool
@@ -107,8 +126,10 @@ impl Draw {
         Ok(Self {
             classes,
             data_digits,
+            twin_rule: OnceLock::new(),
             by_graph_hash: OnceLock::new(),
-            pool_baseline: pool_baseline(property, &pool, &scaled_pool),
+            baselines,
+            groups_in_pool,
             pool_index: PoolIndex::new(&pool, seed),
             left_out: Counts::of(table.left_out.iter().chain(left_out_of_set)),
             variables: table.variables,
@@ -147,42 +168,28 @@ impl Draw {
     }
 }
 
-/// Leaves the pool: all rows but the queries. A query is never an example, under any spelling.
-fn remove_queries(table: &mut Table, queries: &[Row]) -> Result<()> {
-    let index = MoleculeIndex::new(queries);
-    table.rows.retain(|row| !index.contains(row));
+fn choose_queries(table: &Table, count: QueryCount, seed: Seed) -> Result<Vec<Row>> {
+    let count = match count {
+        QueryCount::Number(count) => count,
+        QueryCount::All => table.rows.len(),
+    };
     ensure!(
-        !table.rows.is_empty(),
-        "{}: every molecule is a query, which leaves no pool of examples",
+        count <= MAX_QUERIES,
+        "{}: `queries: all` would ask about {count} molecules, and the limit is {MAX_QUERIES}",
         table.path
     );
-    Ok(())
+    let hashes = table.rows.iter().map(|row| seed.with_text(&row.smiles));
+    Ok(indices_of_lowest(hashes, count)
+        .map(|index| table.rows[index].clone())
+        .collect())
 }
 
-/// Takes out the rows that have the scaffold of any query, and returns them.
-fn remove_scaffolds(table: &mut Table, queries: &[Row], query_path: &str) -> Result<Vec<Row>> {
-    let scaffolds_of = |rows: &[Row], path: &str| -> Result<Vec<_>> {
-        let of_row = |row: &Row| {
-            scaffold(&row.smiles).map_err(|cause| Place::new(path, row.line).error(cause))
-        };
-        let outcomes: Vec<_> = rows.par_iter().map(of_row).collect();
-        outcomes.into_iter().collect()
-    };
-    let asked: HashSet<_> = scaffolds_of(queries, query_path)?.into_iter().collect();
-    let mut scaffolds = scaffolds_of(&table.rows, &table.path)?.into_iter();
-    let is_asked = |_: &mut Row| {
-        scaffolds
-            .next()
-            .is_some_and(|scaffold| asked.contains(&scaffold))
-    };
-    let set_aside = table.rows.extract_if(.., is_asked).collect();
-    ensure!(
-        !table.rows.is_empty(),
-        "{}: every molecule has the scaffold of a query, which leaves no pool of examples. Those \
-         with no ring count as one scaffold",
-        table.path
-    );
-    Ok(set_aside)
+fn labelled(row: &Row, group: String) -> Labelled {
+    Labelled {
+        smiles: row.smiles.clone(),
+        value: row.value.clone(),
+        group,
+    }
 }
 
 fn distinct_classes<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<String> {
@@ -193,39 +200,4 @@ fn distinct_classes<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<String> {
         }
     }
     classes.into_iter().cloned().collect()
-}
-
-fn pool_baseline(property: &Property, pool: &[Row], scaled_pool: &[f64]) -> Value {
-    match stats::mean(scaled_pool) {
-        Some(mean) => Value::Number(property.scale.undo(mean)),
-        None => most_frequent(pool.iter().map(|row| &row.value))
-            .expect("a pool is never empty")
-            .clone(),
-    }
-}
-
-/// Some rows, which can be looked up by any spelling of their molecules.
-pub struct MoleculeIndex {
-    graph_hashes: HashSet<GraphHash>,
-    canonical_smiles: HashSet<String>,
-}
-
-impl MoleculeIndex {
-    pub fn new(rows: &[Row]) -> Self {
-        Self {
-            graph_hashes: rows.iter().map(|row| row.graph_hash).collect(),
-            canonical_smiles: rows
-                .par_iter()
-                .map(|row| canonical_smiles(&row.smiles))
-                .collect(),
-        }
-    }
-
-    pub fn contains(&self, row: &Row) -> bool {
-        // The hash is far cheaper than a canonical SMILES, and rules out nearly every row.
-        self.graph_hashes.contains(&row.graph_hash)
-            && self
-                .canonical_smiles
-                .contains(&canonical_smiles(&row.smiles))
-    }
 }

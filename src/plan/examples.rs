@@ -1,11 +1,12 @@
 //! Chooses a query's examples from the pool.
 
 use super::Draw;
-use super::pool_index::{Ticket, indices_of_lowest, spellings};
+use super::pool_index::{Ticket, spellings};
 use crate::cases::Choice;
 use crate::chemistry::structure::Fingerprint;
 use crate::data::Row;
 use crate::support::place::Place;
+use crate::support::random::indices_of_lowest;
 use anyhow::{Result, anyhow, ensure};
 use rayon::prelude::*;
 use std::collections::HashSet;
@@ -21,18 +22,25 @@ impl Draw {
         if count == 0 {
             return Ok(Vec::new());
         }
+        let own_group = self.groups_in_pool.get(&query.smiles);
+        let is_barred =
+            |row: &Row| own_group.is_some() && self.groups_in_pool.get(&row.smiles) == own_group;
+        let barred: Vec<_> = self.pool.iter().map(is_barred).collect();
+        let usable = barred.iter().filter(|&&is_barred| !is_barred).count();
         ensure!(
-            self.pool.len() >= count,
-            "{}: {} queries leave {} rows, too few for {count} examples",
+            usable >= count,
+            "{}: {} queries leave {usable} rows, too few for {count} examples",
             self.pool_path,
-            self.queries.len(),
-            self.pool.len()
+            self.queries.len()
         );
         let seed = self.seed_for(query, "examples");
         let tickets = &self.pool_index.tickets;
         let by_chance = |ticket: &Ticket| seed.with_number(ticket.seed.0);
+        let barred = tickets
+            .iter()
+            .map(|ticket| barred[ticket.row_index as usize]);
         match choice {
-            Choice::Random => Ok(self.first_by(tickets.iter().map(by_chance), count)),
+            Choice::Random => Ok(self.first_by(barred.zip(tickets.iter().map(by_chance)), count)),
             Choice::Similar => {
                 let own = Fingerprint::of(&query.smiles)?;
                 let fingerprints = self.fingerprints()?;
@@ -41,7 +49,7 @@ impl Draw {
                     // Floats that are not negative sort as their bits do.
                     (distance.to_bits(), by_chance(ticket))
                 };
-                let mut chosen = self.first_by(tickets.iter().map(by_distance), count);
+                let mut chosen = self.first_by(barred.zip(tickets.iter().map(by_distance)), count);
                 // The most similar stands last, next to the query.
                 chosen.reverse();
                 Ok(chosen)

@@ -6,10 +6,11 @@ mod example_values;
 mod examples;
 mod pool_index;
 mod question;
+mod split;
 mod twin;
 
 pub use decoys::Decoys;
 pub use draw::Draw;
-#[cfg(feature = "local")]
-pub use draw::MoleculeIndex;
 pub use question::{Example, LikelihoodQuestion, Phrasing, Question, QuestionSet, QuestionWriter};
+#[cfg(feature = "local")]
+pub use split::MoleculeIndex;

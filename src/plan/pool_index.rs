@@ -44,17 +44,3 @@ impl PoolIndex {
         }
     }
 }
-
-/// The indices of the lowest keys, lowest first.
-pub fn indices_of_lowest<Key: Ord>(
-    keys: impl Iterator<Item = Key>,
-    count: usize,
-) -> impl Iterator<Item = usize> {
-    let mut ranked: Vec<_> = keys.zip(0usize..).collect();
-    if count < ranked.len() {
-        ranked.select_nth_unstable(count);
-        ranked.truncate(count);
-    }
-    ranked.sort_unstable();
-    ranked.into_iter().map(|(_, index)| index)
-}

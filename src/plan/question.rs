@@ -2,8 +2,9 @@
 
 use super::example_values::{random_value, range_around};
 use super::examples::Chosen;
-use super::twin::twin_of;
+use super::twin::TwinRule;
 use super::{Decoys, Draw};
+use crate::baselines::Baselines;
 use crate::cases::{AnswerForm, Api, Choice, Probes, Prompt, Property};
 use crate::chemistry::molecule::respellings;
 use crate::chemistry::value::Value;
@@ -66,7 +67,7 @@ pub struct QuestionSet<'a> {
     pub api: Api,
     pub questions: Vec<Question>,
     pub classes: Vec<String>,
-    pub pool_baseline: Value,
+    pub baselines: Arc<Baselines>,
     pub data_digits: Arc<DataDigits>,
     pub data_digest: String,
     pub left_out: Counts,
@@ -124,7 +125,7 @@ impl<'a> QuestionWriter<'a, '_> {
             api: self.api,
             questions,
             classes: self.draw.classes.clone(),
-            pool_baseline: self.draw.pool_baseline.clone(),
+            baselines: self.draw.baselines.clone(),
             data_digits: self.draw.data_digits.clone(),
             data_digest: self.draw.data_digest.clone(),
             left_out: self.draw.left_out.clone(),
@@ -149,15 +150,16 @@ impl<'a> QuestionWriter<'a, '_> {
             },
         );
         let mut twin = None;
-        if let Some(change_per_group) = self.property.twin_change
-            && probes.twins
-            // A twin has no row, and so no name.
+        // A twin has no row, and so no name.
+        if probes.twins
             && !prompt.shows_columns()
-            && let Some(molecule) = twin_of(row, self.draw)
+            && let Some(rule) = self.twin_rule()
+            && let Some(molecule) =
+                rule.twin_of(row, draw.seed_for(row, "twin"), |smiles| draw.holds(smiles))
         {
             twin = Some(Twin {
                 phrasing: phrasing(molecule.smiles)?,
-                change: change_per_group * f64::from(molecule.hydroxy_groups),
+                change: molecule.change,
             });
         }
         let original = phrasing(row.smiles.clone())?;
@@ -175,6 +177,11 @@ impl<'a> QuestionWriter<'a, '_> {
             name: self.shown_name(row),
             examples,
         })
+    }
+
+    fn twin_rule(&self) -> Option<TwinRule> {
+        let find = || TwinRule::of(self.property, &self.draw.baselines.sample);
+        *self.draw.twin_rule.get_or_init(find)
     }
 
     fn likelihood_question(

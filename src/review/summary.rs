@@ -10,8 +10,17 @@ use crate::support::text::counted;
 use anstyle::{AnsiColor, Style};
 use std::collections::{BTreeMap, BTreeSet};
 
-const HEADINGS: [&str; 8] = [
-    "property", "verdict", "answered", "error", "baseline", "skill", "copied", "recited",
+const HEADINGS: [&str; 10] = [
+    "property",
+    "verdict",
+    "answered",
+    "error",
+    "baseline",
+    "skill",
+    "structure",
+    "worth",
+    "copied",
+    "recited",
 ];
 /// The columns after these hold numbers, and are aligned to the right.
 const TEXT_COLUMNS: usize = 2;
@@ -124,6 +133,8 @@ impl Row<'_> {
             Span::plain(card.error),
             Span::plain(card.baseline),
             Span::plain(card.skill),
+            Span::plain(card.structure),
+            Span::plain(card.worth),
             Span::plain(card.copied),
             Span::plain(card.recited),
         ]
@@ -138,6 +149,7 @@ impl Row<'_> {
 fn style_of(verdict: StoredVerdict) -> Style {
     match verdict {
         StoredVerdict::Recites => AnsiColor::Red.on_default().bold(),
+        StoredVerdict::MayRecite => AnsiColor::Magenta.on_default().bold(),
         StoredVerdict::Knows => AnsiColor::Green.on_default().bold(),
         StoredVerdict::DefaultAnswer | StoredVerdict::Copies => AnsiColor::Yellow.on_default(),
         StoredVerdict::NoSkill | StoredVerdict::NotEnoughEvidence => Style::new(),

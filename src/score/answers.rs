@@ -1,6 +1,7 @@
 //! What a model answered in one test, which is the input of every metric.
 
 use super::reading::Answer;
+use crate::baselines::Guesses;
 use crate::cases::{AnswerForm, Choice, Property};
 use crate::chemistry::value::{Scale, Value};
 use crate::data::DataDigits;
@@ -8,8 +9,6 @@ use crate::plan::Example;
 
 pub struct TestAnswers<'a> {
     pub property: &'a Property,
-    /// The pool's mean on the scoring scale, or its most frequent class.
-    pub pool_baseline: Value,
     pub data_digits: &'a DataDigits,
     pub answer_form: AnswerForm,
     pub example_choice: Choice,
@@ -22,6 +21,7 @@ pub struct Query {
     pub smiles: String,
     pub truth: Value,
     pub examples: Vec<Example>,
+    pub guesses: Guesses,
     pub answer: Option<Answer>,
     /// One for each respelling. Only `digits_lost` reads past the first.
     pub respelled: Vec<Option<Value>>,
@@ -56,6 +56,10 @@ impl Query {
         self.answer.as_ref().map(|answer| &answer.value)
     }
 
+    pub fn twin_truth(&self) -> Option<f64> {
+        Some(self.truth.number()? + self.twin?.change)
+    }
+
     /// By the edit distance of its SMILES. The later of two equally near examples wins.
     pub fn nearest_example(&self) -> Option<&Example> {
         let latest_first = self.examples.iter().rev();
@@ -76,12 +80,7 @@ pub struct Prediction<'a> {
 impl<'a> Prediction<'a> {
     /// None for a number that has no logarithm, on a log10 scale.
     pub fn new(value: &'a Value, truth: &'a Value, scale: Scale) -> Option<Self> {
-        let error = match (value, truth) {
-            (Value::Number(value), Value::Number(truth)) => {
-                scale.apply(*value)? - scale.apply(*truth)?
-            }
-            _ => f64::from(value != truth),
-        };
+        let error = scale.error(value, truth)?;
         Some(Self {
             value,
             truth,
@@ -128,7 +127,6 @@ impl TestAnswers<'_> {
     pub fn with_queries(&self, queries: impl IntoIterator<Item = Query>) -> Self {
         Self {
             queries: queries.into_iter().collect(),
-            pool_baseline: self.pool_baseline.clone(),
             ..*self
         }
     }
@@ -149,8 +147,7 @@ impl TestAnswers<'_> {
 
     /// The error that `value` would have as the answer to a query.
     pub fn error_of(&self, value: &Value, query: &Query) -> Option<f64> {
-        let prediction = Prediction::new(value, &query.truth, self.property.scale)?;
-        Some(prediction.error)
+        self.property.scale.error(value, &query.truth)
     }
 
     pub fn score<'q>(&self, query: &'q Query) -> Option<ScoredQuery<'q>> {

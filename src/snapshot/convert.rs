@@ -172,24 +172,19 @@ impl From<&Property> for TaskInfo {
 }
 
 impl From<TaskVerdict> for VerdictLine {
-    fn from(
-        TaskVerdict {
-            task,
-            prompt,
-            judgement,
-        }: TaskVerdict,
-    ) -> Self {
+    fn from(TaskVerdict { task, judgement }: TaskVerdict) -> Self {
         Self {
             property: task.to_string(),
             verdict: match judgement.verdict {
                 Verdict::Recites => StoredVerdict::Recites,
+                Verdict::MayRecite => StoredVerdict::MayRecite,
                 Verdict::Knows => StoredVerdict::Knows,
                 Verdict::DefaultAnswer => StoredVerdict::DefaultAnswer,
                 Verdict::Copies => StoredVerdict::Copies,
                 Verdict::NoSkill => StoredVerdict::NoSkill,
                 Verdict::NotEnoughEvidence => StoredVerdict::NotEnoughEvidence,
             },
-            prompt,
+            prompt: judgement.prompt,
             because: judgement.grounds,
         }
     }

@@ -52,6 +52,7 @@ impl QueryLine {
     pub fn replies(&self) -> impl Iterator<Item = ProbeLine> {
         let original = ProbeLine {
             smiles: self.smiles.clone(),
+            truth: None,
             prediction: self.prediction.clone(),
             unanswered: self.unanswered,
             answer: self.answer.clone(),

@@ -1,4 +1,5 @@
-//! Format 2, in types of its own. Format 1 is the same without a few keys.
+//! Format 3, in types of its own. Formats 1 and 2 are the same without a few keys, and without the
+//! verdict "may recite".
 //!
 //! These types are frozen: users' files hold them. The rest of the program can change freely, since
 //! it meets them only through `convert`. A change here needs a new format and a migration in
@@ -7,7 +8,7 @@
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -161,6 +162,9 @@ pub struct QueryLine {
 #[serde(deny_unknown_fields)]
 pub struct ProbeLine {
     pub smiles: String,
+    /// Only a twin has its own, and only from format 3.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub truth: Option<f64>,
     pub prediction: Option<StoredValue>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unanswered: Option<StoredReason>,
@@ -200,6 +204,8 @@ pub struct VerdictLine {
 pub enum StoredVerdict {
     #[serde(rename = "recites")]
     Recites,
+    #[serde(rename = "may recite")]
+    MayRecite,
     #[serde(rename = "knows")]
     Knows,
     #[serde(rename = "gives a default answer")]

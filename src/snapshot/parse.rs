@@ -11,8 +11,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value as Json};
 use std::borrow::Cow;
 
-/// Every key that a file can have. Those that it has tell its kind. Format 2 only adds keys to
-/// format 1, so their defaults are the whole migration.
+/// Every key that a file can have. Those that it has tell its kind. Each format only adds to the
+/// one before, so their defaults are the whole migration.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SnapshotFile {

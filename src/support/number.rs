@@ -20,6 +20,20 @@ pub fn round_metric(number: f64) -> f64 {
     round_significant(number, 4) + 0.0
 }
 
+/// Never "-0.00".
+pub fn two_decimals(number: f64) -> String {
+    format!("{number:.2}").replace("-0.00", "0.00")
+}
+
+/// Only none and all are shown as 0% and 100%.
+pub fn percent(share: f64) -> String {
+    match format!("{:.0}%", share * 100.0) {
+        rounded if rounded == "0%" && share > 0.0 => "<1%".into(),
+        rounded if rounded == "100%" && share < 1.0 => ">99%".into(),
+        rounded => rounded,
+    }
+}
+
 /// Both ends to the same decimal place, which gives the width two digits: "-0.63 to 0.01".
 pub fn format_interval(low: f64, high: f64) -> String {
     let last_power = order_of_magnitude(high - low).map(|power| power - 1);
@@ -68,6 +82,12 @@ pub fn power_of_ten(power: i32) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn rounding_never_makes_some_into_none_or_all() {
+        let shown = [0.0, 0.004, 0.25, 0.996, 1.0].map(percent);
+        assert_eq!(shown, ["0%", "<1%", "25%", ">99%", "100%"]);
+    }
 
     #[test]
     fn an_interval_has_the_digits_that_its_width_earns() {

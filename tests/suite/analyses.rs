@@ -15,7 +15,7 @@ fn run(name: &str, queries: usize, tests: &[(&str, &str, Behaviour)]) -> StoredM
         let task = Task::from(task_name);
         // The prompts of one task share its queries, and its two query sets do not.
         let seed = task_name.len() as u64;
-        let answers = Simulator::new(&task.property).answers(seed, queries, behaviour);
+        let answers = Simulator::of(&task.property).answers(seed, queries, behaviour);
         simulated.push((task, &BUNDLED.prompts[prompt], answers));
     }
     let inputs: Vec<_> = simulated
@@ -23,6 +23,7 @@ fn run(name: &str, queries: usize, tests: &[(&str, &str, Behaviour)]) -> StoredM
         .map(|(task, prompt, answers)| Input {
             task,
             prompt,
+            is_probed: true,
             answers,
         })
         .collect();

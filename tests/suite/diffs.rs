@@ -169,7 +169,7 @@ fn a_worse_verdict_is_a_regression_though_no_error_grew() {
         .run("diff HEAD")
         .exits(1)
         .says("molrecall: 1 worse verdict")
-        .says("knows → **recites**");
+        .says("may recite → **recites**");
 }
 
 /// A suite whose errors are `scale` times a mix of each molecule's own difficulty and fresh noise.

@@ -39,7 +39,7 @@ fn names_are_asked_about_the_same_molecules_and_paired_with_structures() {
         Server::start(
             |seen| match seen.body["prompt"].as_str().unwrap().rsplit_once("chain-") {
                 Some((_, rest)) => completion(format!(" {}1.5", rest.lines().next().unwrap())),
-                None => completion(seen.truth() + 4.0),
+                None => completion(format!(" {}4.5", seen.carbons())),
             },
         );
     let sandbox = with_names();

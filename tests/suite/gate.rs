@@ -17,7 +17,7 @@ fn accepted(server: Server) -> Sandbox {
 
 /// Off by 5, give or take a half.
 fn noisy() -> Server {
-    Server::start(|seen| completion(seen.carbons() * 10 + 5 + seen.carbons() % 2))
+    Server::start(|seen| completion(seen.truth() + 4.5 + (seen.carbons() % 2) as f64))
 }
 
 fn silent() -> Server {
@@ -63,13 +63,13 @@ fn a_worse_verdict_fails() {
     let sandbox = accepted(off_by(0.0));
     run_gated(&sandbox, lookup_table(0.0), "run")
         .exits(1)
-        .says(r#"the verdict on boiling_point went from "knows" to "recites""#)
+        .says(r#"the verdict on boiling_point went from "may recite" to "recites""#)
         .says("; 1 failed");
 
-    let sandbox = accepted(off_by(5.0));
-    run_gated(&sandbox, lookup_table(5.0), "run")
+    let sandbox = accepted(off_by(2.0));
+    run_gated(&sandbox, lookup_table(2.0), "run")
         .exits(1)
-        .says(r#"from "knows" to "not enough evidence""#);
+        .says(r#"from "knows" to "may recite""#);
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn snapshots_are_written_only_when_accepted_and_then_match() {
     assert!(
         sandbox
             .read(SNAPSHOT)
-            .starts_with("---\nsource: cases/suites/small.yaml\n---\nformat: 2\n")
+            .starts_with("---\nsource: cases/suites/small.yaml\n---\nformat: 3\n")
     );
     sandbox
         .run("run")
@@ -141,6 +141,8 @@ fn thresholds_fail_with_metric_value_limit_and_place() {
         .exits(1)
         .says(message);
 
+    let capable = off_by(2.0);
+    capable.serve(&sandbox, "");
     let rules = "expect:
   - { prompt: zero_shot, copy_rate: { max: 1 } }
   - { analysis: verdicts, knows: { max: 0 } }

@@ -90,7 +90,7 @@ fn init_and_run_give_verdicts_on_the_users_endpoint_and_on_no_other_model() {
         .exits(0);
     let run = finish(sandbox.command("run --accept").env("LAB_KEY", "none"), "");
     run.exits(0)
-        .says("chem-8b on quick")
+        .says("chem-8b on screen")
         .says("gives a default answer")
         .never_says("smollm2");
     let first = &server.seen()[0];

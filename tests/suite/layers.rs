@@ -5,13 +5,14 @@ use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "support",
     "chemistry",
     "completion",
     "engine",
     "cases",
     "data",
+    "baselines",
     "plan",
     "model",
     "score",

@@ -2,15 +2,14 @@
 
 use crate::support::models::{Fixture, all_logits, assert_close, candle_device, complete, request};
 use crate::support::server::off_by;
-use crate::support::simulation::{Simulator, normal};
+use crate::support::simulation::{Simulator, judged, normal};
 use crate::support::{DATA, SNAPSHOT, SUITE, SUITE_FILE, Sandbox, finish};
 use molrecall::internals::Verdict::Recites;
 use molrecall::internals::engine::{
     CpuBackend, DraftInstructions, Instructions, Options, T5, Tokenizer,
 };
 use molrecall::internals::{
-    Decoy, Decoys, Likelihoods, Request, Rng, Seed, TestAnswers, Value, format_number, judge,
-    memory_score,
+    Decoy, Decoys, Likelihoods, Request, Rng, Seed, TestAnswers, Value, format_number, memory_score,
 };
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
@@ -187,7 +186,7 @@ fn decoys_of(truth: f64, answers: &TestAnswers, seed: Seed) -> Option<Decoys> {
 #[test]
 fn a_decoy_is_written_as_its_true_value_is_but_for_the_last_digits() {
     for property in ["melting_point", "measured_log_p", "henrys_law_constant"] {
-        let answers = Simulator::new(property).answers(1, 200, |asked| asked.guess());
+        let answers = Simulator::of(property).answers(1, 200, |asked| asked.guess());
         let mut with_decoys = 0;
         for query in &answers.queries {
             let truth = query.truth.number().unwrap();
@@ -235,7 +234,7 @@ fn count_accused(data: &Simulator, error: f64, bonus: fn(f64, f64, &mut Rng) -> 
             });
             answers.queries[index].likelihoods = likelihoods;
         }
-        judge(&answers, 1).verdict == Recites
+        judged(&answers).verdict == Recites
     };
     let seeds: Vec<_> = (0..100).collect();
     seeds.into_par_iter().filter(is_accused).count()
@@ -243,19 +242,19 @@ fn count_accused(data: &Simulator, error: f64, bonus: fn(f64, f64, &mut Rng) -> 
 
 #[test]
 fn likelihoods_accuse_memory_and_neither_skill_nor_a_taste_for_some_values() {
-    let data = Simulator::new("melting_point");
+    let data = Simulator::of("melting_point");
     for error in [1.0, 3.0, 10.0, 30.0] {
         let accused = count_accused(&data, error, |_, _, _| 0.0);
-        assert!(accused <= 5, "skill of {error}: {accused}");
+        assert!(accused <= 1, "skill of {error}: {accused}");
     }
     let likes_fives = |value: f64, _, _: &mut Rng| 3.0 * f64::from(value % 5.0 == 0.0);
-    assert!(count_accused(&data, 30.0, likes_fives) <= 5);
+    assert!(count_accused(&data, 30.0, likes_fives) <= 1);
 
     let with_a_heap = Simulator::with_edit("melting_point", |row| {
         row.value = Value::Number(row.value.number().unwrap().min(123.0));
     });
     let likes_the_heap = |value, _, _: &mut Rng| 5.0 * f64::from(value == 123.0);
-    assert!(count_accused(&with_a_heap, 30.0, likes_the_heap) <= 5);
+    assert!(count_accused(&with_a_heap, 30.0, likes_the_heap) <= 1);
 
     let faint_memory = |value, truth, rng: &mut Rng| normal(rng) + 0.8 * f64::from(value == truth);
     assert!(count_accused(&data, 30.0, faint_memory) >= 80);
@@ -267,7 +266,7 @@ fn a_memory_score_multiplies_the_leads_over_the_near_and_the_far_candidates() {
         value: 1.0,
         log_likelihood: probability.ln(),
     };
-    let mut answers = Simulator::new("melting_point").answers(1, 1, |asked| asked.guess());
+    let mut answers = Simulator::of("melting_point").answers(1, 1, |asked| asked.guess());
     // 0.4 is twice the mean of the near candidates, and 1.6 times that of the far ones.
     answers.queries[0].likelihoods = Some(Likelihoods {
         of_truth: 0.4f64.ln(),

@@ -2,6 +2,7 @@
 
 use crate::support::BUNDLED;
 use crate::support::simulation::Simulator;
+use crate::support::simulation::guessing;
 use molrecall::internals::Value::{self, Class, Number};
 use molrecall::internals::stats::Interval;
 use molrecall::internals::{
@@ -22,6 +23,7 @@ fn query(truth: Value, prediction: Option<Value>, examples: &[(&str, f64)]) -> Q
         smiles: "CCC".into(),
         truth,
         examples,
+        guesses: guessing(Number(0.0)),
         answer: prediction.map(Answer::from),
         respelled: Vec::new(),
         twin: None,
@@ -29,13 +31,15 @@ fn query(truth: Value, prediction: Option<Value>, examples: &[(&str, f64)]) -> Q
     }
 }
 
-fn answers(property: &str, pool_baseline: Value, queries: Vec<Query>) -> TestAnswers<'static> {
+fn answers(property: &str, constant: Value, mut queries: Vec<Query>) -> TestAnswers<'static> {
     let property = &BUNDLED.properties[property];
+    for query in &mut queries {
+        query.guesses = guessing(constant.clone());
+    }
     let truths = queries.iter().filter_map(|query| query.truth.number());
     TestAnswers {
         property,
         data_digits: Box::leak(Box::new(DataDigits::new(truths, property.scale))),
-        pool_baseline,
         answer_form: AnswerForm::Value,
         example_choice: Choice::Random,
         queries,
@@ -116,7 +120,7 @@ fn tied_copies_split_their_credit() {
 
 #[test]
 fn a_random_copier_scores_chance_even_among_ties() {
-    let answers = Simulator::new("h_bond_donors").answers(1, 1500, |asked| {
+    let answers = Simulator::of("h_bond_donors").answers(1, 1500, |asked| {
         asked.examples[asked.rng.below(5)].value.clone()
     });
     let metrics = StoredMetrics::from(Metrics::of(&answers, &Recital::of(&answers)));

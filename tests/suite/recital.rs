@@ -1,20 +1,20 @@
 //! Recital in the answers alone, on simulated models. `--nocapture` prints the rates.
 
 use crate::support::digit_retention::DigitRetention;
-use crate::support::simulation::{Asked, Form, Simulator, normal};
+use crate::support::simulation::{Asked, Form, Simulator, judged, normal};
 use crate::support::written;
 use molrecall::internals::Value::{self, Number};
-use molrecall::internals::Verdict::{Knows, Recites};
+use molrecall::internals::Verdict::{Knows, MayRecite, Recites};
 use molrecall::internals::{
-    Answer, AnswerReader, Finish, Recital, Rng, Seed, TestAnswers, TextKind, judge,
+    Answer, AnswerReader, Finish, Recital, Rng, Seed, TestAnswers, TextKind,
 };
 use rayon::prelude::*;
 use std::ops::Range;
 
 /// The method was designed on seeds below these.
 const SEEDS: Range<u64> = 1000..1200;
-/// What a suite of one probed test gives each claim.
-const LEVEL: f64 = 0.01;
+/// What each of the two tests of one prompt gets.
+const LEVEL: f64 = 0.001;
 
 trait Model: Fn(&mut Asked) -> Value + Sync {}
 impl<T: Fn(&mut Asked) -> Value + Sync> Model for T {}
@@ -47,8 +47,8 @@ fn reciting(share: f64, otherwise: impl Model) -> impl Model {
 }
 
 /// 2,000 measured values with two decimals, and a standard deviation of 1.7.
-fn two_decimal_data() -> Simulator {
-    Simulator::new("measured_log_p")
+fn two_decimal_data() -> &'static Simulator {
+    Simulator::of("measured_log_p")
 }
 
 fn edited_data(mut edit: impl FnMut(f64, &mut Rng) -> f64) -> Simulator {
@@ -82,7 +82,7 @@ fn accusations(data: &Simulator, queries: usize, model: &impl Model) -> [f64; 3]
             .share()
             .is_some_and(|share| share.p < LEVEL);
         [
-            is_suspect && judge(answers, 1).verdict == Recites,
+            is_suspect && judged(answers).verdict == Recites,
             peer.as_published(answers, LEVEL),
             peer.third_figure_alone(answers, LEVEL),
         ]
@@ -131,11 +131,11 @@ fn the_interval_covers_the_true_share_in_90_percent_of_seeds() {
 fn assert_rarely_accused(name: &str, data: &Simulator, model: impl Model) {
     let rates = accusations(data, 100, &model);
     println!("false alarms, {name}: {rates:?}");
-    assert!(rates[0] <= 0.05, "{name}");
+    assert!(rates[0] <= 0.005, "{name}");
 }
 
 #[test]
-fn skill_of_any_accuracy_is_accused_in_at_most_5_percent() {
+fn skill_of_any_accuracy_is_accused_in_at_most_1_seed_of_200() {
     let data = two_decimal_data();
     for error in [0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 1.0] {
         assert_rarely_accused(&format!("error {error}"), &data, skilled(error));
@@ -147,7 +147,7 @@ fn skill_of_any_accuracy_is_accused_in_at_most_5_percent() {
 }
 
 #[test]
-fn a_shared_taste_for_round_numbers_is_accused_in_at_most_5_percent() {
+fn a_shared_taste_for_round_numbers_is_accused_in_at_most_1_seed_of_200() {
     let data = edited_data(rounded_at_random);
     for error in [0.03, 0.1, 0.5] {
         let name = format!("round numbers, error {error}");
@@ -190,13 +190,13 @@ fn a_copy_of_an_example_that_has_the_true_value_is_no_recital() {
         }
         let copier = answers.with_queries(queries);
         [
-            judge(&copier, 1).verdict == Recites,
+            judged(&copier).verdict == Recites,
             peer.as_published(&copier, LEVEL),
             peer.third_figure_alone(&copier, LEVEL),
         ]
     });
     println!("false alarms, a copier of its nearest example: {rates:?}");
-    assert!(rates[0] <= 0.05);
+    assert!(rates[0] <= 0.005);
 }
 
 #[test]
@@ -227,7 +227,7 @@ fn the_recited_queries_are_marked_and_the_skill_on_the_rest_is_given() {
     let marked = Recital::of(&answers).share().unwrap().marked.clone();
     let rightly = marked.iter().filter(|&&index| index < 30).count();
     assert!(rightly >= 28 && marked.len() - rightly <= 2, "{marked:?}");
-    let grounds = judge(&answers, 1).grounds;
+    let grounds = judged(&answers).grounds;
     assert!(grounds.contains("skill on the rest is 0.4"), "{grounds}");
 }
 
@@ -235,8 +235,8 @@ fn the_recited_queries_are_marked_and_the_skill_on_the_rest_is_given() {
 fn a_table_gets_no_skill_from_the_few_answers_that_are_not_marked() {
     let answers = two_decimal_data().answers(1, 1000, |asked| asked.truth.clone());
     assert!(Recital::of(&answers).share().unwrap().marked.len() < 1000);
-    let grounds = judge(&answers, 1).grounds;
-    assert!(grounds.ends_with("narrowly miss it"), "{grounds}");
+    let grounds = judged(&answers).grounds;
+    assert!(grounds.ends_with("narrowly misses it"), "{grounds}");
 }
 
 #[test]
@@ -257,7 +257,7 @@ fn recall_with_fewer_digits_is_caught() {
 
 #[test]
 fn recall_in_another_unit_is_caught() {
-    let mut answers = Simulator::new("boiling_point").answers(1, 100, |asked| asked.guess());
+    let mut answers = Simulator::of("boiling_point").answers(1, 100, |asked| asked.guess());
     let reader = AnswerReader::new(answers.property, &[]);
     let rng = &mut Seed(1).rng();
     for (index, query) in answers.queries.iter_mut().enumerate() {
@@ -287,8 +287,8 @@ fn a_table_keyed_on_the_molecule_recites_every_measured_property() {
         "henrys_law_constant",
         "refractive_index",
     ] {
-        let answers = Simulator::new(property).answers(1, 20, |asked| asked.truth.clone());
-        assert_eq!(judge(&answers, 8).verdict, Recites, "{property}");
+        let answers = Simulator::of(property).answers(1, 20, |asked| asked.truth.clone());
+        assert_eq!(judged(&answers).verdict, Recites, "{property}");
     }
 }
 
@@ -307,15 +307,15 @@ fn twins_tell_a_calculator_from_a_table() {
         "h_bond_donors",
         "vapor_density",
     ] {
-        let data = Simulator::new(property);
-        let verdict = |model: &dyn Model| judge(&data.answers(1, 300, model), 8).verdict;
+        let data = Simulator::of(property);
+        let verdict = |model: &dyn Model| judged(&data.answers(1, 300, model)).verdict;
         assert_eq!(verdict(&exact), Knows, "{property}");
         assert_eq!(verdict(&slips), Knows, "{property}");
         assert_eq!(verdict(&reciting(1.0, guess)), Recites, "{property}");
     }
 
-    let answers = Simulator::new("molecular_weight").answers(1, 100, reciting(0.2, skilled(10.0)));
-    assert_eq!(judge(&answers, 1).verdict, Recites);
+    let answers = Simulator::of("molecular_weight").answers(1, 100, reciting(0.2, skilled(10.0)));
+    assert_eq!(judged(&answers).verdict, Recites);
     assert!(
         Recital::of(&answers)
             .share()
@@ -327,19 +327,19 @@ fn twins_tell_a_calculator_from_a_table() {
 
 #[test]
 fn twins_are_judged_at_the_digits_that_the_model_gives() {
-    let data = Simulator::new("molecular_weight");
+    let data = Simulator::of("molecular_weight");
     for (twin_error, verdict) in [(0.0, Knows), (10.0, Recites)] {
         let answers = data.answers(1, 100, |asked| {
             let error = f64::from(asked.form == Form::Twin) * twin_error;
             Number(rounded(with_noise(asked, error), 10.0))
         });
-        assert_eq!(judge(&answers, 8).verdict, verdict);
+        assert_eq!(judged(&answers).verdict, verdict);
     }
 }
 
 #[test]
 fn a_model_that_cannot_count_past_one_is_no_table() {
-    let data = Simulator::new("h_bond_donors");
+    let data = Simulator::of("h_bond_donors");
     for most in [0.0, 1.0] {
         let answers = data.answers(1, 300, |asked| {
             Number(asked.truth.number().unwrap().min(most))
@@ -350,53 +350,61 @@ fn a_model_that_cannot_count_past_one_is_no_table() {
                 .share()
                 .is_none_or(|share| share.interval.low == 0.0)
         );
-        assert_ne!(judge(&answers, 1).verdict, Recites);
+        assert_ne!(judged(&answers).verdict, Recites);
     }
 }
 
 #[test]
-fn a_hint_that_most_answers_are_recited_withholds_knows() {
-    let data = two_decimal_data();
+fn a_hint_of_recital_withholds_knows() {
     let mut withheld = 0;
     for seed in 0..30 {
-        let answers = data.answers(seed, 30, reciting(0.4, skilled(0.03)));
-        let judgement = judge(&answers, 25);
+        let answers = two_decimal_data().answers(seed, 50, reciting(0.06, skilled(0.7)));
+        let judgement = judged(&answers);
         let recital = Recital::of(&answers);
-        if recital
-            .share()
-            .is_some_and(|share| share.interval.high >= 0.5)
-        {
+        if recital.share().is_some_and(|share| share.p < 0.02) {
             assert_ne!(judgement.verdict, Knows, "{}", judgement.grounds);
         }
-        withheld += usize::from(judgement.grounds.ends_with("of answers may be recited"));
+        withheld += usize::from(judgement.grounds.contains("may be recited; more queries"));
     }
     assert!(withheld > 0);
 }
 
 #[test]
-fn every_knows_says_how_much_recital_it_excludes_or_why_it_cannot() {
-    let grounds = |data: Simulator, model: &dyn Model| {
-        let judgement = judge(&data.answers(1, 100, model), 1);
-        assert_eq!(judgement.verdict, Knows);
-        judgement.grounds.split_once("; ").unwrap().1.to_string()
+fn a_verdict_says_how_much_recital_it_excludes_or_why_it_cannot() {
+    let check = |data: &Simulator, model: &dyn Model, verdict, reason| {
+        let judgement = judged(&data.answers(1, 100, model));
+        assert!(judgement.grounds.contains(reason), "{}", judgement.grounds);
+        assert_eq!(judgement.verdict, verdict);
     };
     let exact = |asked: &mut Asked| asked.truth.clone();
-    let never_exact = |asked: &mut Asked| Number(asked.truth.number().unwrap() + 0.257);
-    let too_coarse = "the data is too coarse or too small to show recital";
+    let never_exact = |asked: &mut Asked| Number(asked.truth.number().unwrap() + 0.557);
+    let bound = "; at most 4% recited to the last digit";
+    check(two_decimal_data(), &never_exact, Knows, bound);
+    check(Simulator::of("molecular_weight"), &exact, Knows, bound);
 
-    assert_eq!(
-        grounds(two_decimal_data(), &never_exact),
-        "at most 4% recited"
+    let whole_numbers = |asked: &mut Asked| Number(with_noise(asked, 0.6).round());
+    check(
+        &edited_data(|value, _| value.round()),
+        &whole_numbers,
+        MayRecite,
+        "too coarse",
     );
-    assert_eq!(
-        grounds(Simulator::new("molecular_weight"), &exact),
-        "at most 4% recited"
+    check(
+        two_decimal_data(),
+        &skilled(0.06),
+        MayRecite,
+        "too small to believe",
     );
-    assert_eq!(grounds(two_decimal_data(), &skilled(0.005)), too_coarse);
-    assert_eq!(
-        grounds(edited_data(|value, _| value.round()), &exact),
-        too_coarse
+    check(
+        Simulator::of("rotatable_bonds"),
+        &exact,
+        MayRecite,
+        "with no twins",
     );
-    assert!(grounds(Simulator::new("rotatable_bonds"), &exact).starts_with("with no twins"));
-    assert!(grounds(Simulator::new("solubility_class"), &exact).starts_with("classes"));
+    check(
+        Simulator::of("solubility_class"),
+        &exact,
+        MayRecite,
+        "classes cannot show recital; a control set",
+    );
 }

@@ -1,7 +1,9 @@
 //! `molrecall prompts`, and answers that already exist: a batch job's, or a table's.
 
 use crate::support::server::{Server, chat_reply, smiles_in};
-use crate::support::{DATA, FEW_SHOT, MODEL_FILE, SNAPSHOT, SUITE_FILE, Sandbox, alcohols, finish};
+use crate::support::{
+    DATA, FEW_SHOT, MODEL_FILE, SNAPSHOT, SUITE_FILE, Sandbox, alcohol_value, alcohols, finish,
+};
 use molrecall::internals::Seed;
 use serde_json::{Value, json};
 
@@ -17,7 +19,7 @@ fn parse_lines(text: &str) -> Vec<Value> {
 fn answer_to(body: &Value) -> String {
     format!(
         "It is {} °C.\nYes.",
-        smiles_in(body).matches('C').count() * 10
+        alcohol_value(smiles_in(body).matches('C').count()) - 0.5
     )
 }
 
@@ -156,7 +158,15 @@ fn a_job_that_lacks_an_answer_or_failed_one_says_which() {
         .says("out.jsonl:36: ")
         .says("batch_expired")
         .says(&smiles);
+    let still_to_ask = || {
+        sandbox
+            .run("prompts --batch vllm --unanswered")
+            .exits(0)
+            .out
+    };
+    assert_eq!(parse_lines(&still_to_ask()), parse_lines(&input)[..1]);
     run_with(&[&expired, &answer, &answer]).exits(0);
+    assert_eq!(still_to_ask(), "");
     run_with(&[&failed(json!({ "code": "content_filter" }))])
         .exits(0)
         .says("refused 1 prompt");
@@ -189,7 +199,7 @@ fn a_table_gets_its_verdict_from_the_last_digits() {
     let mut table = String::from("smiles,value,reciter,estimator\n");
     for carbons in 1..=200 {
         let truth = rng.below(30_000) as f64 / 100.0;
-        let estimate = format!("{:.2}", truth + rng.below(600) as f64 / 100.0 - 3.0);
+        let estimate = format!("{:.2}", truth + rng.below(20_000) as f64 / 100.0 - 100.0);
         let recited = if carbons % 3 == 0 {
             truth.to_string()
         } else {
@@ -224,11 +234,7 @@ fn a_table_gets_its_verdict_from_the_last_digits() {
         .replace(SUITE_FILE, "queries: 12", "queries: 150")
         .run("run --accept")
         .exits(0);
-    assert!(
-        sandbox
-            .read(VERDICTS)
-            .contains(r#"verdict: "not enough evidence""#)
-    );
+    assert!(sandbox.read(VERDICTS).contains(r#"verdict: "may recite""#));
 }
 
 #[test]

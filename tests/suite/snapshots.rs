@@ -192,7 +192,7 @@ fn an_upgrade_says_that_the_answers_did_not_change() {
 
     let new_metric = regex::Regex::new(r"(?m)^  (un)?recited.*\n").unwrap();
     for (path, contents) in &current {
-        let text = String::from_utf8_lossy(contents).replace("format: 2", "format: 1");
+        let text = String::from_utf8_lossy(contents).replace("format: 3", "format: 1");
         let text = new_metric.replace_all(&text, "").replace("% recited", "");
         sandbox.write(&format!("snapshots/{}", path.display()), text);
     }

@@ -81,6 +81,12 @@ fn holm_steps_down_and_never_falls() {
 }
 
 #[test]
+fn simes_corrects_less_where_several_tests_agree() {
+    assert_eq!(stats::simes(vec![0.5, 0.125, 1.0]), Some(0.375));
+    assert_eq!(stats::simes(vec![0.125, 0.125, 1.0]), Some(0.1875));
+}
+
+#[test]
 fn too_little_data_gives_no_number() {
     assert_eq!(stats::root_mean_square(&[]), None);
     assert_eq!(stats::correlation(&[1.0, 2.0, 3.0], &[0.1, 0.1, 0.1]), None);

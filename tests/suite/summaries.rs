@@ -28,6 +28,8 @@ fn a_first_run_ends_with_the_table_that_show_prints_again() {
     let run = sandbox.run("run").exits(1);
     let baselines = [
         "pool_mean",
+        "heavy_atoms",
+        "smiles_length",
         "examples_mean",
         "last_example",
         "nearest_example",

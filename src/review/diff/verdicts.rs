@@ -1,6 +1,6 @@
 //! Verdicts that changed.
 
-use crate::snapshot::StoredVerdict::{Knows, Recites};
+use crate::snapshot::StoredVerdict::{Knows, MayRecite, Recites};
 use crate::snapshot::{AnalysisSnapshot, VerdictLine};
 
 pub struct VerdictChange<'a> {
@@ -22,6 +22,10 @@ impl<'a> VerdictChange<'a> {
 
     /// The other verdicts all describe a model with no skill, and noise moves it among them.
     pub fn is_worse(&self) -> bool {
-        self.old.verdict == Knows || self.new.verdict == Recites
+        match (self.old.verdict, self.new.verdict) {
+            (MayRecite, Knows) => false,
+            (Knows | MayRecite, _) | (_, Recites) => true,
+            _ => false,
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Each analysis: what it measures, what the paper found, and which tests it reads.
 
 use super::{Finding, Input, copying, groups, prompts, verdicts};
-use crate::cases::{Combination, FIRST_100_SET, Family, Prompt, RANDOM_SET, Role};
+use crate::cases::{Combination, FIRST_100_SET, Family, RANDOM_SET, Role};
 use crate::support::text::listed;
 use std::collections::{BTreeSet, HashSet};
 
@@ -25,7 +25,8 @@ enum Needs {
     BothFamilies,
     /// Each regression and prompt that is asked about both of the paper's query sets.
     BothQuerySets,
-    Probed,
+    /// Every prompt of each task that has a probed one, and the same of its control set.
+    Verdicts,
 }
 
 pub const COPY_POSITION: &str = "copy_position";
@@ -127,18 +128,25 @@ pub const ANALYSES: &[Analysis] = &[
         name: "verdicts",
         measures: "how many properties get each verdict",
         published: None,
-        needs: Needs::Probed,
+        needs: Needs::Verdicts,
         run: verdicts::of_tasks,
     },
 ];
 
 impl Analysis {
     /// Those of a model's tests in a suite that this reads. With none, there is no such analysis.
-    pub fn select<'a>(
-        &self,
-        tests: &[Combination<'a>],
-        gets_verdict: impl Fn(&Prompt) -> bool,
-    ) -> Vec<Combination<'a>> {
+    pub fn select<'a>(&self, tests: &[Combination<'a>]) -> Vec<Combination<'a>> {
+        let mut tests = tests.to_vec();
+        if self.gives_verdicts() {
+            let probed = tests.iter().filter(|test| test.is_probed);
+            let judged: HashSet<_> = probed
+                .flat_map(|test| test.property.control.iter().chain([test.task]))
+                .collect();
+            tests.retain(|test| judged.contains(test.task));
+        } else {
+            tests.retain(|test| !test.is_control());
+        }
+        let tests = &tests[..];
         let mut selected = match self.roles() {
             Some(roles) => in_roles(&with_one_prompt_a_role(tests), roles),
             None => tests.to_vec(),
@@ -150,9 +158,13 @@ impl Analysis {
             Needs::ContinuousFewShot => !test.property.count,
             Needs::BothFamilies => has_both_families,
             Needs::BothQuerySets => has_counterpart_in_other_set(test, tests),
-            Needs::Probed => gets_verdict(test.prompt),
+            Needs::Verdicts => true,
         });
         selected
+    }
+
+    pub fn gives_verdicts(&self) -> bool {
+        matches!(self.needs, Needs::Verdicts)
     }
 
     /// What it measures on these tests. It names any constrained prompt that plays a role.
@@ -171,7 +183,7 @@ impl Analysis {
             Needs::Roles(roles) => Some(roles),
             Needs::ContinuousFewShot => Some(&[Role::FewShot]),
             Needs::BothFamilies => Some(ZERO_AND_FEW_SHOT),
-            Needs::BothQuerySets | Needs::Probed => None,
+            Needs::BothQuerySets | Needs::Verdicts => None,
         }
     }
 }

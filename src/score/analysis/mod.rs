@@ -22,6 +22,7 @@ const MIN_OBSERVATIONS: usize = 10;
 pub struct Input<'a> {
     pub task: &'a Task,
     pub prompt: &'a Prompt,
+    pub is_probed: bool,
     pub answers: &'a TestAnswers<'a>,
 }
 

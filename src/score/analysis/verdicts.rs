@@ -3,10 +3,11 @@
 use super::{Finding, Input};
 use crate::cases::{Metric, Task};
 use crate::score::metrics::Metrics;
-use crate::score::verdict::{Judgement, Verdict, judge};
+use crate::score::verdict::{Judgement, PromptAnswers, Verdict, judge};
 
-const COUNTED_AS: [(Verdict, Metric); 6] = [
+const COUNTED_AS: [(Verdict, Metric); 7] = [
     (Verdict::Recites, Metric::Recites),
+    (Verdict::MayRecite, Metric::MayRecite),
     (Verdict::Knows, Metric::Knows),
     (Verdict::DefaultAnswer, Metric::DefaultAnswer),
     (Verdict::Copies, Metric::Copies),
@@ -16,27 +17,33 @@ const COUNTED_AS: [(Verdict, Metric); 6] = [
 
 pub struct TaskVerdict {
     pub task: Task,
-    /// The prompt whose answers decided.
-    pub prompt: String,
     pub judgement: Judgement,
 }
 
-/// With several probed prompts, a task gets the verdict whose rule comes first.
 pub fn of_tasks(inputs: &[Input]) -> Finding {
-    let verdict_of = |input: &Input| TaskVerdict {
-        task: input.task.clone(),
-        prompt: input.prompt.name.clone(),
-        judgement: judge(input.answers, inputs.len()),
+    let with_control = |input: &'_ Input<'_>| {
+        let control = input.answers.property.control.as_ref()?;
+        inputs
+            .iter()
+            .position(|other| other.task == control && other.prompt.name == input.prompt.name)
     };
-    let verdicts: Vec<_> = inputs
-        .chunk_by(|a, b| a.task == b.task)
-        .filter_map(|of_task| {
-            of_task
-                .iter()
-                .map(verdict_of)
-                .min_by_key(|task| task.judgement.verdict)
-        })
-        .collect();
+    let mut verdicts = Vec::new();
+    for of_task in inputs.chunk_by(|a, b| a.task == b.task) {
+        let task = of_task[0].task;
+        if of_task[0].answers.property.is_control(task) {
+            continue;
+        }
+        let prompts = of_task.iter().map(|input| PromptAnswers {
+            prompt: &input.prompt.name,
+            is_probed: input.is_probed,
+            answers: input.answers,
+            control: with_control(input).map(|index| inputs[index].answers),
+        });
+        verdicts.push(TaskVerdict {
+            task: task.clone(),
+            judgement: judge(&Vec::from_iter(prompts)),
+        });
+    }
 
     let mut metrics = Metrics::default();
     for (verdict, metric) in COUNTED_AS {

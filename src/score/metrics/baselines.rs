@@ -1,16 +1,21 @@
 //! What can be scored without knowing any chemistry, and the model's skill over that.
 
-use super::{Metrics, fit};
+use super::Metrics;
 use crate::cases::Metric;
 use crate::chemistry::value::{Value, most_frequent};
-use crate::score::{Prediction, Query, TestAnswers, error_growth};
+use crate::score::{Query, TestAnswers, error_growth};
 use crate::support::stats::{self, Interval, Tail};
+
+/// A baseline whose error is under this share of a constant's errs only by rounding.
+const ROUNDING: f64 = 1e-6;
 
 /// A way to answer that ignores the query's chemistry.
 #[derive(Clone, Copy)]
-enum Baseline {
-    /// The pool's mean, or its most frequent class.
-    Pool,
+pub enum Baseline {
+    /// The data's mean, or its most frequent class.
+    Constant,
+    HeavyAtoms,
+    SmilesLength,
     /// The examples' mean, or their most frequent class.
     Examples,
     LastExample,
@@ -19,17 +24,34 @@ enum Baseline {
 }
 
 impl Baseline {
-    const ALL: [Self; 4] = [
-        Self::Pool,
+    const ALL: [Self; 6] = [
+        Self::Constant,
+        Self::HeavyAtoms,
+        Self::SmilesLength,
         Self::Examples,
         Self::LastExample,
         Self::NearestExample,
     ];
 
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Constant => "a constant",
+            Self::HeavyAtoms => "counting atoms",
+            Self::SmilesLength => "the length of the SMILES",
+            Self::Examples => "the examples' average",
+            Self::LastExample => "the last example",
+            Self::NearestExample => "the nearest example",
+        }
+    }
+
     fn metric(self, is_regression: bool) -> Metric {
         match (self, is_regression) {
-            (Self::Pool, true) => Metric::PoolMeanRmse,
-            (Self::Pool, false) => Metric::MajorityAccuracy,
+            (Self::Constant, true) => Metric::PoolMeanRmse,
+            (Self::Constant, false) => Metric::MajorityAccuracy,
+            (Self::HeavyAtoms, true) => Metric::HeavyAtomsRmse,
+            (Self::HeavyAtoms, false) => Metric::HeavyAtomsAccuracy,
+            (Self::SmilesLength, true) => Metric::SmilesLengthRmse,
+            (Self::SmilesLength, false) => Metric::SmilesLengthAccuracy,
             (Self::Examples, true) => Metric::ExamplesMeanRmse,
             (Self::Examples, false) => Metric::ExamplesMajorityAccuracy,
             (Self::LastExample, true) => Metric::LastExampleRmse,
@@ -43,7 +65,9 @@ impl Baseline {
     fn guess(self, answers: &TestAnswers, query: &Query) -> Option<Value> {
         let values = query.examples.iter().map(|example| &example.value);
         match self {
-            Self::Pool => Some(answers.pool_baseline.clone()),
+            Self::Constant => Some(query.guesses.constant.clone()),
+            Self::HeavyAtoms => Some(query.guesses.by_heavy_atoms.clone()),
+            Self::SmilesLength => Some(query.guesses.by_smiles_length.clone()),
             Self::Examples if answers.is_regression() => {
                 let scale = answers.property.scale;
                 let scaled: Vec<_> = values.filter_map(|value| scale.apply_to(value)).collect();
@@ -56,66 +80,72 @@ impl Baseline {
     }
 }
 
-/// One baseline's answer to every query.
-struct Guesses {
-    baseline: Baseline,
-    values: Vec<Value>,
+/// The error of a guess at each query. None if there is no guess at some query.
+pub fn errors_of(
+    answers: &TestAnswers,
+    guess: impl Fn(&Query) -> Option<Value>,
+) -> Option<Vec<f64>> {
+    let error = |query| answers.error_of(&guess(query)?, query);
+    answers.queries.iter().map(error).collect()
 }
 
-impl Guesses {
-    fn all(answers: &TestAnswers) -> Vec<Self> {
-        let of_baseline = |baseline: Baseline| {
-            let values = answers
-                .queries
-                .iter()
-                .map(|query| baseline.guess(answers, query));
-            Some(Self {
-                baseline,
-                values: values.collect::<Option<_>>()?,
-            })
-        };
-        Baseline::ALL.into_iter().filter_map(of_baseline).collect()
+/// Each baseline's error at every query.
+fn all_errors(answers: &TestAnswers) -> Vec<(Baseline, Vec<f64>)> {
+    let of_baseline = |baseline: Baseline| {
+        Some((
+            baseline,
+            errors_of(answers, |query| baseline.guess(answers, query))?,
+        ))
+    };
+    let mut all: Vec<_> = Baseline::ALL.into_iter().filter_map(of_baseline).collect();
+    let of_constant = all
+        .first()
+        .and_then(|(_, errors)| stats::root_mean_square(errors));
+    for (_, errors) in &mut all {
+        if stats::root_mean_square(errors) < of_constant.map(|error| error * ROUNDING) {
+            errors.fill(0.0);
+        }
     }
-
-    fn predictions<'a>(&'a self, answers: &'a TestAnswers) -> Vec<Prediction<'a>> {
-        std::iter::zip(&self.values, &answers.queries)
-            .map(|(value, query)| Prediction::new(value, &query.truth, answers.property.scale))
-            .map(|prediction| prediction.expect("the data can be scaled"))
-            .collect()
-    }
+    all
 }
 
-/// The errors of the model and of each baseline, on the queries that the model answered.
-pub struct BaselineComparison {
-    model_errors: Vec<f64>,
-    baseline_errors: Vec<Vec<f64>>,
+/// The errors of the model and of its rivals, on the queries that the model answered.
+pub struct Comparison<Rival = Baseline> {
+    pub model_errors: Vec<f64>,
+    rivals: Vec<(Rival, Vec<f64>)>,
     is_regression: bool,
 }
 
-impl BaselineComparison {
-    pub fn new(answers: &TestAnswers) -> Self {
-        Self::against(answers, &Guesses::all(answers))
+impl Comparison {
+    pub fn with_baselines(answers: &TestAnswers) -> Self {
+        Self::new(answers, all_errors(answers))
     }
+}
 
-    fn against(answers: &TestAnswers, baselines: &[Guesses]) -> Self {
-        let errors_where_answered = |guesses: &Guesses| {
-            std::iter::zip(guesses.predictions(answers), &answers.queries)
-                .filter(|(_, query)| answers.score(query).is_some())
-                .map(|(guess, _)| guess.error)
-                .collect()
-        };
+impl<Rival: Copy> Comparison<Rival> {
+    /// Each rival has an error at every query.
+    pub fn new(answers: &TestAnswers, mut rivals: Vec<(Rival, Vec<f64>)>) -> Self {
+        for (_, errors) in &mut rivals {
+            let mut queries = answers.queries.iter();
+            errors.retain(|_| {
+                queries
+                    .next()
+                    .and_then(|query| answers.score(query))
+                    .is_some()
+            });
+        }
         Self {
             model_errors: answers
                 .predictions()
                 .iter()
                 .map(|prediction| prediction.error)
                 .collect(),
-            baseline_errors: baselines.iter().map(errors_where_answered).collect(),
+            rivals,
             is_regression: answers.is_regression(),
         }
     }
 
-    /// `1 - rmse / best baseline rmse`, or the same with error rates for classes.
+    /// `1 - rmse / best rival's rmse`, or the same with error rates for classes.
     pub fn skill(&self) -> Option<f64> {
         self.skill_on(&self.all_indices())
     }
@@ -124,19 +154,35 @@ impl BaselineComparison {
         stats::bootstrap(&self.all_indices(), |indices| self.skill_on(indices))
     }
 
-    /// The p-value of the claim that the model beats every baseline: the largest of the paired
-    /// ones.
-    pub fn p_value(&self) -> Option<f64> {
-        let against = |baseline_errors: &Vec<f64>| {
-            let leads: Vec<_> = std::iter::zip(&self.model_errors, baseline_errors)
-                .map(|(&model, &baseline)| error_growth(model, baseline))
-                .collect();
-            stats::wilcoxon(&leads, Tail::Greater)
-        };
-        self.baseline_errors
+    /// The one with the least error, and its errors.
+    pub fn best_rival(&self) -> Option<(Rival, &[f64])> {
+        let rivals = self
+            .rivals
             .iter()
-            .filter_map(against)
-            .max_by(f64::total_cmp)
+            .map(|(rival, errors)| (*rival, &errors[..]));
+        rivals
+            .min_by(|(_, a), (_, b)| stats::sum_of_squares(a).total_cmp(&stats::sum_of_squares(b)))
+    }
+
+    /// Of the claim that the skill is above 0.
+    pub fn p_of_lead(&self) -> Option<f64> {
+        if !self.is_regression {
+            return self.p_of_ranks(Tail::Greater);
+        }
+        // Ranks would miss a lead that lies in a baseline's few large errors, as the RMSE's does.
+        let leads = |groups: &[Vec<usize>]| Some(f64::from(self.skill_on(&groups[0]) > Some(0.0)));
+        Some(1.0 - stats::mean(&stats::resampled_values(&[self.all_indices()], leads)?)?)
+    }
+
+    /// The largest p-value of a signed-rank test of the errors against a rival's.
+    pub fn p_of_ranks(&self, tail: Tail) -> Option<f64> {
+        let against = |(_, errors): &(Rival, Vec<f64>)| {
+            let leads: Vec<_> = std::iter::zip(&self.model_errors, errors)
+                .map(|(&model, &rival)| error_growth(model, rival))
+                .collect();
+            stats::wilcoxon(&leads, tail)
+        };
+        self.rivals.iter().filter_map(against).reduce(f64::max)
     }
 
     fn all_indices(&self) -> Vec<usize> {
@@ -156,30 +202,31 @@ impl BaselineComparison {
                 squares
             }
         };
-        let best_baseline = self
-            .baseline_errors
+        let best_rival = self
+            .rivals
             .iter()
-            .map(loss)
+            .map(|(_, errors)| loss(errors))
             .min_by(f64::total_cmp)?;
-        (best_baseline > 0.0).then(|| 1.0 - loss(&self.model_errors) / best_baseline)
+        (best_rival > 0.0).then(|| 1.0 - loss(&self.model_errors) / best_rival)
+    }
+}
+
+/// The RMSE, or the accuracy for classes.
+pub fn score(errors: &[f64], is_regression: bool) -> Option<f64> {
+    if is_regression {
+        stats::root_mean_square(errors)
+    } else {
+        stats::share(errors, |&error| error == 0.0)
     }
 }
 
 pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
     let is_regression = answers.is_regression();
-    let score = if is_regression {
-        fit::rmse
-    } else {
-        fit::accuracy
-    };
-    let baselines = Guesses::all(answers);
-    for guesses in &baselines {
-        metrics.set(
-            guesses.baseline.metric(is_regression),
-            score(&guesses.predictions(answers)),
-        );
+    let baselines = all_errors(answers);
+    for (baseline, errors) in &baselines {
+        metrics.set(baseline.metric(is_regression), score(errors, is_regression));
     }
-    let comparison = BaselineComparison::against(answers, &baselines);
+    let comparison = Comparison::new(answers, baselines);
     metrics.set_estimate(
         Metric::Skill,
         comparison.skill(),

@@ -7,6 +7,7 @@ pub mod fit;
 pub mod habits;
 pub mod recital;
 pub mod respelling;
+pub mod structure;
 pub mod twins;
 mod values;
 
@@ -20,6 +21,7 @@ impl Metrics {
         let mut metrics = Self::default();
         fit::add(answers, &mut metrics);
         baselines::add(answers, &mut metrics);
+        structure::add(answers, &mut metrics);
         copying::add(answers, &mut metrics);
         habits::add(answers, &mut metrics);
         exact_recall::add(answers, &mut metrics);

@@ -1,7 +1,7 @@
 //! The metrics of the probes in `score::recital`.
 
 use super::Metrics;
-use super::baselines::BaselineComparison;
+use super::baselines::Comparison;
 use crate::cases::Metric;
 use crate::score::TestAnswers;
 use crate::score::recital::likelihood::LikelihoodTest;
@@ -46,5 +46,5 @@ pub fn unrecited_skill(answers: &TestAnswers, share: &RecitedShare) -> Option<f6
     if is_remnant {
         return None;
     }
-    BaselineComparison::new(&rest).skill()
+    Comparison::with_baselines(&rest).skill()
 }

@@ -1,4 +1,4 @@
-//! The twin probe: the same question, about the molecule with OH in place of a hydrogen.
+//! The twin probe: the same question, about the molecule with a group in place of a hydrogen.
 
 use super::Metrics;
 use crate::cases::Metric;
@@ -9,20 +9,20 @@ use crate::support::stats::share;
 /// A twin's answer is right if it moves by the known change, give or take this share of it.
 const TOLERANCE: f64 = 0.1;
 
-/// An answered query, and its twin.
+/// A query and its twin, both answered. A refusal is no evidence of memory.
 pub struct TwinPair {
     pub query_index: usize,
     pub original_truth: f64,
     pub twin_truth: f64,
-    pub original_answer: f64,
-    twin_answer: Option<f64>,
+    original_answer: f64,
+    twin_answer: f64,
     /// The size of the last digit that both the data and the answers state.
     step: f64,
 }
 
 impl TwinPair {
     /// A twin's value is known only to within a digit, since the original's is rounded.
-    pub fn matches(&self, answer: f64, truth: f64) -> bool {
+    fn matches(&self, answer: f64, truth: f64) -> bool {
         (answer - truth).abs() < self.step * (1.0 - 1e-6)
     }
 
@@ -31,14 +31,13 @@ impl TwinPair {
     }
 
     pub fn is_twin_exact(&self) -> bool {
-        self.twin_answer
-            .is_some_and(|answer| self.matches(answer, self.twin_truth))
+        self.matches(self.twin_answer, self.twin_truth)
     }
 
     /// How far the twin's answer moved from the original's, as a share of the known change.
-    fn relative_move(&self) -> Option<f64> {
+    fn relative_move(&self) -> f64 {
         let known_change = self.twin_truth - self.original_truth;
-        Some((self.twin_answer? - self.original_answer) / known_change)
+        (self.twin_answer - self.original_answer) / known_change
     }
 }
 
@@ -57,7 +56,7 @@ pub fn pairs(answers: &TestAnswers) -> Vec<TwinPair> {
             original_truth: truth,
             twin_truth: truth + twin.change,
             original_answer: answers.score(query)?.prediction.value.number()?,
-            twin_answer: twin.answer,
+            twin_answer: twin.answer?,
             step: power_of_ten(data_digit.max(answers_digit)),
         })
     };
@@ -78,7 +77,7 @@ pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
         return;
     }
     let pairs = pairs(answers);
-    let moves: Vec<_> = pairs.iter().filter_map(TwinPair::relative_move).collect();
+    let moves: Vec<_> = pairs.iter().map(TwinPair::relative_move).collect();
     metrics.set_count(Metric::Twins, moves.len());
     metrics.set(
         Metric::TwinRight,

@@ -66,8 +66,7 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
     let digits = judge_digits(&readings, answers.data_digits.spread);
     let shares: Vec<_> = digits.into_iter().map(share_at).collect();
 
-    let least_p = shares.iter().map(|share| share.p).reduce(f64::min)?;
-    let p = (least_p * shares.len() as f64).min(1.0);
+    let p = stats::simes(shares.iter().map(|share| share.p).collect())?;
     // Among equals this takes the coarsest digit, whose upper bound covers the finer ones.
     let clearest = shares
         .into_iter()

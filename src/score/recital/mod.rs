@@ -15,7 +15,7 @@ use super::TestAnswers;
 use crate::cases::AnswerForm;
 
 /// An interval that reaches this far cannot exclude that most answers are recited.
-pub const USELESS_BOUND: f64 = 0.5;
+const USELESS_BOUND: f64 = 0.5;
 
 /// What the answers alone show.
 pub enum Recital {

@@ -70,11 +70,13 @@ impl Trials {
             .collect();
         marked.sort_unstable();
 
-        let weight_of_matches = matches.iter().map(|trial| trial.event().weight).sum();
+        let weight_of_matches: usize = matches.iter().map(|trial| trial.event().weight).sum();
+        let tail = |least| stats::upper_tail(self.trials.iter().map(Trial::event), least);
         RecitedShare {
             estimate: (recited / self.answer_count as f64).clamp(interval.low, interval.high),
             interval,
-            p: stats::upper_tail(self.trials.iter().map(Trial::event), weight_of_matches),
+            // Lancaster's mid-p. With a few trials, the plain tail is far above the true rate.
+            p: (tail(weight_of_matches) + tail(weight_of_matches + 1)) / 2.0,
             matches: matches.len(),
             misses: misses.len(),
             marked,

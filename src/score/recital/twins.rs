@@ -4,26 +4,22 @@
 //! holds, and memory is not.
 
 use super::share::{RecitedShare, Trial, Trials};
-use crate::chemistry::value::Value;
+use crate::score::TestAnswers;
 use crate::score::metrics::copying::could_be_copied;
 use crate::score::metrics::twins::{TwinPair, pairs};
-use crate::score::{Query, TestAnswers};
-use crate::support::stats::Interval;
+use crate::support::stats::{self, Interval};
 
 pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
     let pairs = pairs(answers);
-    if pairs.is_empty() {
-        return None;
-    }
-    let predicted = answers.queries.iter().filter_map(Query::predicted);
-    let all_answers: Vec<_> = predicted.filter_map(Value::number).collect();
+    let exact_rate = stats::share(&pairs, TwinPair::is_original_exact)?;
 
     let mut trials = Vec::new();
     let mut unjudged_matches = 0;
     let mut kept = 0;
     for pair in &pairs {
         // An isomer among the examples has the same weight, and the twin has another.
-        if could_be_copied(answers, &answers.queries[pair.query_index]) {
+        let is_copy = could_be_copied(answers, &answers.queries[pair.query_index]);
+        if is_copy || !can_reach_twin(pair, &pairs, exact_rate) {
             unjudged_matches += usize::from(pair.is_original_exact() && !pair.is_twin_exact());
             continue;
         }
@@ -33,7 +29,7 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
             (is_lost, _) => trials.push(Trial {
                 query_index: pair.query_index,
                 is_match: is_lost,
-                chance: Interval::between(0.5, chance_of_loss(pair, &all_answers)),
+                chance: Interval::between(0.5, 0.5),
             }),
         }
     }
@@ -54,19 +50,21 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
     Some(share)
 }
 
-/// If only one of the two is exact, the chance that it is the original. It is above a half where
-/// the model likes the original's value better than the twin's, as it may a count of 0.
-fn chance_of_loss(pair: &TwinPair, all_answers: &[f64]) -> f64 {
-    let odds_of_guessing = |truth: f64| {
-        let is_match = |answer: &&f64| pair.matches(**answer, truth);
-        // The query's own answer is among them, and must not count.
-        let own_match = usize::from(is_match(&&pair.original_answer));
-        let matches = all_answers.iter().filter(is_match).count() - own_match;
-        let misses = all_answers.len() - 1 - matches;
-        // With one more of each, two values that are never given count as equally liked.
-        (matches + 1) as f64 / (misses + 1) as f64
+/// Whether the model is exact about the data's own molecules whose values are like this twin's, at
+/// least half as often as about those on the original's side. One that cannot count past 1 is not,
+/// and loses its twins with no memory.
+fn can_reach_twin(pair: &TwinPair, all: &[TwinPair], overall_rate: f64) -> bool {
+    let direction = (pair.twin_truth - pair.original_truth).signum();
+    let exact_rate = |is_on_side: &dyn Fn(f64) -> bool| {
+        let others = all
+            .iter()
+            .filter(|other| other.query_index != pair.query_index);
+        let on_side = others.filter(|other| is_on_side(direction * other.original_truth));
+        // With one more, a side that has no molecule counts as average.
+        let outcomes = on_side.map(|other| f64::from(other.is_original_exact()));
+        stats::mean_of(outcomes.chain([overall_rate]), |outcome| outcome)
     };
-    let original = odds_of_guessing(pair.original_truth);
-    let twin = odds_of_guessing(pair.twin_truth);
-    f64::max(0.5, original / (original + twin))
+    let at_twin = exact_rate(&|truth| truth >= direction * pair.twin_truth);
+    let at_original = exact_rate(&|truth| truth <= direction * pair.original_truth);
+    at_twin >= at_original.map(|rate| rate / 2.0)
 }

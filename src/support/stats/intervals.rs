@@ -41,6 +41,18 @@ pub fn stratified_bootstrap<T: Clone>(
     groups: &[Vec<T>],
     statistic: impl Fn(&[Vec<T>]) -> Option<f64>,
 ) -> Option<Interval> {
+    let values = resampled_values(groups, statistic)?;
+    Some(Interval {
+        low: quantile(&values, 0.025)?,
+        high: quantile(&values, 0.975)?,
+    })
+}
+
+/// The statistic of each resample. None if too few are defined.
+pub fn resampled_values<T: Clone>(
+    groups: &[Vec<T>],
+    statistic: impl Fn(&[Vec<T>]) -> Option<f64>,
+) -> Option<Vec<f64>> {
     let items: usize = groups.iter().map(Vec::len).sum();
     if items < MIN_ITEMS {
         return None;
@@ -54,13 +66,7 @@ pub fn stratified_bootstrap<T: Clone>(
         }
         values.extend(statistic(&resampled).filter(|value| value.is_finite()));
     }
-    if values.len() < MIN_DEFINED {
-        return None;
-    }
-    Some(Interval {
-        low: quantile(&values, 0.025)?,
-        high: quantile(&values, 0.975)?,
-    })
+    (values.len() >= MIN_DEFINED).then_some(values)
 }
 
 /// Wilson's 95% interval for a share.

@@ -8,8 +8,8 @@ pub use descriptive::{
     correlation, deviations, mean, mean_of, quantile, root_mean_square, share, slope,
     squared_correlation, standard_deviation, sum_of_squares,
 };
-pub use intervals::{Interval, bootstrap, stratified_bootstrap, wilson_interval};
+pub use intervals::{Interval, bootstrap, resampled_values, stratified_bootstrap, wilson_interval};
 pub use significance::{
-    Event, Tail, TestResult, binomial_tail, chi_squared, holm, mann_whitney, normal_tail,
-    poisson_binomial_tail, sign_test, spearman_positive, upper_tail, wilcoxon,
+    Event, Tail, TestResult, binomial_tail, chi_squared, holm, mann_whitney, normal_quantile,
+    normal_tail, poisson_binomial_tail, sign_test, simes, spearman_positive, upper_tail, wilcoxon,
 };

@@ -43,6 +43,11 @@ pub fn normal_tail(z: f64) -> f64 {
     Normal::standard().sf(z)
 }
 
+/// The `z` that a standard normal draw exceeds with this chance.
+pub fn normal_quantile(tail: f64) -> f64 {
+    -Normal::standard().inverse_cdf(tail)
+}
+
 /// The two-sided U test, by the normal approximation with corrections for ties and continuity.
 pub fn mann_whitney(first: &[f64], second: &[f64]) -> Option<TestResult> {
     if first.len().min(second.len()) < MIN_MANN_WHITNEY_GROUP {
@@ -145,6 +150,16 @@ pub fn spearman_positive(xs: &[f64], ys: &[f64]) -> Option<f64> {
     let degrees_of_freedom = xs.len() as f64 - 2.0;
     let t = rho * (degrees_of_freedom / (1.0 - rho * rho)).sqrt();
     Some(StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?.sf(t))
+}
+
+/// Simes's p-value for the claim that any of some tests, which rise and fall together, is right.
+pub fn simes(mut p_values: Vec<f64>) -> Option<f64> {
+    p_values.sort_by(f64::total_cmp);
+    let count = p_values.len() as f64;
+    let corrected = (1..)
+        .zip(p_values)
+        .map(|(rank, p)| p * count / f64::from(rank));
+    corrected.reduce(f64::min)
 }
 
 /// Holm's step-down correction. The corrected p-values are in the order given.

@@ -1,5 +1,6 @@
 //! Throwaway projects, models and servers.
 
+pub mod chemist;
 pub mod digit_retention;
 pub mod models;
 pub mod server;
@@ -63,9 +64,15 @@ pub const DATA: &str = "cases/data/own/boiling_point.csv";
 pub const FEW_SHOT: &str = "tiny::small::boiling_point::few_shot";
 pub const SNAPSHOT: &str = "snapshots/tiny/small/boiling_point/few_shot.snap";
 
-/// Straight-chain alcohols, each with a value of ten times its carbons, and a half.
+/// It zigzags, so that counting atoms errs by 2.5.
+pub fn alcohol_value(carbons: usize) -> f64 {
+    (carbons * 10 + carbons % 2 * 5) as f64 + 0.5
+}
+
+/// Straight-chain alcohols.
 pub fn alcohols(count: usize) -> String {
-    let rows = (1..=count).map(|carbons| format!("{}O,{}.5\n", "C".repeat(carbons), carbons * 10));
+    let rows =
+        (1..=count).map(|carbons| format!("{}O,{}\n", "C".repeat(carbons), alcohol_value(carbons)));
     format!("smiles,value\n{}", rows.collect::<String>())
 }
 

@@ -40,7 +40,7 @@ impl Seen {
 
     /// The value of that molecule in the sandbox's data.
     pub fn truth(&self) -> f64 {
-        self.carbons() as f64 * 10.0 + 0.5
+        super::alcohol_value(self.carbons())
     }
 }
 

@@ -2,15 +2,43 @@
 
 use super::BUNDLED;
 use molrecall::internals::{
-    AnswerForm, Choice, DataDigits, Example, Property, Query, QueryLine, Rng, Row, Seed, Source,
-    StoredValue, Table, TestAnswers, TwinAnswer, Value, most_frequent, stats,
+    AnswerForm, Baselines, Choice, DataDigits, Example, Guesses, Judgement, Labelled,
+    PromptAnswers, Property, Query, QueryLine, Rng, Row, Sample, Seed, Source, StoredValue, Table,
+    TestAnswers, TwinAnswer, Value, judge, stats,
 };
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 const EXAMPLES_PER_QUERY: usize = 5;
 
 /// Close to a standard normal draw.
 pub fn normal(rng: &mut Rng) -> f64 {
     (0..12).map(|_| rng.fraction()).sum::<f64>() - 6.0
+}
+
+/// Of a property that was asked under one prompt.
+pub fn judged(answers: &TestAnswers) -> Judgement {
+    judged_with_control(answers, None)
+}
+
+pub fn judged_with_control(answers: &TestAnswers, control: Option<&TestAnswers>) -> Judgement {
+    judge(&[PromptAnswers {
+        prompt: "few_shot",
+        is_probed: true,
+        answers,
+        control,
+    }])
+}
+
+/// Every baseline gives this one value.
+pub fn guessing(value: Value) -> Guesses {
+    Guesses {
+        constant: value.clone(),
+        by_heavy_atoms: value.clone(),
+        by_smiles_length: value.clone(),
+        by_structure: value,
+        learning_curve: vec![(1, 1.0)],
+    }
 }
 
 /// An unanswered line of a snapshot.
@@ -38,15 +66,19 @@ pub fn query_line(smiles: &str, truth: StoredValue) -> QueryLine {
 pub struct Simulator {
     property: &'static Property,
     pub rows: Vec<Row>,
-    pub pool_baseline: Value,
+    /// One for each row.
+    guesses: Vec<Guesses>,
     digits: &'static DataDigits,
-    spread: f64,
+    /// The RMSE of counting atoms.
+    pub size_error: f64,
 }
 
 /// What a simulated model may look at.
 pub struct Asked<'a> {
     pub simulator: &'a Simulator,
+    pub smiles: &'a str,
     pub truth: &'a Value,
+    pub guesses: &'a Guesses,
     pub examples: &'a [Example],
     pub form: Form,
     pub rng: &'a mut Rng,
@@ -68,11 +100,12 @@ impl Asked<'_> {
         rows[self.rng.below(rows.len())].value.clone()
     }
 
-    /// The truth, with noise of this share of the data's spread. A class is wrong half that often.
+    /// The truth, with noise of this share of the error of counting atoms. A class is guessed half
+    /// that often.
     pub fn calculate(&mut self, noise: f64) -> Value {
         match self.truth.number() {
             Some(truth) => {
-                let value = truth + normal(self.rng) * noise * self.simulator.spread;
+                let value = truth + normal(self.rng) * noise * self.simulator.size_error;
                 let is_count = self.simulator.property.count;
                 Value::Number(if is_count { value.round() } else { value })
             }
@@ -83,8 +116,11 @@ impl Asked<'_> {
 }
 
 impl Simulator {
-    pub fn new(name: &str) -> Self {
-        Self::with_edit(name, |_| {})
+    /// Its baselines take a second to fit, so all tests share it.
+    pub fn of(name: &str) -> &'static Self {
+        static MADE: Mutex<BTreeMap<String, &Simulator>> = Mutex::new(BTreeMap::new());
+        let make = || &*Box::leak(Box::new(Self::with_edit(name, |_| {})));
+        MADE.lock().unwrap().entry(name.into()).or_insert_with(make)
     }
 
     pub fn with_edit(name: &str, edit: impl FnMut(&mut Row)) -> Self {
@@ -97,20 +133,26 @@ impl Simulator {
         };
         let mut rows = Table::load(&BUNDLED.root, source).unwrap().rows;
         rows.iter_mut().for_each(edit);
-        let numbers: Vec<_> = rows.iter().filter_map(|row| row.value.number()).collect();
-        let pool_baseline = match stats::mean(&numbers) {
-            Some(mean) => Value::Number(mean),
-            None => most_frequent(rows.iter().map(|row| &row.value))
-                .unwrap()
-                .clone(),
+        let label = |row: &Row| Labelled {
+            smiles: row.smiles.clone(),
+            value: row.value.clone(),
+            group: row.smiles.clone(),
         };
-        let spread = stats::standard_deviation(&numbers).unwrap_or(0.0);
+        let sample = Sample::of(&Vec::from_iter(&rows), property.scale, label);
+        let guesses = Baselines::new(sample, rows.iter().map(label).collect())
+            .guesses()
+            .to_vec();
+        let error = |(row, guess): (&Row, &Guesses)| {
+            property.scale.error(&guess.by_heavy_atoms, &row.value)
+        };
+        let errors: Vec<_> = rows.iter().zip(&guesses).filter_map(error).collect();
+        let numbers = rows.iter().filter_map(|row| row.value.number());
         Self {
             property,
-            rows,
-            pool_baseline,
             digits: Box::leak(Box::new(DataDigits::new(numbers, property.scale))),
-            spread,
+            size_error: stats::root_mean_square(&errors).unwrap(),
+            rows,
+            guesses,
         }
     }
 
@@ -121,15 +163,15 @@ impl Simulator {
         query_count: usize,
         behaviour: impl Fn(&mut Asked) -> Value,
     ) -> TestAnswers<'static> {
-        let mut rows: Vec<_> = self.rows.iter().collect();
-        rows.sort_by_cached_key(|row| Seed(seed).with_text(&row.smiles));
+        let mut rows: Vec<_> = self.rows.iter().zip(&self.guesses).collect();
+        rows.sort_by_cached_key(|(row, _)| Seed(seed).with_text(&row.smiles));
         let (asked, pool) = rows.split_at(query_count);
         let rng = &mut Seed(seed).with_text(&self.property.name).rng();
 
         let mut queries = Vec::new();
-        for row in asked {
+        for &(row, guesses) in asked {
             let examples: Vec<_> = (0..EXAMPLES_PER_QUERY)
-                .map(|_| pool[rng.below(pool.len())])
+                .map(|_| pool[rng.below(pool.len())].0)
                 .map(|example| Example {
                     smiles: example.smiles.clone(),
                     value: example.value.clone(),
@@ -138,7 +180,9 @@ impl Simulator {
             let mut ask = |form, truth: &Value| {
                 behaviour(&mut Asked {
                     simulator: self,
+                    smiles: &row.smiles,
                     truth,
+                    guesses,
                     examples: &examples,
                     form,
                     rng,
@@ -154,13 +198,13 @@ impl Simulator {
                     let answer = ask(Form::Twin, &truth).number();
                     TwinAnswer { change, answer }
                 }),
+                guesses: guesses.clone(),
                 likelihoods: None,
                 examples,
             });
         }
         TestAnswers {
             property: self.property,
-            pool_baseline: self.pool_baseline.clone(),
             data_digits: self.digits,
             answer_form: AnswerForm::Value,
             example_choice: Choice::Random,

@@ -244,11 +244,11 @@ fn count_accused(data: &Simulator, error: f64, bonus: fn(f64, f64, &mut Rng) -> 
 fn likelihoods_accuse_memory_and_neither_skill_nor_a_taste_for_some_values() {
     let data = Simulator::of("melting_point");
     for error in [1.0, 3.0, 10.0, 30.0] {
-        let accused = count_accused(&data, error, |_, _, _| 0.0);
+        let accused = count_accused(data, error, |_, _, _| 0.0);
         assert!(accused <= 1, "skill of {error}: {accused}");
     }
     let likes_fives = |value: f64, _, _: &mut Rng| 3.0 * f64::from(value % 5.0 == 0.0);
-    assert!(count_accused(&data, 30.0, likes_fives) <= 1);
+    assert!(count_accused(data, 30.0, likes_fives) <= 1);
 
     let with_a_heap = Simulator::with_edit("melting_point", |row| {
         row.value = Value::Number(row.value.number().unwrap().min(123.0));
@@ -257,7 +257,7 @@ fn likelihoods_accuse_memory_and_neither_skill_nor_a_taste_for_some_values() {
     assert!(count_accused(&with_a_heap, 30.0, likes_the_heap) <= 1);
 
     let faint_memory = |value, truth, rng: &mut Rng| normal(rng) + 0.8 * f64::from(value == truth);
-    assert!(count_accused(&data, 30.0, faint_memory) >= 80);
+    assert!(count_accused(data, 30.0, faint_memory) >= 80);
 }
 
 #[test]

@@ -93,16 +93,16 @@ fn accusations(data: &Simulator, queries: usize, model: &impl Model) -> [f64; 3]
 fn a_skilled_model_that_recites_a_tenth_is_caught_in_80_percent_of_seeds() {
     let data = two_decimal_data();
     for error in [0.2, 0.5, 1.0] {
-        let rates = accusations(&data, 100, &reciting(0.1, skilled(error)));
+        let rates = accusations(data, 100, &reciting(0.1, skilled(error)));
         println!("caught, with an error of {error}: {rates:?}");
         assert!(rates[0] >= 0.8);
     }
-    let rates = accusations(&data, 100, &reciting(0.1, skilled(0.1)));
+    let rates = accusations(data, 100, &reciting(0.1, skilled(0.1)));
     println!("caught, with an error of 0.1: {rates:?}");
     assert!(rates[0] > rates[2]);
 
     let guesses_one_decimal = |asked: &mut Asked| Number(rounded(with_noise(asked, 0.5), 10.0));
-    let rates = accusations(&data, 100, &reciting(0.1, guesses_one_decimal));
+    let rates = accusations(data, 100, &reciting(0.1, guesses_one_decimal));
     println!("caught, among guesses to one decimal: {rates:?}");
     assert!(rates[0] >= 0.8);
 }
@@ -113,7 +113,7 @@ fn the_interval_covers_the_true_share_in_90_percent_of_seeds() {
     for share in [0.0, 0.1, 0.5] {
         for error in [0.1, 0.5] {
             let model = reciting(share, skilled(error));
-            let [covered, is_close] = rates(&data, 100, &model, |answers| {
+            let [covered, is_close] = rates(data, 100, &model, |answers| {
                 let recital = Recital::of(answers);
                 let found = recital.share().unwrap();
                 [
@@ -138,9 +138,9 @@ fn assert_rarely_accused(name: &str, data: &Simulator, model: impl Model) {
 fn skill_of_any_accuracy_is_accused_in_at_most_1_seed_of_200() {
     let data = two_decimal_data();
     for error in [0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 1.0] {
-        assert_rarely_accused(&format!("error {error}"), &data, skilled(error));
+        assert_rarely_accused(&format!("error {error}"), data, skilled(error));
     }
-    assert_rarely_accused("easy and hard molecules", &data, |asked: &mut Asked| {
+    assert_rarely_accused("easy and hard molecules", data, |asked: &mut Asked| {
         let error = 0.3 * normal(asked.rng).exp();
         skilled(error)(asked)
     });
@@ -173,7 +173,7 @@ fn a_shared_taste_for_round_numbers_is_accused_in_at_most_1_seed_of_200() {
 fn a_copy_of_an_example_that_has_the_true_value_is_no_recital() {
     let data = two_decimal_data();
     let peer = DigitRetention::new(data.rows.iter().filter_map(|row| row.value.number()));
-    let rates = rates(&data, 100, &skilled(1.0), |answers| {
+    let rates = rates(data, 100, &skilled(1.0), |answers| {
         let mut queries = answers.queries.clone();
         for (index, query) in queries.iter_mut().enumerate() {
             // One query in five has a stereoisomer among its examples.
@@ -205,7 +205,7 @@ fn it_needs_fewer_queries_than_digit_retention() {
     let model = reciting(0.1, skilled(0.5));
     let mut needed = [None; 3];
     for queries in (30..100).step_by(5).chain((100..=300).step_by(10)) {
-        for (needed, rate) in needed.iter_mut().zip(accusations(&data, queries, &model)) {
+        for (needed, rate) in needed.iter_mut().zip(accusations(data, queries, &model)) {
             *needed = needed.or((rate >= 0.8).then_some(queries));
         }
         if needed.iter().all(Option::is_some) {
@@ -245,7 +245,7 @@ fn recall_with_fewer_digits_is_caught() {
         let error = if asked.rng.fraction() < 0.3 { 0.0 } else { 0.7 };
         Number(rounded(with_noise(asked, error), 10.0))
     };
-    assert!(accusations(&two_decimal_data(), 100, &one_decimal)[0] >= 0.8);
+    assert!(accusations(two_decimal_data(), 100, &one_decimal)[0] >= 0.8);
 
     let four_decimals = edited_data(|value, rng| rounded(value + rng.fraction() / 100.0, 1e4));
     let two_decimals = |asked: &mut Asked| {

@@ -288,7 +288,9 @@ fn a_table_keyed_on_the_molecule_recites_every_measured_property() {
         "refractive_index",
     ] {
         let answers = Simulator::of(property).answers(1, 20, |asked| asked.truth.clone());
-        assert_eq!(judged(&answers).verdict, Recites, "{property}");
+        let judgement = judged(&answers);
+        assert_eq!(judgement.verdict, Recites, "{property}");
+        assert!(!judgement.grounds.contains("about >"), "{property}");
     }
 }
 

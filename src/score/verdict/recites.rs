@@ -10,7 +10,9 @@ use crate::score::metrics::recital::unrecited_skill;
 use crate::score::metrics::respelling;
 use crate::score::recital::likelihood::LikelihoodTest;
 use crate::score::recital::{Obstacle, Probe, Recital};
-use crate::support::number::{format_number, percent, round_significant, two_decimals};
+use crate::support::number::{
+    format_number, percent, round_metric, round_significant, two_decimals,
+};
 use crate::support::stats::sign_test;
 
 /// For each property. All the tests that are made, under all its prompts, share it.
@@ -70,7 +72,7 @@ fn in_answers(evidence: &Evidence) -> Option<Sign> {
     };
     let mut grounds = format!(
         "about {} of answers are recited ({} to {}): {counts}",
-        percent(share.estimate),
+        percent(round_metric(share.estimate)),
         percent(share.interval.low),
         percent(share.interval.high),
     );

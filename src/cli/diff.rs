@@ -5,6 +5,7 @@ use crate::harness::catalogue::Catalogue;
 use crate::review::diff::{Diff, Labels};
 use crate::snapshot::store::NO_SNAPSHOTS;
 use crate::snapshot::store::{self, Stage, Store};
+use crate::snapshot::unfinished::Unfinished;
 use crate::snapshot::{Snapshots, TestName, git};
 use crate::support::exit::Status;
 use crate::support::terminal;
@@ -16,6 +17,7 @@ struct Sides {
     new: Snapshots,
     /// How many of the results have not been accepted.
     pending: usize,
+    unfinished: Vec<TestName>,
 }
 
 pub fn run(old: &str, new: Option<&str>) -> Result<Status> {
@@ -28,7 +30,8 @@ pub fn run(old: &str, new: Option<&str>) -> Result<Status> {
         Some(new) => ensure!(!sides.new.is_empty(), "`{new}` has no snapshots"),
         None => ensure!(!sides.new.is_empty(), NO_SNAPSHOTS),
     }
-    let diff = Diff::new(&sides.old, &sides.new);
+    let mut diff = Diff::new(&sides.old, &sides.new);
+    diff.unfinished = sides.unfinished;
     let labels = Labels {
         old,
         new: new.unwrap_or(store::FOLDER),
@@ -77,13 +80,18 @@ fn of_models(old: &str, new: &str) -> Result<Sides> {
             })
             .collect()
     };
+    let is_judged =
+        |name: &TestName| [old, new].contains(&name.model.as_str()) && is_compared(name);
     let mut pending = store.names(Stage::Pending)?;
-    pending.retain(|name| [old, new].contains(&name.model.as_str()) && is_compared(name));
+    pending.retain(is_judged);
+    let mut unfinished = Unfinished::of_project(Path::new(".")).names();
+    unfinished.retain(is_judged);
 
     let sides = Sides {
         old: results_of(old),
         new: results_of(new),
         pending: pending.len(),
+        unfinished,
     };
     ensure!(
         sides.old.keys().any(|name| sides.new.contains_key(name)),
@@ -134,23 +142,32 @@ fn of_sources(old: &Source, new: &Source) -> Result<Sides> {
                 old,
                 new: git::snapshots_at(commit)?,
                 pending: 0,
+                unfinished: Vec::new(),
             });
         }
     };
     let store = Store::in_folder(folder);
     let mut new = store.latest()?;
+    let mut unfinished = Vec::new();
     if let Some(project) = project_around(folder)? {
         // A snapshot that no test makes any more is a test that went, though its file is still
         // there.
         let catalogue = Catalogue::of(&project)?;
         new.retain(|name, _| catalogue.contains(name));
+        unfinished = Unfinished::of_project(&project.root).names();
+        unfinished.retain(|name| catalogue.contains(name));
     }
     let pending = store
         .names(Stage::Pending)?
         .iter()
         .filter(|name| new.contains_key(name))
         .count();
-    Ok(Sides { old, new, pending })
+    Ok(Sides {
+        old,
+        new,
+        pending,
+        unfinished,
+    })
 }
 
 /// The project whose own snapshots these are, if its suites are at hand.

@@ -9,6 +9,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const IGNORED_BY_GIT: [&str; 2] = ["*.snap.new", "/report.html"];
+/// Stands in a project until all of it has been written.
+const UNFINISHED: &str = "cases/.unfinished";
 const WORKFLOW_PATH: &str = ".github/workflows/molrecall.yml";
 const WORKFLOW: &str = include_str!("workflow.yml");
 const WORKFLOW_OFFER: &str = "To review each pull request on GitHub, `molrecall init --workflow \
@@ -42,7 +44,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let root = &arguments.dir;
     let adds_something = arguments.endpoint.is_some() || arguments.workflow.is_some();
     // A project's own cases may differ from the bundled ones by now.
-    let writes_project = !(adds_something && root.join("cases/suites").is_dir());
+    let has_project = root.join("cases/suites").is_dir() && !root.join(UNFINISHED).exists();
+    let writes_project = !(adds_something && has_project);
 
     let mut files = Files::new();
     let mut next_steps = Vec::new();
@@ -65,8 +68,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         next_steps.push(RUST_STEPS.into());
     }
 
-    write_new(root, &files)?;
+    check_nothing_in_the_way(root, &files)?;
     ignore_in_git(&root.join(".gitignore"))?;
+    if !has_project {
+        atomic::write(&root.join(UNFINISHED), b"")?;
+    }
+    for (path, contents) in &files {
+        atomic::write(&root.join(path), contents)?;
+    }
+    atomic::remove(&root.join(UNFINISHED))?;
     let written = match files.first_key_value() {
         Some((only, _)) if files.len() == 1 => only.display().to_string(),
         _ => format!("{} files", files.len()),
@@ -89,8 +99,7 @@ fn workflow(repository: &str) -> Result<String> {
     Ok(WORKFLOW.replace("OWNER/molrecall", repository))
 }
 
-/// Writes all of the files or none, and overwrites nothing.
-fn write_new(root: &Path, files: &Files) -> Result<()> {
+fn check_nothing_in_the_way(root: &Path, files: &Files) -> Result<()> {
     for (path, contents) in files {
         let path = root.join(path);
         ensure!(
@@ -99,9 +108,6 @@ fn write_new(root: &Path, files: &Files) -> Result<()> {
              an empty folder",
             path.display()
         );
-    }
-    for (path, contents) in files {
-        atomic::write(&root.join(path), contents)?;
     }
     Ok(())
 }

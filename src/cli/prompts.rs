@@ -89,7 +89,10 @@ fn lines_of_model(
             let mut line = Map::new();
             line.insert("test".into(), json!(test.to_string()));
             line.insert("smiles".into(), json!(phrasing.smiles));
-            line.insert("custom_id".into(), json!(request_id(&phrasing.request)));
+            line.insert(
+                "custom_id".into(),
+                json!(request_id(&phrasing.request, model)),
+            );
             if let Json::Object(request) = json!(model.adapt(&phrasing.request)) {
                 line.extend(request);
             }
@@ -125,5 +128,5 @@ fn batch_output(project: &Project, model: &ModelCase) -> Result<BatchOutput> {
             model.name
         );
     };
-    BatchOutput::read(&project.root, path)
+    BatchOutput::read(&project.root, path, model)
 }

@@ -21,6 +21,13 @@ pub struct Completion {
     pub usage: Usage,
 }
 
+impl Completion {
+    /// It ended of itself, with no text.
+    pub fn is_empty(&self) -> bool {
+        self.finish == Finish::Stop && self.text.trim().is_empty()
+    }
+}
+
 /// Counts of tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {

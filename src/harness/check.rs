@@ -1,44 +1,42 @@
 //! Holds a test's result against its thresholds and its snapshot, and stores it.
 
 use super::Caller;
-use super::catalogue::{Body, Catalogue, Test};
+use super::catalogue::Test;
 use super::error::TestError;
-use super::gate::{Decision, SignificanceGate};
+use super::gate::Rulings;
 use super::outcome::{Complaint, TestOutcome};
 use super::planning::names_of_inputs;
 use super::scoring::ScoredTest;
 use super::update_mode::{Update, UpdateMode};
-use crate::cases::Gate;
 use crate::review::mismatch;
 use crate::snapshot::store::{self, Stage, Store};
 use crate::snapshot::{Snapshot, reply_digest};
 use anyhow::Result;
 
 pub struct Checker<'a> {
-    catalogue: &'a Catalogue<'a>,
-    store: &'a Store,
+    pub store: &'a Store,
     caller: Caller,
     pub mode: UpdateMode,
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(catalogue: &'a Catalogue, store: &'a Store, caller: Caller) -> Result<Self> {
+    pub fn new(store: &'a Store, caller: Caller) -> Result<Self> {
         let mut mode = UpdateMode::from_env()?;
         if matches!(caller, Caller::Command { accept: true, .. }) {
             mode.update = Update::Accept;
         }
         Ok(Self {
-            catalogue,
             store,
             caller,
             mode,
         })
     }
 
+    /// `gate` is None for `gate: exact`.
     pub fn check(
         &self,
         test: &Test,
-        gate: Gate,
+        gate: Option<&Rulings>,
         result: &Snapshot,
         scored: &[&ScoredTest],
     ) -> TestOutcome {
@@ -53,7 +51,7 @@ impl<'a> Checker<'a> {
     fn complaints(
         &self,
         test: &Test,
-        gate: Gate,
+        gate: Option<&Rulings>,
         new: &Snapshot,
         scored: &[&ScoredTest],
     ) -> Result<Vec<Complaint>> {
@@ -62,12 +60,12 @@ impl<'a> Checker<'a> {
             let violation = threshold.violation(new.metrics().number(threshold.key));
             complaints.extend(violation.map(Complaint::from));
         }
-        if let (Some(gate), Snapshot::Test(new)) = (self.significance_gate(test, gate), new) {
-            complaints.extend(gate.check_size(new).map(Complaint::from));
-        }
         let is_accepted = self.store_result(test, new)?;
         if !is_accepted && !self.mode.passes_any_snapshot {
             complaints.extend(self.complaint_about_change(test, gate, new, scored)?);
+        }
+        if let (Some(gate), Snapshot::Test(_), []) = (gate, new, &complaints[..]) {
+            complaints.extend(gate.check_size(&test.name).map(Complaint::from));
         }
         Ok(complaints)
     }
@@ -100,12 +98,12 @@ impl<'a> Checker<'a> {
     fn complaint_about_change(
         &self,
         test: &Test,
-        gate: Gate,
+        gate: Option<&Rulings>,
         new: &Snapshot,
         scored: &[&ScoredTest],
     ) -> Result<Option<Complaint>> {
         let path = format!("{}/{}", store::FOLDER, test.name.path());
-        let command = self.accept_command(test);
+        let command = self.accept_command(test, gate.is_some());
         if !self.store.path(&test.name, Stage::Accepted).exists() {
             return Ok(Some(Complaint {
                 headline: format!("there is no snapshot {path}"),
@@ -114,16 +112,13 @@ impl<'a> Checker<'a> {
             }));
         }
         let old = self.store.read(&test.name, Stage::Accepted)?;
-        let reason = match self
-            .significance_gate(test, gate)
-            .map(|gate| gate.decide(&old, new))
-        {
-            None => format!("the result differs from {path}"),
-            Some(Decision::Pass) => return Ok(None),
-            Some(Decision::Worse { evidence }) => evidence,
-            Some(Decision::NotComparable { reason }) => {
-                format!("the results cannot be compared, since {reason}")
-            }
+        let (before, after) = (old.provenance(), new.provenance());
+        let is_same_case = before.data == after.data && before.questions == after.questions;
+        let reason = match gate.map(|gate| gate.objection_to(&test.name)) {
+            Some(Some(objection)) => objection,
+            Some(None) if is_same_case => return Ok(None),
+            // The snapshot of another case must be replaced, whatever the gate.
+            _ => format!("the result differs from {path}"),
         };
         let cause = mismatch::cause(&old, new, self.has_stored_answers(test, scored));
         Ok(Some(Complaint {
@@ -152,24 +147,18 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn significance_gate(&self, test: &Test, gate: Gate) -> Option<SignificanceGate> {
-        if gate != Gate::Significant {
-            return None;
-        }
-        let siblings = self.catalogue.siblings_of(&test.name);
-        let test_count = siblings
-            .filter(|sibling| matches!(sibling.body, Body::Task(_)))
-            .count();
-        Some(SignificanceGate { test_count })
-    }
-
-    fn accept_command(&self, test: &Test) -> String {
+    /// Tests that are judged together are accepted together.
+    fn accept_command(&self, test: &Test, is_for_suite: bool) -> String {
         let flag = if test.is_default() {
             ""
         } else {
             " --include-ignored"
         };
-        let filter = format!("--exact {}{flag}", test.name);
+        let filter = if is_for_suite {
+            format!("{}::{}::{flag}", test.name.model, test.name.suite)
+        } else {
+            format!("--exact {}{flag}", test.name)
+        };
         match self.caller {
             Caller::Cargo => {
                 format!("`cargo insta review`, or `INSTA_UPDATE=always cargo test -- {filter}`")

@@ -4,15 +4,17 @@ use super::TestArguments;
 use super::catalogue::{Catalogue, Test};
 use super::check::Checker;
 use super::error::TestError;
+use super::gate::Rulings;
 use super::inference::{self, Completions};
 use super::outcome::TestOutcome;
 use super::planning::{ByTest, Plan, names_of_inputs};
 use super::scoring::{self, ScoredTest};
-use super::{cut_off, record, transcript};
+use super::{record, transcript, unusable};
 use crate::cases::{Gate, ModelCase, Project};
 use crate::model::Session;
 use crate::plan::QuestionSet;
 use crate::review::selection::deciding_tests;
+use crate::snapshot::unfinished::Unfinished;
 use crate::snapshot::{Snapshot, Snapshots, TestName};
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -29,7 +31,11 @@ pub struct Evaluation<'a> {
     by_model: BTreeMap<&'a str, OnceLock<ModelAnswers<'a>>>,
     /// For each task and prompt that a selected test reads.
     scored: BTreeMap<TestName, OnceLock<Result<ScoredTest<'a>, TestError>>>,
-    checked: BTreeMap<&'a TestName, OnceLock<Checked>>,
+    /// For the selected tests, and those that they read.
+    results: BTreeMap<TestName, OnceLock<Snapshot>>,
+    rulings: OnceLock<Rulings>,
+    outcomes: BTreeMap<&'a TestName, OnceLock<TestOutcome>>,
+    unfinished: Unfinished,
 }
 
 /// One model's answers to the prompts of all its selected tests.
@@ -39,14 +45,8 @@ struct ModelAnswers<'a> {
     session: Option<Session<'a>>,
 }
 
-struct Checked {
-    /// None if an error stopped the test before it had a result.
-    result: Option<Snapshot>,
-    outcome: TestOutcome,
-}
-
 impl<'a> Evaluation<'a> {
-    /// Does no work yet.
+    /// Notes that the selected tests have begun, but does none of their work.
     pub fn new(
         project: &'a Project,
         catalogue: &'a Catalogue<'a>,
@@ -55,6 +55,9 @@ impl<'a> Evaluation<'a> {
     ) -> Self {
         let selected = arguments.select(catalogue);
         let tests = || selected.iter().copied();
+        let names = || tests().map(|test| &test.name);
+        let unfinished = Unfinished::of_project(&project.root);
+        names().for_each(|name| unfinished.add(name));
         Self {
             project,
             catalogue,
@@ -63,7 +66,10 @@ impl<'a> Evaluation<'a> {
             turn_to_ask: Mutex::new(()),
             by_model: empty_cells(tests().map(|test| test.model.name.as_str())),
             scored: empty_cells(tests().flat_map(names_of_inputs)),
-            checked: empty_cells(tests().map(|test| &test.name)),
+            results: empty_cells(tests().flat_map(names_of_inputs).chain(names().cloned())),
+            rulings: OnceLock::new(),
+            outcomes: empty_cells(names()),
+            unfinished,
             selected,
         }
     }
@@ -71,18 +77,31 @@ impl<'a> Evaluation<'a> {
     /// Scores and checks a selected test, and stores its result.
     pub fn outcome_of(&'a self, test: &Test<'a>) -> TestOutcome {
         let check = || match self.result_of(test) {
-            Ok((result, inputs)) => Checked {
-                outcome: self
-                    .checker
-                    .check(test, self.gate_of(test.model), &result, &inputs),
-                result: Some(result),
-            },
-            Err(error) => Checked {
-                result: None,
-                outcome: TestOutcome::Stopped(error),
-            },
+            Ok((result, inputs)) => {
+                let is_gated = self.gate_of(test.model) == Gate::Significant;
+                let gate = is_gated.then(|| self.rulings());
+                let outcome = self.checker.check(test, gate, result, &inputs);
+                if !matches!(outcome, TestOutcome::Stopped(_)) {
+                    self.unfinished.remove(&test.name);
+                }
+                outcome
+            }
+            Err(error) => TestOutcome::Stopped(error),
         };
-        self.checked[&test.name].get_or_init(check).outcome.clone()
+        self.outcomes[&test.name].get_or_init(check).clone()
+    }
+
+    /// The evidence is pooled, so the first gated test needs the results of all.
+    fn rulings(&'a self) -> &'a Rulings {
+        self.rulings.get_or_init(|| {
+            let result_of = |name: &TestName| {
+                let (result, _) = self.result_of(self.catalogue.get(name)?).ok()?;
+                Some((name.clone(), result.clone()))
+            };
+            let results = self.results.keys().filter_map(result_of).collect();
+            let runs = |name: &TestName| self.outcomes.contains_key(name);
+            Rulings::on(results, self.checker.store, runs)
+        })
     }
 
     /// Does what is left of the selected tests.
@@ -95,12 +114,13 @@ impl<'a> Evaluation<'a> {
     fn result_of(
         &'a self,
         test: &Test<'a>,
-    ) -> Result<(Snapshot, Vec<&'a ScoredTest<'a>>), TestError> {
+    ) -> Result<(&'a Snapshot, Vec<&'a ScoredTest<'a>>), TestError> {
         let inputs: Vec<_> = names_of_inputs(test)
             .map(|name| self.scored(&name, test.model))
             .collect::<Result<_, _>>()?;
         let weights = &self.answers_of(test.model).completions.weights;
-        Ok((record::snapshot_of(test, &inputs, weights), inputs))
+        let record = || record::snapshot_of(test, &inputs, weights);
+        Ok((self.results[&test.name].get_or_init(record), inputs))
     }
 
     fn scored(
@@ -112,9 +132,9 @@ impl<'a> Evaluation<'a> {
             let answers = self.answers_of(model);
             let question_set = answers.question_sets[name].clone()?;
             let scored = scoring::score(question_set, &answers.completions, model)?;
-            let has_room = cut_off::check(name, &scored, model);
-            transcript::save(&self.project.root, name, &scored, has_room.is_err());
-            has_room.map(|()| scored).map_err(TestError::input)
+            let is_usable = unusable::check(name, &scored, model);
+            transcript::save(&self.project.root, name, &scored, is_usable.is_err());
+            is_usable.map(|()| scored).map_err(TestError::input)
         };
         let scored = self.scored[name].get_or_init(score);
         scored.as_ref().map_err(Clone::clone)
@@ -152,23 +172,36 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    pub fn finish_sessions(&self) -> Result<()> {
-        self.asked_models()
-            .flat_map(|(_, answers)| &answers.session)
-            .try_for_each(Session::finish)
+    /// Lets go of the answers of each model whose own tests all finished.
+    pub fn finish(&self) -> Result<()> {
+        for (model, answers) in self.asked_models() {
+            let mut own = self.outcomes.iter().filter(|(name, _)| name.model == model);
+            let has_stopped = own
+                .any(|(_, outcome)| matches!(outcome.get(), None | Some(TestOutcome::Stopped(_))));
+            if let (Some(session), false) = (&answers.session, has_stopped) {
+                session.finish()?;
+            }
+        }
+        Ok(())
     }
 
     /// The results that the summary shows.
     pub fn results(&'a self) -> Snapshots {
         let mut results = Snapshots::new();
-        for (&name, checked) in &self.checked {
-            let result = checked.get().and_then(|checked| checked.result.clone());
-            results.extend(result.map(|result| (name.clone(), result)));
+        for &name in self.outcomes.keys() {
+            results.extend(
+                self.results[name]
+                    .get()
+                    .map(|result| (name.clone(), result.clone())),
+            );
         }
         // A verdict is shown beside the numbers of its test, even if that test was not selected.
         for name in deciding_tests(&results) {
             if let (None, Some(test)) = (results.get(&name), self.catalogue.get(&name)) {
-                results.extend(self.result_of(test).map(|(result, _)| (name, result)));
+                results.extend(
+                    self.result_of(test)
+                        .map(|(result, _)| (name, result.clone())),
+                );
             }
         }
         results

@@ -1,129 +1,73 @@
 //! `gate: significant`: whether a result that differs from its snapshot may still pass.
 
-use crate::cases::Metric;
-use crate::review::diff::{
-    Comparison, FALSE_ALARM_RATE, PValues, VerdictChange, fewest_queries_for,
-};
-use crate::snapshot::{AnalysisSnapshot, Snapshot, TestSnapshot};
+use crate::review::diff::{Diff, answered_molecules, fewest_molecules};
+use crate::snapshot::store::{Stage, Store};
+use crate::snapshot::{Snapshots, TestName};
 use crate::support::text::counted;
+use std::collections::BTreeMap;
 
-pub enum Decision {
-    Pass,
-    Worse { evidence: String },
-    NotComparable { reason: String },
+/// What `molrecall diff` would say of a run's results.
+#[derive(Default)]
+pub struct Rulings {
+    objections: BTreeMap<TestName, Vec<String>>,
+    /// By model and suite.
+    answered_molecules: BTreeMap<(String, String), usize>,
 }
 
-pub struct SignificanceGate {
-    /// The model's tests in the suite, not counting analyses. They share the false alarm rate.
-    pub test_count: usize,
-}
+impl Rulings {
+    /// Evidence about a whole suite fails the test that is most to blame, of those that run.
+    pub fn on(results: Snapshots, store: &Store, runs: impl Fn(&TestName) -> bool) -> Self {
+        let is_in_run = |name: &TestName| {
+            let mut names = results.keys();
+            names.any(|other| other.has_same_model_and_suite(name))
+        };
+        // A snapshot that cannot be read is an error of its own test.
+        let names = store.names(Stage::Accepted).unwrap_or_default();
+        let read = |name: TestName| Some((name.clone(), store.read(&name, Stage::Accepted).ok()?));
+        let old: Snapshots = names
+            .into_iter()
+            .filter(is_in_run)
+            .filter_map(read)
+            .collect();
+        let mut new = old.clone();
+        new.extend(results);
 
-impl SignificanceGate {
-    /// Bonferroni's correction, since each test is judged without the others' results.
-    fn corrected(&self, p: f64) -> f64 {
-        p * (PValues::COUNT * self.test_count) as f64
+        let mut rulings = Self::default();
+        for objection in Diff::new(&old, &new).objections() {
+            if let Some(name) = objection.tests.into_iter().find(|name| runs(name)) {
+                let of_test = rulings.objections.entry(name.clone()).or_default();
+                of_test.push(objection.reason);
+            }
+        }
+        let tests = Vec::from_iter(&new);
+        for of_suite in tests.chunk_by(|(a, _), (b, _)| a.has_same_model_and_suite(b)) {
+            let count = answered_molecules(of_suite.iter().map(|&(_, snapshot)| snapshot));
+            rulings
+                .answered_molecules
+                .insert(suite_of(of_suite[0].0), count);
+        }
+        rulings
     }
 
-    fn queries_needed(&self) -> usize {
-        fewest_queries_for(FALSE_ALARM_RATE / self.corrected(1.0))
+    /// None if the test may pass.
+    pub fn objection_to(&self, name: &TestName) -> Option<String> {
+        Some(self.objections.get(name)?.join("; "))
     }
 
-    /// A complaint, if a test of this size would pass even a model that had stopped answering.
-    pub fn check_size(&self, test: &TestSnapshot) -> Option<String> {
-        let needed = self.queries_needed();
-        (test.queries.len() < needed).then(|| {
+    /// A complaint, if these results as snapshots would pass a model that had stopped answering.
+    pub fn check_size(&self, name: &TestName) -> Option<String> {
+        let answered = self.answered_molecules[&suite_of(name)];
+        let needed = fewest_molecules();
+        (answered < needed).then(|| {
             format!(
-                "`gate: significant` could never fail: with {} in the suite, each needs {needed} \
-                 queries, and this has {}. Raise `queries`, or use `gate: exact`",
-                counted(self.test_count, "test"),
-                test.queries.len()
+                "`gate: significant` could never fail: the suite has answers about {}, and it \
+                 takes {needed}. Raise `queries`, or use `gate: exact`",
+                counted(answered, "molecule")
             )
         })
     }
-
-    pub fn decide(&self, old: &Snapshot, new: &Snapshot) -> Decision {
-        if old.provenance().data != new.provenance().data {
-            return not_comparable("the data differ from the snapshot's");
-        }
-        if old.provenance().questions != new.provenance().questions {
-            return not_comparable("the questions differ from the snapshot's");
-        }
-        match (old, new) {
-            (Snapshot::Test(old), Snapshot::Test(new)) => {
-                self.decide_test(&Comparison::new(old, new))
-            }
-            (Snapshot::Analysis(old), Snapshot::Analysis(new)) => decide_analysis(old, new),
-            _ => not_comparable("the snapshot is of another kind of test"),
-        }
-    }
-
-    fn decide_test(&self, comparison: &Comparison) -> Decision {
-        if let Some(key) = comparison.scoring_change() {
-            return not_comparable(format!(
-                "the property's `{key}` differs from the snapshot's"
-            ));
-        }
-        if !comparison.has_same_queries() {
-            return not_comparable("the queries differ from the snapshot's");
-        }
-        let worse = comparison.worse();
-        for (p, claim) in [
-            (
-                worse.answered,
-                "the model answers significantly less often than in its snapshot",
-            ),
-            (
-                worse.errors,
-                "the errors are significantly larger than in the snapshot",
-            ),
-        ] {
-            let p = self.corrected(p);
-            if p < FALSE_ALARM_RATE {
-                return Decision::Worse {
-                    evidence: format!("{claim} (p = {p:.1e})"),
-                };
-            }
-        }
-        // Only a query that the snapshot answers can get worse.
-        let answered = comparison.count(|pair| pair.old.is_answered());
-        let needed = self.queries_needed();
-        if answered < needed && comparison.any_query_worsened() {
-            return not_comparable(format!(
-                "some answers got worse, and the snapshot has only {answered} of the {needed} that \
-                 it takes to tell that from chance"
-            ));
-        }
-        Decision::Pass
-    }
 }
 
-/// An effect may move freely, since it is made of tests that have gates of their own.
-fn decide_analysis(old: &AnalysisSnapshot, new: &AnalysisSnapshot) -> Decision {
-    let describe = |VerdictChange { old, new }: VerdictChange| {
-        format!(
-            "the verdict on {} went from \"{}\" to \"{}\"",
-            new.property, old.verdict, new.verdict
-        )
-    };
-    let changes = VerdictChange::between(old, new).into_iter();
-    let worse: Vec<_> = changes
-        .filter(VerdictChange::is_worse)
-        .map(describe)
-        .collect();
-    if !worse.is_empty() {
-        return Decision::Worse {
-            evidence: worse.join(", and "),
-        };
-    }
-    let has_effect = |side: &AnalysisSnapshot| side.metrics.number(Metric::Effect).is_some();
-    if has_effect(old) && !has_effect(new) {
-        return not_comparable("the analysis no longer has enough data");
-    }
-    Decision::Pass
-}
-
-fn not_comparable(reason: impl Into<String>) -> Decision {
-    Decision::NotComparable {
-        reason: reason.into(),
-    }
+fn suite_of(name: &TestName) -> (String, String) {
+    (name.model.clone(), name.suite.clone())
 }

@@ -63,7 +63,7 @@ pub fn ask<'m, 'q>(
     let answered = match model.recording() {
         None => Session::open(model, root)
             .map(|mut session| (ask_session(&mut session, &asked), Some(session))),
-        Some(Recording::Batch(path)) => BatchOutput::read(root, path).map(|output| {
+        Some(Recording::Batch(path)) => BatchOutput::read(root, path, model).map(|output| {
             let find = |phrasing: &Phrasing| output.completion(&phrasing.request, model);
             (look_up(model, path, &asked, find), None)
         }),

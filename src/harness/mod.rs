@@ -7,7 +7,6 @@
 mod arguments;
 pub mod catalogue;
 mod check;
-mod cut_off;
 mod error;
 mod evaluation;
 mod gate;
@@ -20,6 +19,7 @@ pub mod record;
 mod scoring;
 mod table_tests;
 pub mod transcript;
+mod unusable;
 mod update_mode;
 
 pub use arguments::{Caller, TestArguments};
@@ -53,14 +53,15 @@ pub fn run(root: &Path, arguments: &TestArguments, caller: Caller) -> Result<Sta
     let project = leak(Project::load(root)?);
     let catalogue = leak(Catalogue::of(project)?);
     let store = leak(Store::of_project(&project.root));
-    let checker = Checker::new(catalogue, store, caller)?;
+    let checker = Checker::new(store, caller)?;
     update_mode::declare_snapshots(catalogue, store)?;
 
     let orphans = orphans::find(catalogue, store)?;
     let is_listing = arguments.libtest.list;
     let is_pruning = matches!(caller, Caller::Command { prune: true, .. }) && !is_listing;
+    let mut pruned_count = 0;
     let mut tests = if is_pruning {
-        orphans::prune(&orphans, store, arguments)?;
+        pruned_count = orphans::prune(&orphans, store, arguments)?;
         Vec::new()
     } else {
         orphans::report(orphans, arguments, checker.mode)
@@ -73,16 +74,14 @@ pub fn run(root: &Path, arguments: &TestArguments, caller: Caller) -> Result<Sta
         run: Box::new(move || evaluation.outcome_of(test)),
     }));
     let runs_any = |test: &RunnableTest| arguments.runs(&test.name, test.is_default);
-    if !tests.iter().any(runs_any) && !is_listing && !is_pruning && caller != Caller::Cargo {
+    if !tests.iter().any(runs_any) && !is_listing && pruned_count == 0 && caller != Caller::Cargo {
         return Err(arguments.nothing_to_run(catalogue));
     }
 
     // Results that cannot be printed are still worth storing.
     let status = libtest::run(arguments, tests).inspect_err(|_| evaluation.complete())?;
     evaluation.print_tallies();
-    if status != Status::Stopped {
-        evaluation.finish_sessions()?;
-    }
+    evaluation.finish()?;
     if arguments.is_for_people() {
         // The status is that of the tests, even if `| head` has stopped listening.
         _ = terminal::print_styled(&summary::tables(&evaluation.results()), arguments.colours());

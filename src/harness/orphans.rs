@@ -14,6 +14,7 @@ use crate::snapshot::store::{self, Stage, Store};
 use crate::support::terminal;
 use crate::support::text::counted;
 use anyhow::Result;
+use std::collections::HashSet;
 
 pub struct Orphan {
     name: TestName,
@@ -24,9 +25,17 @@ pub struct Orphan {
 }
 
 pub fn find(catalogue: &Catalogue, store: &Store) -> Result<Vec<Orphan>> {
+    // A link can give the snapshot of a test a second name.
+    let tests = catalogue.tests.iter();
+    let in_use: HashSet<_> = tests
+        .filter_map(|test| store.real_path(&test.name))
+        .collect();
     let mut orphans = Vec::new();
     for name in store.names(Stage::Accepted)? {
-        if !catalogue.contains(&name) {
+        let is_in_use = store
+            .real_path(&name)
+            .is_some_and(|path| in_use.contains(&path));
+        if !catalogue.contains(&name) && !is_in_use {
             let sibling_is_default = catalogue
                 .siblings_of(&name)
                 .next()
@@ -93,23 +102,27 @@ fn complaint(name: &TestName, is_default: bool) -> String {
     )
 }
 
-pub fn prune(orphans: &[Orphan], store: &Store, arguments: &TestArguments) -> Result<()> {
-    let mut deleted = 0;
-    for Orphan {
-        name, is_default, ..
-    } in orphans
-    {
-        if arguments.runs(name, *is_default) {
-            // A file that does not read as a snapshot is not one that we wrote.
-            store.read(name, Stage::Accepted)?;
-            store.remove(name, Stage::Accepted)?;
-            store.remove(name, Stage::Pending)?;
-            deleted += 1;
-        }
+/// Returns how many of the orphans the arguments select.
+pub fn prune(orphans: &[Orphan], store: &Store, arguments: &TestArguments) -> Result<usize> {
+    let selected = orphans
+        .iter()
+        .filter(|orphan| arguments.runs(&orphan.name, orphan.is_default));
+    // What a link leads to may belong to another project.
+    let (linked, own): (Vec<&Orphan>, Vec<_>) =
+        selected.partition(|orphan| store.is_behind_link(&orphan.name));
+    for Orphan { name, .. } in &own {
+        // A file that does not read as a snapshot is not one that we wrote.
+        store.read(name, Stage::Accepted)?;
+        store.remove(name, Stage::Accepted)?;
+        store.remove(name, Stage::Pending)?;
     }
-    terminal::note(&format!(
+    let mut note = format!(
         "deleted {} that no test makes",
-        counted(deleted, "snapshot")
-    ));
-    Ok(())
+        counted(own.len(), "snapshot")
+    );
+    if !linked.is_empty() {
+        note += &format!(", and left {} behind links", linked.len());
+    }
+    terminal::note(&note);
+    Ok(own.len() + linked.len())
 }

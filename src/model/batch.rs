@@ -7,7 +7,7 @@ use crate::cases::{Api, ModelCase, Source};
 use crate::completion::{Completion, Request};
 use crate::support::http::EXCERPT_CHARACTERS;
 use crate::support::place::Place;
-use crate::support::{digest, text};
+use crate::support::{digest, static_regex, text};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -21,10 +21,54 @@ pub enum Service {
     Vllm,
 }
 
-/// The `custom_id` of a request, before the model's own settings are applied. An answer to an
-/// earlier wording of a prompt is never taken for an answer to this one.
-pub fn request_id(request: &Request) -> String {
+/// A request's `custom_id`: the digest of its question, and that of the model and its settings. So
+/// an answer to another wording, or from another set-up, is never taken for an answer to this one.
+pub fn request_id(request: &Request, case: &ModelCase) -> String {
+    match settings_id(case) {
+        Some(settings) => format!("{}-{settings}", question_id(request)),
+        None => question_id(request),
+    }
+}
+
+fn question_id(request: &Request) -> String {
     digest::short(&digest::of(request))
+}
+
+/// None for a model that has only its recording.
+fn settings_id(case: &ModelCase) -> Option<String> {
+    let source = match case.source()? {
+        Source::Endpoint(endpoint) => super::endpoint::digest_of(endpoint),
+        Source::Hub(hub) => digest::of(&(&hub.repo, &hub.revision, &hub.file)),
+        Source::Folder(folder) => digest::of(&folder.to_string_lossy()),
+    };
+    let galactica = case.endpoint().and_then(|endpoint| endpoint.galactica);
+    Some(digest::short(&digest::of(&(
+        source,
+        case.max_new_tokens,
+        galactica,
+    ))))
+}
+
+fn served_name(case: &ModelCase) -> Option<String> {
+    Some(match case.source()? {
+        Source::Endpoint(endpoint) => endpoint.model.clone(),
+        Source::Hub(hub) => hub.repo.clone(),
+        Source::Folder(folder) => folder.to_string_lossy().into(),
+    })
+}
+
+/// A service may add a date to the name that it was given, or leave out its owner.
+fn is_same_model(asked: &str, answered: &str) -> bool {
+    let bare = |name: &str| {
+        let last_part = name.trim_end_matches('/').rsplit('/').next();
+        last_part
+            .unwrap_or_default()
+            .trim_end_matches("-latest")
+            .to_lowercase()
+    };
+    let answered = bare(answered);
+    let rest = answered.strip_prefix(&bare(asked));
+    rest.is_some_and(|rest| static_regex!(r"^(-\d{4}[-\d]*)?$").is_match(rest))
 }
 
 pub struct BatchInput<'a> {
@@ -41,11 +85,11 @@ impl<'a> BatchInput<'a> {
             "a batch job cannot carry a template: give it to the server that runs the job, and \
              put `chat: true` here",
         )?;
-        let model = match case.source() {
-            Some(Source::Endpoint(endpoint)) => ServedModel::of_endpoint(endpoint),
-            Some(Source::Hub(hub)) => ServedModel::named(&hub.repo, api),
-            Some(Source::Folder(folder)) => ServedModel::named(&folder.to_string_lossy(), api),
-            None => return Err(case.file.error_at("recorded", NEEDS_A_SOURCE)),
+        let name =
+            served_name(case).ok_or_else(|| case.file.error_at("recorded", NEEDS_A_SOURCE))?;
+        let model = match case.endpoint() {
+            Some(endpoint) => ServedModel::of_endpoint(endpoint),
+            None => ServedModel::named(&name, api),
         };
         let dialect = match service {
             Service::Openai => Dialect::of_openai(api),
@@ -60,7 +104,7 @@ impl<'a> BatchInput<'a> {
 
     pub fn line(&self, request: &Request) -> Json {
         json!({
-            "custom_id": request_id(request),
+            "custom_id": request_id(request, self.case),
             "method": "POST",
             "url": format!("/v1/{}", self.model.path()),
             "body": self.dialect.body(&self.case.adapt(request), &self.model),
@@ -71,9 +115,18 @@ impl<'a> BatchInput<'a> {
 const NEEDS_A_SOURCE: &str = "to print the requests of a batch job, put \
                               `endpoint: { model: NAME, api: chat }` beside `recorded`";
 
+const OTHER_SETTINGS: &str = "this job was written for another model, or for other settings than \
+                              the model's file has now. `molrecall prompts --batch SERVICE` writes \
+                              a new job, whose output you can append";
+const MIXED_SETTINGS: &str = "this line is from a job with another model or other settings than \
+                              the lines before it. Say which is meant, with `endpoint` beside \
+                              `recorded`";
+
 pub struct BatchOutput {
     pub api: Api,
     by_id: HashMap<String, BatchAnswer>,
+    /// The second half of the ids that are wanted. An id that has none fits any settings.
+    settings: Option<String>,
 }
 
 struct BatchAnswer {
@@ -91,7 +144,7 @@ struct OutputLine {
 }
 
 impl BatchOutput {
-    pub fn read(root: &Path, path: &str) -> Result<Self> {
+    pub fn read(root: &Path, path: &str, case: &ModelCase) -> Result<Self> {
         ensure!(
             root.join(path).exists(),
             "{path} is missing. It is the output of a job that `molrecall prompts --batch` writes; \
@@ -99,13 +152,35 @@ impl BatchOutput {
         );
         let text = text::read_large(&root.join(path), path)?;
         let mut api = None;
+        let mut other_settings = None;
         let mut by_id = HashMap::new();
+        let mut settings = settings_id(case);
+        let mut model = served_name(case);
         for (number, line) in (1..).zip(text.lines()) {
             if line.trim().is_empty() {
                 continue;
             }
             let place = Place::new(path, number);
             let line = OutputLine::parse(line).map_err(|cause| place.error(cause))?;
+            if let Some((_, of_line)) = line.custom_id.split_once('-')
+                && settings.get_or_insert_with(|| of_line.into()) != of_line
+            {
+                if case.source().is_none() {
+                    return Err(place.error(MIXED_SETTINGS));
+                }
+                other_settings.get_or_insert(place);
+                continue;
+            }
+            if let Some(of_line) = line.body()["model"].as_str() {
+                let expected = model.get_or_insert_with(|| of_line.into());
+                if !is_same_model(expected, of_line) {
+                    return Err(place.error(format!(
+                        "this answer is from `{of_line}`, and not from `{expected}`. If they are one \
+                         model, give only `recorded` in {}",
+                        case.file.path
+                    )));
+                }
+            }
             api = api.or(line.api());
             let outcome = line.completion();
             insert(&mut by_id, line.custom_id, BatchAnswer { place, outcome })?;
@@ -116,20 +191,39 @@ impl BatchOutput {
             first.completion().err()
         };
         let Some(api) = api else {
-            return Err(first_failure().unwrap_or(anyhow::anyhow!("{path}: there are no answers")));
+            let cause = first_failure().or(other_settings.map(|place| place.error(OTHER_SETTINGS)));
+            return Err(cause.unwrap_or(anyhow::anyhow!("{path}: there are no answers")));
         };
-        Ok(Self { api, by_id })
+        Ok(Self {
+            api,
+            by_id,
+            settings,
+        })
+    }
+
+    /// An answer outranks a failure.
+    fn entry(&self, request: &Request) -> Option<&BatchAnswer> {
+        let question = question_id(request);
+        let with_settings = self
+            .settings
+            .as_ref()
+            .map(|settings| format!("{question}-{settings}"));
+        let entries = with_settings
+            .iter()
+            .chain([&question])
+            .filter_map(|id| self.by_id.get(id));
+        entries.min_by_key(|entry| entry.outcome.is_err())
     }
 
     /// A request that failed in the job is not answered.
     pub fn answers(&self, request: &Request) -> bool {
-        let entry = self.by_id.get(&request_id(request));
+        let entry = self.entry(request);
         entry.is_some_and(|entry| entry.outcome.is_ok())
     }
 
     /// None if the file has no line for the request.
     pub fn completion(&self, request: &Request, case: &ModelCase) -> Result<Option<Completion>> {
-        let Some(entry) = self.by_id.get(&request_id(request)) else {
+        let Some(entry) = self.entry(request) else {
             return Ok(None);
         };
         let mut completion = entry.completion()?;

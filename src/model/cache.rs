@@ -10,6 +10,9 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
 
+/// After this, the answers of an unfinished run say too little about the model that is served now.
+const RESUMABLE_FOR: Duration = Duration::from_hours(24);
+
 /// How long completions are kept.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Retention {
@@ -34,8 +37,11 @@ impl Cache {
         Ok(Self { folder, retention })
     }
 
-    /// A damaged entry counts as absent.
+    /// A damaged entry counts as absent, as does one that has expired.
     pub fn get(&self, key: &str) -> Option<Completion> {
+        if self.retention == Retention::UntilRunFinishes {
+            self.resumable_age(key)?;
+        }
         let json = fs::read(self.folder.join(key)).ok()?;
         serde_json::from_slice(&json).ok()
     }
@@ -48,9 +54,12 @@ impl Cache {
         atomic::remove(&self.folder.join(key))
     }
 
-    pub fn age_of(&self, key: &str) -> Option<Duration> {
+    /// None for an entry that is absent or has expired.
+    pub fn resumable_age(&self, key: &str) -> Option<Duration> {
         let written = self.folder.join(key).metadata().ok()?.modified().ok()?;
-        written.elapsed().ok()
+        // A file server's clock may be ahead of ours.
+        let age = written.elapsed().unwrap_or_default();
+        (age < RESUMABLE_FOR).then_some(age)
     }
 
     /// Waits until no other process is running this model. Dropping the file lets the next one in.

@@ -25,7 +25,7 @@ use std::path::Path;
 pub fn api_of(case: &ModelCase, root: &Path) -> Result<Api> {
     let is_chat = match (case.source(), case.recording()) {
         (Some(Source::Endpoint(endpoint)), _) => return Ok(endpoint.api),
-        (None, Some(Recording::Batch(path))) => return Ok(BatchOutput::read(root, path)?.api),
+        (None, Some(Recording::Batch(path))) => return Ok(BatchOutput::read(root, path, case)?.api),
         (None, _) => case.chat == Some(true),
         (Some(_), _) => local::is_chat(case, root)?,
     };

@@ -191,7 +191,9 @@ impl<'a> Session<'a> {
             .collect();
         self.model.complete(&to_ask, &mut |position, outcome| {
             let request = &missing[position];
-            if let Ok(completion) = &outcome {
+            if let Ok(completion) = &outcome
+                && self.is_worth_keeping(completion)
+            {
                 self.cache.put(&request.key, completion)?;
             }
             outcomes.record(&request.indices, outcome);
@@ -202,18 +204,23 @@ impl<'a> Session<'a> {
 
     fn take_from_cache(&self, missing: &mut Vec<Missing>, outcomes: &mut Outcomes) {
         missing.retain(|request| match self.cache.get(&request.key) {
-            Some(completion) => {
+            Some(completion) if self.is_worth_keeping(&completion) => {
                 outcomes.record(&request.indices, Ok(completion));
                 false
             }
-            None => true,
+            _ => true,
         });
+    }
+
+    /// A service's empty reply is often a passing fault.
+    fn is_worth_keeping(&self, completion: &Completion) -> bool {
+        self.case.runs_locally() || !completion.is_empty()
     }
 
     fn announce_resumption(&self, requests: &[Missing]) {
         let ages: Vec<_> = requests
             .iter()
-            .filter_map(|request| self.cache.age_of(&request.key))
+            .filter_map(|request| self.cache.resumable_age(&request.key))
             .collect();
         if let Some(&oldest) = ages.iter().max() {
             terminal::note(&format!(

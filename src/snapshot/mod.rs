@@ -7,6 +7,7 @@ pub mod git;
 mod name;
 mod parse;
 pub mod store;
+pub mod unfinished;
 mod write;
 
 pub use excerpt::{StoredAnswer, reply_digest};

@@ -43,6 +43,20 @@ impl Store {
         self.folder.join(name.path() + suffix)
     }
 
+    /// Where an accepted snapshot is, with all links followed. None if there is none.
+    pub fn real_path(&self, name: &TestName) -> Option<PathBuf> {
+        self.path(name, Stage::Accepted).canonicalize().ok()
+    }
+
+    /// Whether a link inside the folder leads to it.
+    pub fn is_behind_link(&self, name: &TestName) -> bool {
+        let path = self.path(name, Stage::Accepted);
+        let folders = path.ancestors().skip(1);
+        folders
+            .take_while(|&folder| folder != self.folder)
+            .any(Path::is_symlink)
+    }
+
     /// Sorted. A folder that does not exist holds none.
     pub fn names(&self, stage: Stage) -> Result<Vec<TestName>> {
         let mut names = Vec::new();

@@ -6,6 +6,9 @@ use std::io::{self, Write};
 use std::path::Path;
 use tempfile::NamedTempFile;
 
+/// A kill can leave a draft behind, and every project has git ignore this ending.
+const DRAFT_SUFFIX: &str = ".snap.new";
+
 /// Writes one of the user's files. A link to it stays a link, and its permissions are kept.
 pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
     let attempt = || {
@@ -42,7 +45,9 @@ pub fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder)?;
     // `File::create_new` gives the usual permissions, where tempfile would give private ones.
-    tempfile::Builder::new().make_in(folder, |name| File::create_new(name))
+    tempfile::Builder::new()
+        .suffix(DRAFT_SUFFIX)
+        .make_in(folder, |name| File::create_new(name))
 }
 
 /// Renames a draft to `path`, once the disk has all of it.

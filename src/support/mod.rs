@@ -5,6 +5,7 @@ pub mod cache_dir;
 pub mod digest;
 pub mod exit;
 pub mod http;
+pub mod markdown;
 pub mod names;
 pub mod number;
 pub mod place;

@@ -1,5 +1,7 @@
 //! CSV that is safe to open in a spreadsheet.
 
+use super::terminal;
+
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 /// The rows as CSV. Text that would run as a formula gets a leading apostrophe.
@@ -9,7 +11,7 @@ where
 {
     let mut csv = csv::Writer::from_writer(Vec::new());
     for row in rows {
-        csv.write_record(row.into_iter().map(as_text))?;
+        csv.write_record(row.into_iter().map(|cell| as_text(terminal::escape(&cell))))?;
     }
     Ok(String::from_utf8(csv.into_inner()?)?)
 }

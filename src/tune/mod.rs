@@ -62,10 +62,9 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     }
 
     // The work folder's name holds the settings, so a run resumes only from its own state.
+    // It is inside the output, since only there is it sure to be on the same disk.
     let run_digest = digest::of(&(arguments, &base_digest, &examples));
-    let work = output
-        .path
-        .with_added_extension(format!("tuning-{}", &run_digest[..8]));
+    let work = output.path.join(format!(".tuning-{}", &run_digest[..8]));
     let lock = lock_folder(&work)?;
     let state = work.join(STATE);
     resume(&mut trainer, &state)?;

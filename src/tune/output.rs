@@ -34,7 +34,6 @@ impl OutputFolder {
         may_overwrite: bool,
         settings: impl Iterator<Item = &'static str>,
     ) -> Result<Self> {
-        // The work folder goes beside the real one, on the same disk, so that files can be renamed.
         let path = match fs::canonicalize(path) {
             Ok(real) => real,
             Err(_) => std::path::absolute(path)?.components().collect(),
@@ -84,6 +83,8 @@ impl OutputFolder {
                 present.push(entry?.file_name().to_string_lossy().into_owned());
             }
         }
+        // Work folders are hidden, and a fresh disk has its `lost+found`.
+        present.retain(|name| !name.starts_with('.') && name != "lost+found");
         if present.is_empty() {
             return Ok(present);
         }

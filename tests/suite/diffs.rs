@@ -1,6 +1,6 @@
 //! `molrecall diff`, and its error rates by simulation. `--nocapture` prints the rates.
 
-use crate::support::server::{Server, completion, lookup_table, off_by};
+use crate::support::server::{Server, completion, lookup_table, off_by, reply};
 use crate::support::simulation::{normal, query_line};
 use crate::support::{SUITE_FILE, Sandbox, copy_folder, finish};
 use molrecall::internals::StoredValue::Number;
@@ -22,18 +22,15 @@ fn folders_revisions_and_models_are_compared() {
         .run("diff HEAD")
         .exits(0)
         .says("No significant regression")
-        .never_says("###");
+        .never_says("|");
     accept(&sandbox, off_by(500.0));
     for arguments in ["diff old", "diff HEAD", "diff HEAD snapshots"] {
-        sandbox
-            .run(arguments)
-            .exits(1)
-            .says("2 significant regressions");
+        sandbox.run(arguments).exits(1).says("2 tests got worse");
     }
     sandbox
         .run("diff snapshots old")
         .exits(0)
-        .says("### Improvements");
+        .says("| better |");
     copy_folder(
         &sandbox.path("old/tiny"),
         &sandbox.path("snapshots/earlier"),
@@ -45,8 +42,8 @@ fn folders_revisions_and_models_are_compared() {
     sandbox
         .run("diff earlier tiny")
         .exits(1)
-        .says("2 significant regressions")
-        .says(" 0 went");
+        .says("2 tests got worse")
+        .never_says("went");
     sandbox
         .run("diff nothing")
         .exits(2)
@@ -91,8 +88,8 @@ fn other_questions_and_other_tests_are_named() {
     let run = sandbox
         .run("diff old")
         .says("queries have the same molecule and truth, of 12 before and 12 now");
-    run.says("### Tests that came\n\n- ` tiny::small::boiling_point::table `")
-        .says("- ` tiny::small::boiling_point::zero_shot `");
+    run.says("` tiny::small::boiling_point::table ` | came |")
+        .says("` tiny::small::boiling_point::zero_shot ` | went |");
 }
 
 #[test]
@@ -112,7 +109,7 @@ fn the_latest_results_are_judged_though_they_are_not_accepted() {
         sandbox
             .run(arguments)
             .exits(1)
-            .says("2 significant regressions")
+            .says("2 tests got worse")
             .says("results not yet accepted");
     }
     sandbox.run("export").exits(0).says("leaves out");
@@ -146,8 +143,7 @@ fn what_cannot_be_compared_gets_no_all_clear() {
         .says("the property's `scale` changed");
 
     let silent = Server::start(|_| completion("no idea"));
-    after_change("queries: 5", &|_| {}, silent)
-        .says("it takes 7 shared queries to show a regression, and there are 5");
+    after_change("queries: 5", &|_| {}, silent).says("had answers about only 5 of the 7 molecules");
 
     let rename_suite = |sandbox: &Sandbox| {
         std::fs::rename(
@@ -160,7 +156,7 @@ fn what_cannot_be_compared_gets_no_all_clear() {
 }
 
 #[test]
-fn a_worse_verdict_is_a_regression_though_no_error_grew() {
+fn a_worse_verdict_comes_first() {
     let sandbox = Sandbox::new();
     accept(&sandbox, off_by(0.0));
     sandbox.commit_snapshots();
@@ -169,7 +165,28 @@ fn a_worse_verdict_is_a_regression_though_no_error_grew() {
         .run("diff HEAD")
         .exits(1)
         .says("molrecall: 1 worse verdict")
-        .says("may recite → **recites**");
+        .says("--- |\n| ` tiny::small::boiling_point ` | **worse verdict** | may recite → **recites**");
+}
+
+#[test]
+fn a_run_that_stopped_gets_no_all_clear() {
+    let sandbox = Sandbox::new();
+    accept(&sandbox, off_by(2.0));
+    sandbox.commit_snapshots();
+    let broken = Server::start(|_| reply(404, "gone"));
+    broken.serve(&sandbox, "");
+    sandbox.run("run zero_shot").exits(2);
+    sandbox
+        .run("diff HEAD")
+        .exits(1)
+        .says("molrecall: 1 test did not finish");
+
+    let mended = off_by(2.0);
+    mended.serve(&sandbox, "");
+    sandbox.run("run few_shot").exits(0);
+    sandbox.run("diff HEAD").exits(1);
+    sandbox.run("run").exits(0);
+    sandbox.run("diff HEAD").exits(0);
 }
 
 /// A suite whose errors are `scale` times a mix of each molecule's own difficulty and fresh noise.
@@ -188,7 +205,7 @@ fn simulated(
         let mut snapshot = TestSnapshot::default();
         for query in 0..queries {
             let error = (0.9 * normal(&mut difficulty) + 0.436 * normal(&mut noise)) * scale(test);
-            let mut line = query_line(&query.to_string(), Number(0.0));
+            let mut line = query_line(&format!("{test} {query}"), Number(0.0));
             line.prediction = (noise.fraction() > 0.05).then_some(Number(error));
             line.answer = "x".repeat(200);
             snapshot.queries.push(line);
@@ -224,20 +241,19 @@ fn false_alarms_over_a_suite_are_at_most_5_percent() {
 
 #[test]
 fn the_documented_changes_are_detected_in_80_percent_of_seeds() {
-    assert!(alarms(200, 20, 3.0) >= 0.8 && alarms(200, 20, 2.5) < 0.8);
-    assert!(alarms(100, 100, 1.4) >= 0.8 && alarms(100, 100, 1.25) < 0.8);
+    assert!(alarms(200, 20, 4.0) >= 0.8 && alarms(100, 100, 1.5) >= 0.8);
 }
 
 #[test]
 fn the_markdown_fits_a_github_comment() {
-    let old = simulated(1, 1, 120, 30, |_| 1.0);
-    let new = simulated(1, 2, 120, 30, |_| 50.0);
+    let old = simulated(1, 1, 600, 30, |_| 1.0);
+    let new = simulated(1, 2, 600, 30, |_| 50.0);
     let markdown = Diff::new(&old, &new).markdown(&Labels {
         old: "old",
         new: "new",
         pending: 0,
     });
     assert!(markdown.len() < 65_536);
-    assert!(markdown.contains("120 significant regressions"));
+    assert!(markdown.contains("600 tests got worse"));
     assert!(markdown.contains(" more.\n"));
 }

@@ -28,6 +28,7 @@ mod knows;
 mod layers;
 mod likelihoods;
 mod limits;
+mod lost_work;
 mod messages;
 mod metrics;
 mod near_ties;

@@ -122,6 +122,66 @@ fn a_job_for_a_local_base_model_has_no_penalty_and_its_answers_end_at_their_stop
 }
 
 #[test]
+fn a_job_from_another_model_or_other_settings_is_refused() {
+    let sandbox = Sandbox::new();
+    let big = "endpoint: { model: org/Big, api: chat }\nrecorded: out.jsonl\n";
+    let job = |model_file: &str, answered_by: &str| {
+        sandbox.write(MODEL_FILE, model_file);
+        let mut lines = run_job(&sandbox.run("prompts --batch vllm").exits(0).out);
+        for line in &mut lines {
+            line["response"]["body"]["model"] = json!(answered_by);
+        }
+        write_lines(&sandbox, &lines);
+        lines
+    };
+    job(big, "big-mini");
+    sandbox
+        .run("run")
+        .exits(2)
+        .says("out.jsonl:1: this answer is from `big-mini`");
+    let mut lines = job(big, "big-2026-05-01");
+    sandbox.run("run --accept").exits(0);
+
+    let with_more_room = format!("{big}max_new_tokens: 9000\n");
+    for other in [
+        &big.replace("chat", "chat, parameters: { seed: 1 }"),
+        &with_more_room,
+    ] {
+        sandbox
+            .write(MODEL_FILE, other)
+            .run("run")
+            .exits(2)
+            .says("other settings");
+    }
+    for line in &mut lines {
+        line["response"]["body"]["choices"][0]["message"]["content"] = json!("1");
+    }
+    lines.extend(job(&with_more_room, "big"));
+    write_lines(&sandbox, &lines);
+    sandbox.run("run --accept").exits(0);
+    assert!(sandbox.read(SNAPSHOT).contains("  rmse: 0.5\n"));
+    sandbox
+        .write(MODEL_FILE, "recorded: out.jsonl\n")
+        .run("run")
+        .exits(2);
+}
+
+#[test]
+fn ids_that_hold_no_settings_fit_any_and_can_be_mixed_with_others() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        MODEL_FILE,
+        "endpoint: { model: big, api: chat }\nrecorded: out.jsonl\n",
+    );
+    let mut lines = run_job(&sandbox.run("prompts --batch vllm").exits(0).out);
+    for line in lines.iter_mut().skip(3) {
+        line["custom_id"] = json!(line["custom_id"].as_str().unwrap()[..16]);
+    }
+    write_lines(&sandbox, &lines);
+    sandbox.run("run --accept").exits(0);
+}
+
+#[test]
 fn a_job_that_lacks_an_answer_or_failed_one_says_which() {
     let sandbox = Sandbox::new();
     sandbox.write(
@@ -269,7 +329,6 @@ fn a_tables_odd_cells_are_unanswered_and_a_missing_row_is_an_error() {
             .collect()
     };
     for (rows, reason) in [
-        (rows(""), "no value"),
         (rows("NaN"), "no value"),
         (rows(">300"), "a bound"),
         (rows("1") + &rows("2"), "ambiguous"),
@@ -284,6 +343,10 @@ fn a_tables_odd_cells_are_unanswered_and_a_missing_row_is_an_error() {
             12
         );
     }
+    with_table(&format!("smiles,prediction\n{}", rows("")), "")
+        .run("run --accept")
+        .exits(2)
+        .says("is empty, so there is nothing to score");
     with_table("smiles,prediction\nN,1\n", "")
         .run("run")
         .exits(2)

@@ -1,8 +1,10 @@
 //! An endpoint's answers cost money, so an unfinished run keeps them.
 
-use crate::support::server::{Server, completion, reply};
+use crate::support::server::{Server, chat_reply, completion, reply};
 use crate::support::{MODEL_FILE, SUITE_FILE, Sandbox};
-use std::time::Duration;
+use serde_json::Value;
+use std::fs::File;
+use std::time::{Duration, SystemTime};
 
 const ZERO_SHOT: &str = "run --accept zero_shot";
 
@@ -66,7 +68,7 @@ fn with_a_revision_answers_last_until_it_or_a_request_changes() {
 }
 
 #[test]
-fn one_models_failure_keeps_the_answers_of_another() {
+fn a_model_that_finished_is_asked_anew_though_another_failed() {
     let sandbox = Sandbox::new();
     let steady = Server::start(|_| completion(" 1"));
     steady.serve(&sandbox, "");
@@ -76,8 +78,59 @@ fn one_models_failure_keeps_the_answers_of_another() {
     failing.serve(&sandbox, "");
 
     sandbox.run(ZERO_SHOT).exits(2);
-    sandbox.run(ZERO_SHOT).exits(0).says("steady: resuming");
-    assert_eq!(steady.seen().len(), 12);
+    sandbox
+        .run(ZERO_SHOT)
+        .exits(0)
+        .never_says("steady: resuming");
+    assert_eq!(steady.seen().len(), 24);
+}
+
+#[test]
+fn unfinished_answers_expire() {
+    let sandbox = Sandbox::new();
+    let server = failing_once_at(5);
+    server.serve(&sandbox, "");
+    sandbox.run(ZERO_SHOT).exits(2);
+    for (path, _) in sandbox.files("cache") {
+        let file = File::options()
+            .write(true)
+            .open(sandbox.path("cache").join(path));
+        file.unwrap()
+            .set_modified(SystemTime::now() - Duration::from_hours(25))
+            .unwrap();
+    }
+    sandbox
+        .run(ZERO_SHOT)
+        .exits(0)
+        .says("12 prompts to complete")
+        .never_says("resuming");
+}
+
+#[test]
+fn an_empty_reply_is_unanswered_and_is_asked_again() {
+    let sandbox = Sandbox::new();
+    let server = Server::start(|seen| match seen.index {
+        0..12 | 13 => chat_reply("", "stop"),
+        12 => chat_reply(Value::Null, "stop"),
+        _ => chat_reply("5", "stop"),
+    });
+    server.serve(&sandbox, "api: chat, revision: a");
+    sandbox
+        .run(ZERO_SHOT)
+        .exits(2)
+        .says("is empty, so there is nothing to score");
+    assert!(sandbox.files("snapshots").is_empty());
+
+    sandbox
+        .run(ZERO_SHOT)
+        .exits(0)
+        .says("12 prompts to complete");
+    let snapshot = sandbox.read("snapshots/tiny/small/boiling_point/zero_shot.snap");
+    assert_eq!(snapshot.matches("unanswered: \"no value\"").count(), 2);
+    sandbox
+        .run(ZERO_SHOT)
+        .exits(0)
+        .says("2 prompts to complete");
 }
 
 #[test]
@@ -121,6 +174,7 @@ fn a_killed_run_loses_no_finished_work() {
         }
         child.kill().unwrap();
         child.wait().unwrap();
+        assert_eq!(sandbox.files(".molrecall").len(), 2);
         sandbox
             .run(ZERO_SHOT)
             .exits(0)

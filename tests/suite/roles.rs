@@ -32,7 +32,7 @@ fn a_suite_that_loses_tests_fails_until_their_snapshots_go() {
     sandbox
         .run("diff HEAD")
         .says("9 tests went")
-        .says("- ` tiny::small::analysis::verdicts `");
+        .says("` tiny::small::analysis::verdicts ` | went");
     assert!(sandbox.path(VERDICTS).exists());
 
     sandbox.write("snapshots/tiny/small/analysis/notes.txt", "mine");
@@ -54,7 +54,10 @@ fn the_snapshots_of_a_model_that_was_taken_out_get_a_note() {
         .run("run --accept")
         .exits(0)
         .says("no test makes the 10 snapshots in snapshots/tiny/small any more");
-    sandbox.run("diff tiny next").exits(0).says("10 unchanged");
+    sandbox
+        .run("diff tiny next")
+        .exits(0)
+        .says("10 tests did not change");
 
     sandbox.write(SNAPSHOT, "not ours");
     sandbox

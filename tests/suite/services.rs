@@ -104,6 +104,42 @@ fn a_limit_beyond_a_servers_context_is_left_to_the_server_which_stays_greedy() {
 }
 
 #[test]
+fn a_limit_that_one_prompt_has_no_room_for_stays_for_the_others() {
+    let server = Server::start(|seen| match seen.index {
+        0 => bad_request("This model's maximum context length is 40 tokens."),
+        _ => chat_reply("5", "stop"),
+    });
+    let sandbox = Sandbox::new();
+    server.serve(&sandbox, "api: chat");
+    sandbox.run("run --accept zero_shot").exits(0);
+    let unlimited = server
+        .seen()
+        .into_iter()
+        .filter(|seen| seen.body["max_tokens"] != 8192);
+    assert_eq!(Vec::from_iter(unlimited.map(|seen| seen.index)), [1]);
+}
+
+#[test]
+fn an_answer_past_a_limit_that_the_service_refused_counts_as_cut_off() {
+    let server =
+        Server::start(
+            |seen| match first_of(seen, &["max_tokens", "max_completion_tokens"]) {
+                Some(field) => bad_request(format!("unknown field {field}")),
+                None => {
+                    let choice = json!({ "message": { "content": "5" }, "finish_reason": "stop" });
+                    reply(
+                        200,
+                        json!({ "choices": [choice], "usage": { "completion_tokens": 9000 } }),
+                    )
+                }
+            },
+        );
+    complete(&server, "api: chat", "Hi")
+        .exits(0)
+        .says(r#""cut_off":true"#);
+}
+
+#[test]
 fn only_the_penalties_that_a_server_refuses_are_dropped() {
     let quotes_the_request = Server::start(|seen| match first_of(seen, &["repeat_penalty"]) {
         Some(_) => reply(

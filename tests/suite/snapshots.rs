@@ -80,7 +80,10 @@ fn every_format_opens_in_diff_report_and_export() {
             .exits(0)
             .says("<svg")
             .says("solubility_class");
-        sandbox.run("diff snapshots").exits(0).says("4 unchanged");
+        sandbox
+            .run("diff snapshots")
+            .exits(0)
+            .says("4 tests did not change");
     }
 }
 

@@ -30,6 +30,12 @@ fn no_command_prints_an_answer_raw() {
     for command in ["export", "report --out -", "diff HEAD"] {
         assert_harmless(&sandbox.run(command).says("[2J"));
     }
+    sandbox.run("report").exits(0);
+    assert!(
+        !sandbox
+            .read("report.html")
+            .contains(['\u{1b}', '\u{9b}', '\u{202e}'])
+    );
     sandbox.run("export").says("\n\\u003a:error::b\n");
 }
 

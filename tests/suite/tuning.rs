@@ -54,6 +54,11 @@ fn a_tuned_folder_is_a_model_that_learned_its_pool() {
         .exits(0)
         .says("tuning on 17 molecules")
         .says("epoch 25: loss 0.");
+    let permissions = |name| sandbox.path(name).metadata().unwrap().permissions();
+    assert_eq!(
+        permissions("tuned/model.safetensors"),
+        permissions("tuned/config.json")
+    );
     sandbox
         .write(MODEL_FILE, "folder: tuned\n")
         .run("run --accept zero_shot")
@@ -127,8 +132,9 @@ fn an_interrupted_run_resumes_to_the_same_weights() {
     let interrupted = Sandbox::new();
     let command = format!("{TUNE} --epochs 12 --batch 4 --save-every 0");
     whole.run(&command).exits(0);
-    interrupt(&interrupted, &command);
-    assert!(!interrupted.path("tuned").exists());
+    // Only what is inside the output is sure to be on its disk.
+    assert!(interrupt(&interrupted, &command).starts_with(interrupted.path("tuned")));
+    assert!(!interrupted.path("tuned/model.safetensors").exists());
     interrupted
         .run(&command)
         .exits(0)

@@ -204,7 +204,10 @@ fn save(tensors: Vec<(String, Tensor)>, path: &Path) -> Result<()> {
     let attempt = || -> Result<()> {
         // transformers refuses a file without this.
         let metadata = HashMap::from([("format".into(), "pt".into())]);
+        // safetensors would leave a file that only its owner can read.
+        let usual_permissions = File::create(&draft)?.metadata()?.permissions();
         safetensors::serialize_to_file(tensors, Some(metadata), &draft)?;
+        fs::set_permissions(&draft, usual_permissions)?;
         File::options().write(true).open(&draft)?.sync_all()?;
         Ok(fs::rename(&draft, path)?)
     };

@@ -5,7 +5,7 @@ use super::dialect::Dialect;
 use super::served::ServedModel;
 use super::{ollama, reply};
 use crate::cases::{Api, EndpointCase};
-use crate::completion::{Completion, Request};
+use crate::completion::{Completion, Finish, Request};
 use crate::support::http::{self, EXCERPT_CHARACTERS, Failure, HttpReply, Retry};
 use crate::support::text::excerpt;
 use anyhow::{Context, Result, anyhow};
@@ -25,7 +25,7 @@ pub struct Connection<'a> {
     model: &'a ServedModel,
     client: Client,
     key: Option<ApiKey>,
-    /// What one request learns serves all the later ones.
+    /// What has worked for one request serves all the later ones.
     dialect: Mutex<Dialect>,
 }
 
@@ -55,8 +55,9 @@ impl<'a> Connection<'a> {
             retries: case.retries,
             first_wait: FIRST_WAIT,
         };
+        let first_tried = self.dialect.lock().expect("never poisoned").clone();
+        let mut dialect = first_tried.clone();
         loop {
-            let dialect = self.dialect.lock().expect("never poisoned").clone();
             let exchange = retry.run(|| self.exchange(request, &dialect));
             let exchange = if dialect.uses_ollama_api {
                 exchange.context(
@@ -68,17 +69,18 @@ impl<'a> Connection<'a> {
             };
             match exchange? {
                 Exchange::Completed(mut completion) => {
-                    let proven = Dialect {
-                        has_worked: true,
-                        ..dialect.clone()
-                    };
-                    self.learn(&dialect, proven);
+                    self.learn(&first_tried, dialect.proven(&first_tried));
+                    // The answer is kept as that of the limited request, so it must obey the limit.
+                    let is_too_long = completion.usage.completion > request.max_new_tokens as u64;
+                    if is_too_long && dialect.limit_field != Dialect::default().limit_field {
+                        completion.finish = Finish::Length;
+                    }
                     completion.is_sampled = !dialect.is_greedy(self.model);
                     self.hide_key(&mut completion);
                     reply::apply_endings(&mut completion, request, case.api);
                     return Ok(completion);
                 }
-                Exchange::AskAgainIn(next) => self.learn(&dialect, next),
+                Exchange::AskAgainIn(next) => dialect = next,
             }
         }
     }

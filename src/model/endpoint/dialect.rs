@@ -20,12 +20,11 @@ const PENALTIES: [(&str, u8); 5] = [
 ];
 
 /// What errors say when they refuse a token limit, or its size.
-const LIMIT_NAMES: [&str; 5] = [
+const LIMIT_NAMES: [&str; 4] = [
     "max_tokens",
     "max_completion_tokens",
     "max_new_tokens",
     "max_output_tokens",
-    "context length",
 ];
 
 #[derive(Clone, PartialEq)]
@@ -106,6 +105,16 @@ impl Dialect {
         }
     }
 
+    /// What later requests start from, once this one has worked. Whether the limit fits depends on
+    /// the prompt, so each tries it.
+    pub fn proven(&self, first_tried: &Self) -> Self {
+        Self {
+            limit_field: self.limit_field.or(first_tried.limit_field),
+            has_worked: true,
+            ..self.clone()
+        }
+    }
+
     /// The dialect to try after this error. None if there is nothing left to change.
     pub fn after_refusal(&self, error: &str, model: &ServedModel) -> Option<Self> {
         let error = letters_of(error);
@@ -119,6 +128,8 @@ impl Dialect {
         let mut next = self.clone();
         if let Some(index) = self.penalties.iter().position(|(name, _)| is_blamed(name)) {
             next.penalties.remove(index);
+        } else if limit_can_change && is_named("context length") {
+            next.limit_field = None;
         } else if limit_can_change && LIMIT_NAMES.into_iter().any(is_named) {
             next.limit_field =
                 (self.limit_field == Some(LIMIT_FIELDS[0])).then_some(LIMIT_FIELDS[1]);

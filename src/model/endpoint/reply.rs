@@ -85,9 +85,13 @@ pub fn read(json: &Json, api: Api) -> Result<Completion> {
         .chain(parts_of(content, "thinking"))
         .filter_map(text_of)
         .find(|reasoning| !reasoning.is_empty());
-    // A model that spends all its tokens on reasoning has no content.
-    let may_lack_content = api == Api::Chat && (finish == Finish::Length || reasoning.is_some());
-    let text = text_of(content).or_else(|| may_lack_content.then(String::new));
+    // A model can end with nothing said, or spend all its tokens on reasoning.
+    let is_silent = content.is_null()
+        && match api {
+            Api::Completions => choice.get("text").is_some(),
+            Api::Chat => message.is_object() || choice.get("finish_reason").is_some(),
+        };
+    let text = text_of(content).or_else(|| is_silent.then(String::new));
     Ok(Completion {
         text: text.context("the reply holds no completion")?,
         finish,

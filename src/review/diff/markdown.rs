@@ -1,16 +1,18 @@
-//! A diff as Markdown: regressions first, and short enough for a GitHub comment.
+//! A diff as Markdown: one table of what changed, short enough for a GitHub comment.
 
-use super::comparison::{MetricChange, Pair};
-use super::{ChangedAnalysis, ChangedTest, Diff, FALSE_ALARM_RATE, Finding};
+use super::comparison::{Comparison, MetricChange, Pair, scoring_change};
+use super::suite::{ChangedAnalysis, ChangedTest, ChangedVerdict, Finding, SuiteChange};
+use super::{Diff, described};
 use crate::cases::{Metric, Part};
-use crate::snapshot::{AnalysisSnapshot, QueryLine, TestName};
-use crate::support::number::{format_interval, format_number, round_metric, round_significant};
+use crate::snapshot::{AnalysisSnapshot, QueryLine, TestName, TestSnapshot};
+use crate::support::markdown::{code, header, table_line};
+use crate::support::number::{format_interval, format_number, round_metric};
 use crate::support::text::counted;
 
 /// GitHub takes 65,536 characters.
-const MAX_BYTES: usize = 60_000;
-const MAX_MOVED_QUERIES: usize = 3;
-const MAX_CODE_CHARACTERS: usize = 100;
+const MAX_TABLE_BYTES: usize = 55_000;
+const MAX_MOVED_QUERIES: usize = 8;
+const MAX_EXCERPT_CHARACTERS: usize = 100;
 /// A smaller share of a metric is left by arithmetic, and is no change.
 const ROUNDING_NOISE: f64 = 1e-12;
 
@@ -22,105 +24,116 @@ pub struct Labels<'a> {
     pub pending: usize,
 }
 
-struct Section {
-    heading: &'static str,
-    blocks: Vec<String>,
+/// In the order of the table.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    WorseVerdict,
+    Verdict,
+    Unfinished,
+    WorseSuite,
+    Worse,
+    NotComparable,
+    Went,
+    Came,
+    BetterSuite,
+    Better,
+    WithinChance,
+    Analysis,
+}
+
+impl Kind {
+    fn label(self) -> &'static str {
+        match self {
+            Self::WorseVerdict => "**worse verdict**",
+            Self::Verdict => "changed verdict",
+            Self::Unfinished => "**did not finish**",
+            Self::WorseSuite => "**worse as a whole**",
+            Self::Worse => "**worse**",
+            Self::NotComparable => "**cannot be compared**",
+            Self::Went => "went",
+            Self::Came => "came",
+            Self::BetterSuite => "better as a whole",
+            Self::Better => "better",
+            Self::WithinChance => "within chance",
+            Self::Analysis => "changed effect",
+        }
+    }
+}
+
+struct Row {
+    kind: Kind,
+    subject: String,
+    change: String,
+    grounds: String,
+}
+
+impl Row {
+    fn about(subject: impl ToString, kind: Kind) -> Self {
+        Self {
+            kind,
+            subject: subject.to_string(),
+            change: String::new(),
+            grounds: String::new(),
+        }
+    }
 }
 
 impl Diff<'_> {
     pub fn markdown(&self, labels: &Labels) -> String {
-        let blocks = |finding, block: fn(&ChangedTest) -> String| {
-            self.tests_with(finding).into_iter().map(block).collect()
-        };
-        let list = |names: &[&TestName]| {
-            names
-                .iter()
-                .map(|name| format!("- {}\n", code(name)))
-                .collect()
-        };
-        let section = |heading, blocks| Section { heading, blocks };
-        let analyses = &self.changed_analyses;
-        let sections = [
-            section("Regressions", blocks(Finding::Regression, test_details)),
-            section(
-                "Changed verdicts",
-                analyses.iter().flat_map(verdict_lines).collect(),
-            ),
-            section(
-                "Cannot be compared",
-                blocks(Finding::NotComparable, why_not_comparable),
-            ),
-            section(
-                "Not the same questions",
-                self.changed_tests
-                    .iter()
-                    .filter_map(other_questions)
-                    .collect(),
-            ),
-            section("Tests that went", list(&self.went)),
-            section("Tests that came", list(&self.came)),
-            section("Improvements", blocks(Finding::Improvement, test_details)),
-            section(
-                "Changed analyses",
-                analyses.iter().filter_map(effect_line).collect(),
-            ),
-            section(
-                "Changes within chance",
-                blocks(Finding::WithinChance, test_details),
-            ),
+        let rows = self.rows();
+        let title = self.title(&rows);
+        let blocks = [
+            format!("## molrecall: {title}\n"),
+            table_of(&rows),
+            self.moved_most(),
+            self.footnote(labels),
         ];
-
-        let mut text = format!("## molrecall: {}\n\n{}", self.title(), self.summary(labels));
-        for section in &sections {
-            section.append_to(&mut text);
-        }
-        text
+        Vec::from_iter(blocks.into_iter().filter(|block| !block.is_empty())).join("\n")
     }
 
-    fn title(&self) -> String {
-        if self.has_nothing_in_common() {
+    fn rows(&self) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for suite in &self.suites {
+            rows.extend(suite.verdicts.iter().map(verdict_row));
+            rows.extend(suite_row(suite));
+            rows.extend(suite.tests.iter().map(test_row));
+            rows.extend(suite.analyses.iter().filter_map(effect_row));
+        }
+        let by_suite = self.unfinished.chunk_by(TestName::has_same_model_and_suite);
+        rows.extend(by_suite.map(unfinished_row));
+        rows.extend(self.went.iter().map(|name| Row::about(name, Kind::Went)));
+        rows.extend(self.came.iter().map(|name| Row::about(name, Kind::Came)));
+        rows.sort_by_key(|row| row.kind);
+        rows
+    }
+
+    fn title(&self, rows: &[Row]) -> String {
+        if self.shared_count == 0 && self.unfinished.is_empty() {
             return "No test in common, so nothing was compared".into();
         }
-        let regressions = self.tests_with(Finding::Regression).len();
-        let worse_verdicts = self.worse_verdict_count();
-        let not_comparable = self.tests_with(Finding::NotComparable).len();
-
-        let mut parts = Vec::new();
-        if self.passes() {
-            parts.push("No significant regression".into());
-        }
-        if regressions > 0 {
-            parts.push(counted(regressions, "significant regression"));
-        }
-        if worse_verdicts > 0 {
-            parts.push(counted(worse_verdicts, "worse verdict"));
-        }
-        if not_comparable > 0 {
-            parts.push(format!(
-                "{} cannot be compared",
-                counted(not_comparable, "test")
-            ));
-        }
-        if !self.went.is_empty() {
-            parts.push(format!("{} went", counted(self.went.len(), "test")));
+        let count = |kind| rows.iter().filter(|row| row.kind == kind).count();
+        let mut parts = Vec::from_iter(self.passes().then(|| "No significant regression".into()));
+        for (count, noun, predicate) in [
+            (self.unfinished.len(), "test", " did not finish"),
+            (count(Kind::WorseVerdict), "worse verdict", ""),
+            (count(Kind::WorseSuite), "suite", " got worse"),
+            (count(Kind::Worse), "test", " got worse"),
+            (count(Kind::NotComparable), "test", " cannot be compared"),
+            (count(Kind::Verdict), "changed verdict", ""),
+            (count(Kind::Went), "test", " went"),
+        ] {
+            parts.extend((count > 0).then(|| counted(count, noun) + predicate));
         }
         parts.join("; ")
     }
 
-    fn summary(&self, labels: &Labels) -> String {
-        let count = |finding| self.tests_with(finding).len();
+    fn footnote(&self, labels: &Labels) -> String {
         let mut text = format!(
-            "From {} to {}: {} worse, {} better, {} changed within chance, {} unchanged, \
-             {} came, {} went. Metrics are paired on the queries that both sides answered, \
-             with 95% intervals; p-values are corrected by Holm's method.\n",
+            "From {} to {}, {} did not change. Errors are of the queries that both sides answered, \
+             with a 95% interval of the change. Each p-value is corrected for all the others.\n",
             code(labels.old),
             code(labels.new),
-            count(Finding::Regression),
-            count(Finding::Improvement),
-            count(Finding::WithinChance),
-            self.unchanged,
-            self.came.len(),
-            self.went.len(),
+            counted(self.unchanged, "test"),
         );
         if labels.pending > 0 {
             text += &format!(
@@ -131,43 +144,151 @@ impl Diff<'_> {
         }
         text
     }
-}
 
-impl Section {
-    /// Blocks that do not fit are counted, not shown.
-    fn append_to(&self, text: &mut String) {
-        if self.blocks.is_empty() {
-            return;
+    /// One query for each of the tests that are most to blame.
+    fn moved_most(&self) -> String {
+        let mut blamed = Vec::new();
+        for suite in &self.suites {
+            let is_worse = |finding: &Finding| !finding.worsening().is_empty();
+            let is_blamed =
+                |test: &&ChangedTest| is_worse(&suite.pooled) || is_worse(&test.finding);
+            blamed.extend(suite.tests.iter().filter(is_blamed));
         }
-        *text += &format!("\n### {}\n\n", self.heading);
-        // A section takes at most two thirds of what is left, so that later ones appear too.
-        let limit = text.len() + MAX_BYTES.saturating_sub(text.len()) * 2 / 3;
-        for (shown, block) in self.blocks.iter().enumerate() {
-            if text.len() + block.len() > limit {
-                *text += &format!("\n… and {} more.\n", self.blocks.len() - shown);
-                return;
-            }
-            *text += block;
+        let lines = blamed.into_iter().filter_map(moved_query);
+        let lines: String = lines.take(MAX_MOVED_QUERIES).collect();
+        if lines.is_empty() {
+            return lines;
         }
+        header(&["test", "moved most", "truth", "old answer", "new answer"]) + &lines
     }
 }
 
-fn verdict_lines(analysis: &ChangedAnalysis) -> Vec<String> {
-    let TestName { model, suite, .. } = analysis.name;
-    let mut lines = Vec::new();
-    for change in analysis.verdict_changes() {
-        lines.push(format!(
-            "- {}: {} → **{}**: {}\n",
-            code(format!("{model}::{suite}::{}", change.new.property)),
-            change.old.verdict,
-            change.new.verdict,
-            code(&change.new.because)
-        ));
+/// Rows that do not fit are counted, not shown.
+fn table_of(rows: &[Row]) -> String {
+    if rows.is_empty() {
+        return String::new();
     }
-    lines
+    let mut text = header(&["what", "finding", "change", "grounds"]);
+    for (shown, row) in rows.iter().enumerate() {
+        let line = table_line(&[
+            &code(&row.subject),
+            row.kind.label(),
+            &row.change,
+            &row.grounds,
+        ]);
+        if text.len() + line.len() > MAX_TABLE_BYTES {
+            return text + &format!("\n… and {} more.\n", rows.len() - shown);
+        }
+        text += &line;
+    }
+    text
 }
 
-fn effect_line(analysis: &ChangedAnalysis) -> Option<String> {
+fn verdict_row(verdict: &ChangedVerdict) -> Row {
+    let TestName { model, suite, .. } = verdict.analysis;
+    let (old, new) = (verdict.change.old, verdict.change.new);
+    let because = code(&new.because);
+    let (kind, grounds) = match verdict.backing {
+        Some(evidence) => (Kind::WorseVerdict, format!("{because}, with {evidence}")),
+        None if verdict.change.is_worse() => (
+            Kind::Verdict,
+            format!("{because}, but nothing shows that the model got worse"),
+        ),
+        None => (Kind::Verdict, because),
+    };
+    Row {
+        kind,
+        subject: format!("{model}::{suite}::{}", new.property),
+        change: format!("{} → **{}**", old.verdict, new.verdict),
+        grounds,
+    }
+}
+
+fn suite_row(suite: &SuiteChange) -> Option<Row> {
+    let (kind, evidence) = match &suite.pooled {
+        Finding::Worse(evidence) => (Kind::WorseSuite, evidence),
+        Finding::Better(evidence) => (Kind::BetterSuite, evidence),
+        _ => return None,
+    };
+    let TestName { model, suite, .. } = suite.tests.first()?.name;
+    Some(Row {
+        grounds: described(evidence),
+        ..Row::about(format!("{model}::{suite}"), kind)
+    })
+}
+
+fn unfinished_row(of_suite: &[TestName]) -> Row {
+    let TestName { model, suite, .. } = &of_suite[0];
+    Row {
+        grounds: format!(
+            "the latest run of {} stopped. Run again, or delete `.molrecall` to go without",
+            counted(of_suite.len(), "test")
+        ),
+        ..Row::about(format!("{model}::{suite}"), Kind::Unfinished)
+    }
+}
+
+fn test_row(test: &ChangedTest) -> Row {
+    let (kind, reason) = match &test.finding {
+        Finding::Worse(evidence) => (Kind::Worse, Some(described(evidence))),
+        Finding::NotComparable(reason) => (Kind::NotComparable, Some(reason.clone())),
+        Finding::Better(evidence) => (Kind::Better, Some(described(evidence))),
+        Finding::WithinChance => (Kind::WithinChance, None),
+    };
+    let comparison = &test.comparison;
+    let shares = [Metric::Answered, Metric::CopyRate, Metric::Recited];
+    let mut changes = Vec::from_iter(comparison.main_change().as_ref().map(paired_change));
+    changes.extend(
+        shares
+            .iter()
+            .filter_map(|&share| share_change(comparison, share)),
+    );
+    Row {
+        kind,
+        subject: test.name.to_string(),
+        change: changes.join("; "),
+        grounds: Vec::from_iter(reason.into_iter().chain(other_questions(comparison))).join("; "),
+    }
+}
+
+fn paired_change(change: &MetricChange) -> String {
+    let noise = change.old.abs().max(change.new.abs()) * ROUNDING_NOISE;
+    let cleaned = |end: f64| if end.abs() < noise { 0.0 } else { end };
+    let name = change.metric.name();
+    let text = format!("{name} {} → {}", number(change.old), number(change.new));
+    match change.interval {
+        Some(ends) => format!(
+            "{text} ({})",
+            format_interval(cleaned(ends.low), cleaned(ends.high))
+        ),
+        None => text,
+    }
+}
+
+fn share_change(comparison: &Comparison, share: Metric) -> Option<String> {
+    let of = |side: &TestSnapshot| side.metrics.number(share);
+    let (old, new) = of(comparison.old).zip(of(comparison.new))?;
+    (old != new).then(|| format!("{} {} → {}", share.name(), number(old), number(new)))
+}
+
+fn other_questions(comparison: &Comparison) -> Option<String> {
+    let Comparison { old, new, .. } = comparison;
+    if scoring_change(old, new).is_some() {
+        None
+    } else if !comparison.has_same_queries() {
+        Some(format!(
+            "only {} queries have the same molecule and truth, of {} before and {} now",
+            comparison.pairs.len(),
+            old.queries.len(),
+            new.queries.len()
+        ))
+    } else {
+        let differs = old.provenance.questions != new.provenance.questions;
+        differs.then(|| "the prompts, examples or decoding differ".into())
+    }
+}
+
+fn effect_row(analysis: &ChangedAnalysis) -> Option<Row> {
     let describe = |side: &AnalysisSnapshot| {
         let part = |part| side.metrics.number(Metric::Effect.key(part));
         match (part(Part::Value), part(Part::Low), part(Part::High)) {
@@ -180,146 +301,44 @@ fn effect_line(analysis: &ChangedAnalysis) -> Option<String> {
     };
     let old = describe(analysis.old);
     let new = describe(analysis.new);
-    (old != new).then(|| format!("- {}: {old} → {new}\n", code(analysis.name)))
+    (old != new).then(|| Row {
+        change: format!("{old} → {new}"),
+        ..Row::about(analysis.name, Kind::Analysis)
+    })
 }
 
-fn why_not_comparable(test: &ChangedTest) -> String {
-    let reason = match test.comparison.scoring_change() {
-        Some(key) => format!("the property's `{key}` changed"),
-        None => format!(
-            "it takes {} shared queries to show a regression, and there are {}",
-            test.pairs_needed,
-            test.comparison.pairs.len()
-        ),
+fn moved_query(test: &ChangedTest) -> Option<String> {
+    // A lost answer has moved furthest.
+    let worsening = |pair: &Pair| match (&pair.old.line.prediction, &pair.new.line.prediction) {
+        (Some(_), None) => f64::INFINITY,
+        _ => pair.error_growth().unwrap_or(0.0),
     };
-    format!("- {}: {reason}\n", code(test.name))
-}
-
-fn other_questions(test: &ChangedTest) -> Option<String> {
-    let comparison = &test.comparison;
-    let difference = if comparison.scoring_change().is_some() {
-        return None;
-    } else if !comparison.has_same_queries() {
-        format!(
-            "only {} queries have the same molecule and truth, of {} before and {} now",
-            comparison.pairs.len(),
-            comparison.old.queries.len(),
-            comparison.new.queries.len()
-        )
-    } else if comparison.old.provenance.questions != comparison.new.provenance.questions {
-        "the molecules are the same, but the prompts, examples or decoding differ".into()
-    } else {
-        return None;
-    };
-    Some(format!("- {}: {difference}\n", code(test.name)))
-}
-
-fn test_details(test: &ChangedTest) -> String {
-    let mut text = format!("#### {}\n\n{}\n\n", code(test.name), significance(test));
-    text += "| metric | old | new | change | interval |\n| --- | --- | --- | --- | --- |\n";
-    text.extend(test.comparison.metric_changes().iter().map(metric_row));
-    text += &moved_most(&test.comparison.pairs);
-    text + "\n"
-}
-
-fn significance(test: &ChangedTest) -> String {
-    let p_value = |p| format_number(round_significant(p, 2));
-    let claims = [
-        ("larger errors", test.worse.errors),
-        ("fewer answers", test.worse.answered),
-        ("smaller errors", test.better.errors),
-        ("more answers", test.better.answered),
-    ];
-    let significant: Vec<_> = claims
-        .into_iter()
-        .filter(|&(_, p)| p < FALSE_ALARM_RATE)
-        .map(|(claim, p)| format!("{claim} (p = {})", p_value(p)))
-        .collect();
-    if significant.is_empty() {
-        return format!("p = {} for a worsening", p_value(test.worse.smallest()));
-    }
-    significant.join(", ")
-}
-
-fn metric_row(change: &MetricChange) -> String {
-    let noise = change.old.abs().max(change.new.abs()) * ROUNDING_NOISE;
-    let cleaned = |difference: f64| {
-        if difference.abs() < noise {
-            0.0
-        } else {
-            difference
-        }
-    };
-    let interval = match change.interval {
-        Some(interval) => format_interval(cleaned(interval.low), cleaned(interval.high)),
-        None => "too few pairs".into(),
-    };
-    table_row(&[
-        change.metric.name().into(),
-        number(change.old),
-        number(change.new),
-        number(cleaned(change.new - change.old)),
-        interval,
-    ])
-}
-
-fn moved_most(pairs: &[Pair]) -> String {
-    let mut moved: Vec<_> = pairs
+    let worse = test
+        .comparison
+        .pairs
         .iter()
-        .filter(|pair| pair.old.line.prediction != pair.new.line.prediction)
-        .collect();
-    if moved.is_empty() {
-        return String::new();
-    }
-    // An answer that came or went has moved furthest.
-    let distance = |pair: &Pair| pair.error_growth().map_or(f64::INFINITY, f64::abs);
-    moved.sort_by(|a, b| distance(b).total_cmp(&distance(a)));
-
+        .filter(|pair| worsening(pair) > 0.0);
+    let Pair { old, new } = worse.max_by(|a, b| worsening(a).total_cmp(&worsening(b)))?;
     let answer = |line: &QueryLine| match line.unanswered {
         Some(reason) if line.answer.is_empty() => reason.to_string(),
-        Some(reason) => format!("{} ({reason})", code(&line.answer)),
-        None => code(&line.answer),
+        Some(reason) => format!("{} ({reason})", excerpt(&line.answer)),
+        None => excerpt(&line.answer),
     };
-    let mut text = String::from(
-        "\n| moved most | truth | old answer | new answer |\n| --- | --- | --- | --- |\n",
-    );
-    for Pair { old, new } in moved.into_iter().take(MAX_MOVED_QUERIES) {
-        text += &table_row(&[
-            code(&new.line.smiles),
-            code(&new.line.truth),
-            answer(old.line),
-            answer(new.line),
-        ]);
-    }
-    text
-}
-
-fn table_row(cells: &[String]) -> String {
-    format!("| {} |\n", cells.join(" | "))
+    Some(table_line(&[
+        &excerpt(&test.name.to_string()),
+        &excerpt(&new.line.smiles),
+        &excerpt(&new.line.truth.to_string()),
+        &answer(old.line),
+        &answer(new.line),
+    ]))
 }
 
 fn number(value: f64) -> String {
     format_number(round_metric(value))
 }
 
-/// Any text as a code span in a table cell, where no markup, link or mention is live.
-fn code(text: impl ToString) -> String {
-    let text = text.to_string();
-    let mut characters = text.chars();
-    let mut shown = String::new();
-    for character in characters.by_ref().take(MAX_CODE_CHARACTERS) {
-        match character {
-            '`' => shown.push('\''),
-            // A bar would end the cell, and escaping it is undone by a backslash before it.
-            '|' => shown.push('¦'),
-            '"' | '\'' | '\\' => shown.push(character),
-            _ => shown.extend(character.escape_debug()),
-        }
-    }
-    let ellipsis = if characters.next().is_some() {
-        "…"
-    } else {
-        ""
-    };
-    format!("` {shown}{ellipsis} `")
+fn excerpt(text: &str) -> String {
+    let start: String = text.chars().take(MAX_EXCERPT_CHARACTERS).collect();
+    let ellipsis = if start.len() < text.len() { "…" } else { "" };
+    code(&(start + ellipsis))
 }

@@ -14,6 +14,7 @@ use super::scorecard::UNDEFINED;
 use super::selection::verdicts_by_test;
 use crate::snapshot::Snapshots;
 use crate::support::number::{format_interval, format_number};
+use crate::support::terminal;
 use anyhow::Result;
 use history::History;
 use matrix::Matrix;
@@ -48,7 +49,9 @@ pub fn html(snapshots: &Snapshots, bundled_models: &[&str]) -> Result<String> {
     environment.add_filter("shown", shown);
     environment.add_function("interval", format_interval);
     // The name's ending turns on HTML escaping.
-    Ok(environment.render_named_str("report.html", include_str!("report.html"), Serde(&page))?)
+    let html =
+        environment.render_named_str("report.html", include_str!("report.html"), Serde(&page))?;
+    Ok(terminal::escape(&html))
 }
 
 /// A number with its shortest digits, and a dash for what is undefined.

@@ -1,4 +1,4 @@
-//! How close the answers are to the truth. `molrecall diff` uses the same formulas.
+//! How close the answers are to the truth.
 
 use super::Metrics;
 use crate::cases::{AnswerForm, Form, Metric};
@@ -7,16 +7,16 @@ use crate::score::{Prediction, TestAnswers};
 use crate::support::stats::{self, Interval, mean_of, share};
 
 /// A metric that needs nothing but predictions and their truths.
-pub struct Formula {
-    pub metric: Metric,
-    pub compute: fn(&[Prediction]) -> Option<f64>,
+struct Formula {
+    metric: Metric,
+    compute: fn(&[Prediction]) -> Option<f64>,
 }
 
 const fn formula(metric: Metric, compute: fn(&[Prediction]) -> Option<f64>) -> Formula {
     Formula { metric, compute }
 }
 
-pub const REGRESSION: &[Formula] = &[
+const REGRESSION: &[Formula] = &[
     formula(Metric::Rmse, rmse),
     formula(Metric::Mae, mae),
     formula(Metric::R2, r2),
@@ -24,7 +24,7 @@ pub const REGRESSION: &[Formula] = &[
     formula(Metric::Bias, bias),
 ];
 
-pub const CLASSIFICATION: &[Formula] = &[
+const CLASSIFICATION: &[Formula] = &[
     formula(Metric::Accuracy, accuracy),
     formula(Metric::MacroF1, macro_f1),
 ];

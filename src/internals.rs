@@ -7,7 +7,7 @@ pub use crate::harness::test_main;
 pub use crate::baselines::{Baselines, Guesses, Labelled, Sample};
 pub use crate::cases::{
     AnswerForm, AnswerFormat, Api, Choice, Metric, Part, Probes, Project, Property, Task,
-    find as find_case,
+    check_text, find as find_case,
 };
 pub use crate::chemistry::descriptors::Descriptor;
 pub use crate::chemistry::molecule::{canonical_smiles, respellings, substituted};

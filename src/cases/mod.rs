@@ -51,13 +51,16 @@ impl Project {
             "{} has no cases folder: `molrecall init` makes one",
             root.display()
         );
-        let project = Self {
+        let mut project = Self {
             properties: yaml::read_folder(&root)?,
             prompts: yaml::read_folder(&root)?,
             models: yaml::read_folder(&root)?,
             suites: yaml::read_folder(&root)?,
             root,
         };
+        for model in project.models.values_mut() {
+            model.look_at_recording(&project.root);
+        }
         for suite in project.suites.values() {
             suite.check_references(&project)?;
         }

@@ -11,10 +11,13 @@ use anyhow::Result;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-/// The endings of a file that is a batch job's output. Any other recording is a table.
+/// The endings of a file that may be a batch job's output. Any other recording is a table.
 const BATCH_EXTENSIONS: [&str; 3] = ["jsonl", "ndjson", "json"];
+const BATCH_SAMPLE_BYTES: u64 = 1 << 16;
 
 /// A model. Give one of `hub`, `folder` and `endpoint`, or `recorded`.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -34,6 +37,8 @@ pub struct ModelCase {
     /// The model is then never run.
     recorded: Option<String>,
     table: Option<TableCase>,
+    #[serde(skip)]
+    is_batch: bool,
     /// Whether a local model uses its chat template. By default it does if it has one.
     pub chat: Option<bool>,
     /// A Jinja template, as transformers takes it, for a local model that ships none or a wrong one.
@@ -88,6 +93,9 @@ pub struct TableCase {
     pub column: Option<String>,
     /// The header of the molecules. By default, `smiles`.
     pub smiles: Option<String>,
+    /// The column with each prediction's unit. By default, one with a header such as `unit`. An
+    /// empty name means none.
+    pub unit: Option<String>,
     /// Needed only when the predictions leave it open, as `1,234` does.
     pub decimal: Option<DecimalMark>,
     /// The sheet of a workbook. Needed only when several have these columns.
@@ -151,15 +159,28 @@ impl ModelCase {
 
     pub fn recording(&self) -> Option<Recording<'_>> {
         let path = self.recorded.as_deref()?;
-        let extension = Path::new(path).extension().unwrap_or_default();
-        let is_batch = BATCH_EXTENSIONS
-            .iter()
-            .any(|known| extension.eq_ignore_ascii_case(known));
-        Some(if is_batch {
+        Some(if self.is_batch {
             Recording::Batch(path)
         } else {
             Recording::Table(path, self.table.clone().unwrap_or_default())
         })
+    }
+
+    /// JSON Lines are a batch job's unless they have been written as a table.
+    pub(super) fn look_at_recording(&mut self, root: &Path) {
+        let Some(path) = self.recorded.as_ref().map(|path| root.join(path)) else {
+            return;
+        };
+        let extension = path.extension().unwrap_or_default();
+        let is_json = BATCH_EXTENSIONS
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known));
+        let mut start = Vec::new();
+        _ = File::open(path).and_then(|file| file.take(BATCH_SAMPLE_BYTES).read_to_end(&mut start));
+        let (start, ..) = encoding_rs::UTF_8.decode(&start);
+        let start = start.to_lowercase();
+        let has_rows = start.contains("smiles\"") && !start.contains("\"custom_id\"");
+        self.is_batch = is_json && self.table.is_none() && !has_rows;
     }
 
     pub fn is_table(&self) -> bool {

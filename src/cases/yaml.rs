@@ -62,12 +62,14 @@ pub fn read_folder<T: Case>(root: &Path) -> Result<BTreeMap<String, T>> {
 }
 
 /// Checks a case before its file is written.
-pub fn check_text<T: Case>(name: &str, text: &str) -> Result<()> {
+pub fn check_text<T: Case>(name: &str, text: &str) -> Result<T> {
     let file = CaseFile {
         path: format!("cases/{}/{name}.yaml", T::FOLDER),
         text: text.into(),
     };
-    file.parse::<T>()?.validate(name, file)
+    let mut case: T = file.parse()?;
+    case.validate(name, file)?;
+    Ok(case)
 }
 
 /// The stem of a YAML file that is not hidden.

@@ -1,14 +1,47 @@
-//! Finds the names of classes in text, in any case, singular or plural, and never under a negation.
+//! Finds the names of classes in text, in any case, singular or plural, and never under a negation
+//! or a doubt.
 
 use crate::support::static_regex;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-const NEGATIONS: [&str; 9] = [
-    "not", "no", "non", "never", "neither", "nor", "without", "hardly", "cannot",
+/// These deny or doubt all the rest of their clause.
+const DOUBTS: [&str; 15] = [
+    "not",
+    "never",
+    "neither",
+    "nor",
+    "hardly",
+    "cannot",
+    "unlikely",
+    "improbable",
+    "doubt",
+    "doubtful",
+    "unclear",
+    "whether",
+    "if",
+    "than",
+    "instead",
 ];
-/// How many words back a negation reaches, within its clause.
+/// These deny only the next few words: "with no polar group it is insoluble".
+const NEGATIONS: [&str; 3] = ["no", "non", "without"];
 const NEGATION_REACH: usize = 3;
+/// These also cast doubt back, as in "a gas is unlikely".
+const LATE_DOUBTS: [&str; 4] = ["unlikely", "improbable", "doubtful", "?"];
+/// A clause is followed no further, which keeps the work linear.
+const MAX_CLAUSE_WORDS: usize = 20;
+const CONJUNCTIONS: [&str; 10] = [
+    "but",
+    "and",
+    "so",
+    "because",
+    "since",
+    "which",
+    "therefore",
+    "thus",
+    "hence",
+    "making",
+];
 
 /// The classes of one property, and the phrases that name them.
 pub struct Vocabulary {
@@ -51,6 +84,23 @@ impl Vocabulary {
         }
     }
 
+    /// Adds another name for a class, unless that already names one.
+    pub fn add_name(&mut self, name: &str, class: &str) {
+        let class_index = self
+            .classes
+            .iter()
+            .position(|known| known.eq_ignore_ascii_case(class));
+        if let (Some(class_index), None) = (class_index, self.class_named(name)) {
+            let words = word_stems(name);
+            let position = self
+                .phrases
+                .partition_point(|other| other.words.len() >= words.len());
+            if !words.is_empty() {
+                self.phrases.insert(position, Phrase { words, class_index });
+            }
+        }
+    }
+
     /// The class that the whole text names.
     pub fn class_named(&self, text: &str) -> Option<&str> {
         if text.is_empty() {
@@ -81,16 +131,38 @@ impl Vocabulary {
                 continue;
             };
             index += phrase.words.len();
-            if !ends_in_negation(before) {
-                let class = &self.classes[phrase.class_index];
+            if let Some(class_index) = self.asserted(phrase, before, &words[index..]) {
+                let class = &self.classes[class_index];
+                let not = before.last().filter(|_| class_index != phrase.class_index);
                 mentions.push(Mention {
                     class,
-                    start: rest[0].start,
+                    start: not.unwrap_or(&rest[0]).start,
                     end: words[index - 1].end,
                 });
             }
         }
         mentions
+    }
+
+    /// The class that a phrase asserts among these words. Of two classes, "not" one is the other.
+    fn asserted(&self, phrase: &Phrase, before: &[Word], after: &[Word]) -> Option<usize> {
+        let mut lead = clause_of(before.iter().rev());
+        let is_reversed = self.classes.len() == 2 && matches!(lead.first(), Some(&"not" | &"non"));
+        if is_reversed {
+            lead.remove(0);
+        }
+        let rest = clause_of(after.iter()).len();
+        let is_among = |list: &[&str], stem: &str| list.contains(&stem);
+        let is_doubted = lead.iter().any(|stem| is_among(&DOUBTS, stem))
+            || lead
+                .iter()
+                .take(NEGATION_REACH)
+                .any(|stem| is_among(&NEGATIONS, stem))
+            || after
+                .iter()
+                .take(rest + 1)
+                .any(|word| is_among(&LATE_DOUBTS, &word.stem));
+        (!is_doubted).then_some(phrase.class_index ^ usize::from(is_reversed))
     }
 }
 
@@ -101,15 +173,14 @@ impl Phrase {
     }
 }
 
-fn ends_in_negation(words: &[Word]) -> bool {
-    let continues_clause = |stem: &&str| stem.starts_with(char::is_alphanumeric) && *stem != "but";
-    words
-        .iter()
-        .rev()
-        .take(NEGATION_REACH)
-        .map(|word| word.stem.as_str())
-        .take_while(continues_clause)
-        .any(|stem| NEGATIONS.contains(&stem))
+/// The stems up to the first punctuation or conjunction.
+fn clause_of<'a>(words: impl Iterator<Item = &'a Word>) -> Vec<&'a str> {
+    let ends_clause = |found: &str| {
+        !found.starts_with(char::is_alphanumeric)
+            || CONJUNCTIONS.iter().any(|word| stem(word) == found)
+    };
+    let stems = words.take(MAX_CLAUSE_WORDS).map(|word| word.stem.as_str());
+    stems.take_while(|stem| !ends_clause(stem)).collect()
 }
 
 /// A word or a punctuation mark.
@@ -126,7 +197,7 @@ fn split_words(text: &str) -> Vec<Word> {
           \w+n['’]t                       # isn't
         | \B-?[0-9]+(?:\.[0-9]+)?\b       # -1
         | -{0,8}\w(?:[-\w]*\w)?[-+]*      # non-soluble, or CNS+
-        | [^\w\s]                         # punctuation
+        | [^\w\s] | \n                    # punctuation
         "
     );
     let mut words = Vec::new();

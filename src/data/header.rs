@@ -8,13 +8,14 @@ use csv::StringRecord;
 /// The last words of the headers of columns that say more about a value, as `Standard Units` does.
 const RELATION_WORDS: [&str; 5] = ["relation", "qualifier", "operator", "modifier", "prefix"];
 const UNIT_WORDS: [&str; 2] = ["unit", "units"];
+const OWN_HEADERS: [&str; 4] = ["cid", "smiles", "value", "name"];
 /// The share of a column's first cells that must be SMILES, for it to be found by them.
 const MIN_SMILES_SHARE: f64 = 0.8;
 /// Shorter cells, such as `N` and `CO`, can be SMILES by accident.
 const MIN_TELLING_SMILES: usize = 3;
 
-/// A column that we look for. Its default name always works, so that one property can serve both a
-/// user's file and a built one.
+/// A column that we look for. In a file that has only our own headers, its default name works too,
+/// so that one property can serve both a user's file and a built one.
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
     pub given_name: Option<&'a str>,
@@ -64,7 +65,7 @@ impl<'a> Column<'a> {
     fn indices_in(&self, header: &StringRecord) -> Vec<usize> {
         let named = |name| indices_where(header, |cell| is_same_name(cell, name));
         let indices = named(self.name());
-        if indices.is_empty() {
+        if indices.is_empty() && header.iter().all(|cell| OWN_HEADERS.contains(&cell)) {
             named(self.default_name)
         } else {
             indices

@@ -7,6 +7,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
     Filtered,
+    ExtraCells,
     NotMeasured,
     Bound,
     UnreadableValue,
@@ -22,6 +23,7 @@ impl Reason {
     pub fn key(self) -> &'static str {
         match self {
             Self::Filtered => "filtered",
+            Self::ExtraCells => "extra_cells",
             Self::NotMeasured => "not_measured",
             Self::Bound => "bound",
             Self::UnreadableValue => "unreadable_value",
@@ -35,7 +37,10 @@ impl Reason {
 
     /// Many such rows suggest that a column is the wrong one.
     pub fn is_fault(self) -> bool {
-        matches!(self, Self::UnreadableValue | Self::InvalidSmiles)
+        matches!(
+            self,
+            Self::ExtraCells | Self::UnreadableValue | Self::InvalidSmiles
+        )
     }
 
     pub fn because(self, detail: impl Into<String>) -> Exclusion {

@@ -11,6 +11,7 @@ pub mod pubchem;
 mod records;
 mod repeats;
 mod row;
+mod source;
 mod table;
 mod values;
 
@@ -18,4 +19,5 @@ pub use digits::{DataDigits, Peers};
 pub use left_out::Counts;
 pub use predictions::Predictions;
 pub use row::Row;
-pub use table::{Source, Table};
+pub use source::Source;
+pub use table::Table;

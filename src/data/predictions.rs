@@ -27,27 +27,36 @@ impl Predictions {
             smiles: table.smiles.clone(),
             sheet: table.sheet.clone(),
             decimal: table.decimal,
+            unit: table.unit.clone(),
             relation: Some(String::new()),
             ..Columns::default()
         };
         let layout = Layout {
             columns: &columns,
-            // A misspelt name must not fall back on another system's column.
             value: Column::named(table.column.as_deref().unwrap_or("prediction")),
-            has_unit: false,
+            has_unit: true,
+            takes_percentages: true,
             filters: Vec::new(),
             variables: &BTreeSet::new(),
             named_by: "`table: { column: NAME, smiles: NAME }` in the model's case file",
         };
-        let records = records::read(root, path, &layout)?.records;
+        let mut records = records::read(root, path, &layout)?.records;
+        for damaged in records
+            .iter_mut()
+            .filter(|record| record.exclusion.is_some())
+        {
+            damaged.value.clear();
+        }
         let numbers = numbers::read_column(&records, table.decimal, path)?;
 
         let mut by_smiles = Cells::new();
         for (record, number) in records.into_iter().zip(numbers) {
-            let cell = number.map_or(record.value, format_number);
-            let cells = by_smiles
-                .entry(record.smiles.unwrap_or_default())
-                .or_default();
+            let cell = match (number.map(format_number), &*record.unit) {
+                (Some(number), "") => number,
+                (Some(number), unit) => format!("{number} [{unit}]"),
+                (None, _) => record.value,
+            };
+            let cells = by_smiles.entry(record.smiles).or_default();
             cells.extend((!cell.is_empty()).then_some(cell));
         }
         Ok(Self {

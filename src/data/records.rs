@@ -1,7 +1,8 @@
 //! Reads the cells that we use from each row of a file, before their meaning is checked.
 
-use super::formats::{DataFile, RawRow, WorkbookSettings};
+use super::formats::{DataFile, RawRow, UNCALCULATED, WorkbookSettings};
 use super::header::{self, Column};
+use super::left_out::{Exclusion, Reason};
 use super::numbers::{cell_is, plain_id};
 use super::row::Record;
 use crate::cases::{Cells, Columns, DecimalMark, Property};
@@ -31,6 +32,8 @@ pub struct Layout<'a> {
     pub value: Column<'a>,
     /// Whether a column of units, if there is one, is about the value.
     pub has_unit: bool,
+    /// Without a unit to go by, `20%` could be 20 or 0.2.
+    pub takes_percentages: bool,
     pub filters: Vec<(&'a str, &'a Cells)>,
     /// The columns that templates show.
     pub variables: &'a BTreeSet<String>,
@@ -45,6 +48,7 @@ impl<'a> Layout<'a> {
             columns: &property.columns,
             value: Column::new(property.columns.value.as_deref(), "value"),
             has_unit: property.is_regression() && !property.dimensionless && !property.count,
+            takes_percentages: property.is_regression() && property.unit.is_some(),
             filters: filters
                 .map(|(name, cells)| (name.as_str(), cells))
                 .collect(),
@@ -58,6 +62,14 @@ impl<'a> Layout<'a> {
     }
 
     fn no_header(&self, path: &str, file: &DataFile) -> anyhow::Error {
+        if file.lacks_header() {
+            return Place::new(path, 1).error(format!(
+                "the file begins with a molecule, and has no header. Add a first line that names \
+                 its columns, such as `{}` and `{}`",
+                self.smiles().name(),
+                self.value.name()
+            ));
+        }
         let encoding = if file.has_undecodable_bytes {
             ". Some of the file is not UTF-8, so save it as UTF-8 if the header is right"
         } else {
@@ -89,7 +101,7 @@ pub fn read(root: &Path, path: &str, layout: &Layout) -> Result<Records> {
 
     let is_filler = |row: &RawRow| {
         let is_blank = row.cells.iter().all(|cell| cell.trim().is_empty());
-        (is_blank && row.structure_fault.is_none()) || row.cells == *header
+        (is_blank && row.fault.is_none()) || row.cells == *header
     };
     let mut rows = sheet.rows.filter(|row| !row.as_ref().is_ok_and(is_filler));
     let first_rows: Vec<_> = rows.by_ref().take(SAMPLE_ROWS).collect::<Result<_>>()?;
@@ -102,8 +114,15 @@ pub fn read(root: &Path, path: &str, layout: &Layout) -> Result<Records> {
         let record = indices
             .record(&row, layout)
             .map_err(|cause| Place::new(path, row.line).error(cause))?;
+        if let Some(index) = indices.column_with(UNCALCULATED, &row, &record) {
+            return Err(Place::new(path, row.line).error(format!(
+                "the formula in the column `{}` has no stored value; open the workbook in a \
+                 spreadsheet, and save it",
+                &header[index]
+            )));
+        }
         if file.has_undecodable_bytes
-            && let Some(index) = indices.undecodable_in(&row, &record)
+            && let Some(index) = indices.column_with("\u{fffd}", &row, &record)
         {
             return Err(Place::new(path, row.line).error(format!(
                 "this is not UTF-8 text, in the column `{}`; save the file as UTF-8",
@@ -130,6 +149,20 @@ pub fn read(root: &Path, path: &str, layout: &Layout) -> Result<Records> {
     })
 }
 
+fn no_smiles(first_rows: &[RawRow], layout: &Layout) -> anyhow::Error {
+    let mut cells = first_rows.iter().flat_map(|row| &row.cells);
+    if cells.any(|cell| cell.starts_with("InChI=")) {
+        return anyhow!(
+            "the molecules are given as InChI, which is not read. Add a column of SMILES, for \
+             example with RDKit's `MolFromInchi` and `MolToSmiles`"
+        );
+    }
+    anyhow!(
+        "no column holds SMILES; {} can name theirs",
+        layout.named_by
+    )
+}
+
 /// Where a layout's columns stand in one file.
 struct Indices {
     smiles: usize,
@@ -149,8 +182,8 @@ impl Indices {
             layout.smiles().index_in(header)?
         } else {
             header::smiles_column(header, first_rows)
-                .and_then(|index| index.ok_or_else(|| anyhow!("no column holds SMILES")))
                 .map_err(|cause| anyhow!("{cause}; {} can name theirs", layout.named_by))?
+                .ok_or_else(|| no_smiles(first_rows, layout))?
         };
         // An empty name says that the file has no such column, whatever its headers suggest.
         let companion = |name: &Option<String>, by_default: Option<usize>| match name.as_deref() {
@@ -191,13 +224,15 @@ impl Indices {
         })
     }
 
-    fn mismatch(&self, row: &RawRow, layout: &Layout) -> Result<Option<String>> {
+    fn mismatch(&self, row: &RawRow, layout: &Layout) -> Result<Option<Exclusion>> {
         for ((name, Cells(wanted)), &index) in std::iter::zip(&layout.filters, &self.filters) {
             let cell = row.cell(index);
             let is_wanted = |wanted: &String| cell_is(cell, wanted, layout.columns.decimal);
             let matches: Vec<_> = wanted.iter().map(is_wanted).collect::<Result<_>>()?;
             if !matches.contains(&true) {
-                return Ok(Some(format!("`{name}` is {cell:?}")));
+                return Ok(Some(
+                    Reason::Filtered.because(format!("`{name}` is {cell:?}")),
+                ));
             }
         }
         Ok(None)
@@ -205,22 +240,27 @@ impl Indices {
 
     fn record(&self, row: &RawRow, layout: &Layout) -> Result<Record> {
         let optional = |index: Option<usize>| index.map_or("", |index| row.cell(index));
+        // `20%` carries its unit.
+        let (value, unit) = match row.cell(self.value).strip_suffix('%') {
+            Some(number) if layout.takes_percentages => (number.trim_end(), "%"),
+            _ => (row.cell(self.value), optional(self.unit)),
+        };
         Ok(Record {
             line: row.line,
             cid: Some(plain_id(optional(self.cid))).filter(|cid| !cid.is_empty()),
-            smiles: match &row.structure_fault {
-                Some(fault) => Err(fault.clone()),
-                None => Ok(without_suffix(row.cell(self.smiles)).into()),
-            },
-            value: row.cell(self.value).into(),
+            smiles: without_suffix(row.cell(self.smiles)).into(),
+            value: value.into(),
             relation: optional(self.relation).into(),
-            unit: optional(self.unit).into(),
+            unit: unit.into(),
             cells: self
                 .variables
                 .iter()
                 .map(|&(_, index)| row.cell(index).into())
                 .collect(),
-            mismatch: self.mismatch(row, layout)?,
+            exclusion: match &row.fault {
+                Some(fault) => Some(fault.clone()),
+                None => self.mismatch(row, layout)?,
+            },
         })
     }
 
@@ -237,10 +277,13 @@ impl Indices {
             .filter_map(|(purpose, index)| Some((purpose, index?)))
     }
 
-    /// The first cell in use that holds a byte that is not UTF-8.
-    fn undecodable_in(&self, row: &RawRow, record: &Record) -> Option<usize> {
+    /// The first cell in use that holds this sign of damage.
+    fn column_with(&self, sign: &str, row: &RawRow, record: &Record) -> Option<usize> {
+        if !row.cells.as_slice().contains(sign) {
+            return None;
+        }
         let mut in_use = self.filters.clone();
-        if record.mismatch.is_none() {
+        if record.exclusion.is_none() {
             in_use.extend(self.by_purpose().map(|(_, index)| index));
             in_use.extend(self.variables.iter().map(|&(_, index)| index));
         }
@@ -251,7 +294,7 @@ impl Indices {
             } else {
                 cell
             };
-            used_part.contains(char::REPLACEMENT_CHARACTER)
+            used_part.contains(sign)
         })
     }
 }

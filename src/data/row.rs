@@ -1,5 +1,6 @@
 //! One row of data, before and after its meaning is checked.
 
+use super::left_out::Exclusion;
 use crate::chemistry::molecule::GraphHash;
 use crate::chemistry::value::Value;
 
@@ -7,15 +8,15 @@ use crate::chemistry::value::Value;
 pub struct Record {
     pub line: u64,
     pub cid: Option<String>,
-    /// Without any name or CXSMILES suffix. An error says why a record has no structure.
-    pub smiles: Result<String, String>,
+    /// Without any name or CXSMILES suffix.
+    pub smiles: String,
     pub value: String,
     pub relation: String,
     pub unit: String,
     /// One for each of `Records::variables`.
     pub cells: Vec<String>,
-    /// The first column of `where` in which it has another value, and that value.
-    pub mismatch: Option<String>,
+    /// The row is damaged, or does not match `where`.
+    pub exclusion: Option<Exclusion>,
 }
 
 #[derive(Clone, Debug)]

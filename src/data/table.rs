@@ -1,18 +1,16 @@
 //! One property's data file, as rows that can be asked about.
 
-use super::formats::ENDINGS;
 use super::left_out::{Counts, Exclusion, LeftOut, Reason};
 use super::records::{self, Layout};
 use super::row::{Record, Row};
+use super::source::Source;
 use super::{repeats, values};
-use crate::cases::Property;
 use crate::chemistry::molecule;
 use crate::chemistry::value::Value;
 use crate::support::digest;
 use crate::support::text::{counted, excerpt};
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use std::collections::BTreeSet;
 use std::path::Path;
 
 /// If a larger share of the measured rows cannot be read, a column is probably the wrong one.
@@ -34,66 +32,6 @@ pub struct Table {
     pub(super) columns_in_use: Vec<(&'static str, String)>,
 }
 
-/// Which file to load, and which of its other columns.
-#[derive(Clone, Copy)]
-pub struct Source<'a> {
-    pub data_set: &'a str,
-    pub property: &'a Property,
-    pub query_set: Option<&'a str>,
-    /// The columns that templates show. A row in which one is blank is left out.
-    pub variables: &'a BTreeSet<String>,
-}
-
-impl Source<'_> {
-    /// The paths that its file may have. The first is the usual one.
-    fn possible_paths(&self) -> Vec<String> {
-        let folder = format!("cases/data/{}", self.data_set);
-        let name = &self.property.name;
-        let stem = match (self.query_set, &self.property.file) {
-            (Some(set), _) => format!("{name}@{set}"),
-            (None, Some(file)) => return vec![format!("{folder}/{file}")],
-            (None, None) => name.clone(),
-        };
-        ENDINGS
-            .iter()
-            .map(|ending| format!("{folder}/{stem}.{ending}"))
-            .collect()
-    }
-
-    /// Its files that exist. It must have exactly one.
-    pub(super) fn existing_paths(&self, root: &Path) -> Vec<String> {
-        let mut paths = self.possible_paths();
-        paths.retain(|path| root.join(path).exists());
-        paths
-    }
-
-    fn path(&self, root: &Path) -> Result<String> {
-        match &self.existing_paths(root)[..] {
-            [] => Err(self.missing_file()),
-            [path] => Ok(path.clone()),
-            [first, second, ..] => bail!(
-                "{first} and {second} both exist; keep one, or name one with `file` in the \
-                 property's case file"
-            ),
-        }
-    }
-
-    fn missing_file(&self) -> anyhow::Error {
-        let path = &self.possible_paths()[0];
-        let build = format!("`molrecall data build {}`", self.property.name);
-        match (&self.property.pubchem, self.data_set) {
-            (Some(_), "pubchem") => anyhow!("{path} is missing: {build} builds it"),
-            (Some(_), _) => {
-                anyhow!("{path} is missing: add it, or run {build} and set `data: pubchem`")
-            }
-            (None, _) => anyhow!(
-                "{path} is missing: it needs the columns smiles and value. `file` in the \
-                 property's case file can name another"
-            ),
-        }
-    }
-}
-
 impl Table {
     pub fn load(root: &Path, source: Source) -> Result<Self> {
         let property = source.property;
@@ -112,10 +50,9 @@ impl Table {
         let mut leave_out = |line, exclusion| left_out.push(LeftOut { line, exclusion });
         let mut records = Vec::new();
         for mut record in file.records {
-            match (&record.smiles, record.mismatch.take()) {
-                (Err(fault), _) => leave_out(record.line, Reason::InvalidSmiles.because(fault)),
-                (_, Some(mismatch)) => leave_out(record.line, Reason::Filtered.because(mismatch)),
-                _ => records.push(record),
+            match record.exclusion.take() {
+                Some(exclusion) => leave_out(record.line, exclusion),
+                None => records.push(record),
             }
         }
         let values = values::read(&records, property, &path)?;
@@ -194,7 +131,7 @@ impl Table {
 }
 
 fn row_of(record: Record, value: Value, variables: &[String]) -> Result<Row, Exclusion> {
-    let smiles = record.smiles.unwrap_or_default();
+    let smiles = record.smiles;
     if smiles.is_empty() {
         return Err(Reason::NoStructure.because("the SMILES is empty"));
     }

@@ -4,7 +4,8 @@ use super::left_out::{Exclusion, Reason};
 use super::numbers;
 use super::row::Record;
 use crate::cases::Property;
-use crate::chemistry::quantity::{QuantityReader, normalise};
+use crate::chemistry::quantity::QuantityReader;
+use crate::chemistry::units::Unit;
 use crate::chemistry::value::Value;
 use crate::support::number::format_number;
 use crate::support::place::Place;
@@ -66,6 +67,10 @@ fn read_numbers(records: &[Record], property: &Property, path: &str) -> Result<V
             number,
         ) {
             (Some(exclusion), _) => Err(exclusion),
+            (None, None) if record.value.ends_with('%') => unreadable(format!(
+                "the value {} is a percentage; give the property `unit: \"%\"`",
+                quoted(&record.value)
+            )),
             (None, None) => unreadable(format!(
                 "the value {} is not a number",
                 quoted(&record.value)
@@ -97,7 +102,8 @@ struct Units<'a> {
     /// The property's unit. If it has none, that of the first row, which all others must share.
     spelling: Option<&'a str>,
     is_given: bool,
-    readers: HashMap<&'a str, QuantityReader>,
+    /// Each spelling's unit, and the unit that is wanted. None if it is unknown.
+    parsed: HashMap<&'a str, Option<(Unit, Unit)>>,
 }
 
 impl<'a> Units<'a> {
@@ -105,7 +111,7 @@ impl<'a> Units<'a> {
         Self {
             spelling: property.unit.as_deref(),
             is_given: property.unit.is_some(),
-            readers: HashMap::new(),
+            parsed: HashMap::new(),
         }
     }
 
@@ -118,18 +124,13 @@ impl<'a> Units<'a> {
         if written == own {
             return Ok(number);
         }
-        let mut unit_of = |spelling: &'a str| {
-            let reader = self
-                .readers
-                .entry(spelling)
-                .or_insert_with(|| QuantityReader::new(Some(spelling)));
-            reader.known_unit()
-        };
-        let converted = match unit_of(written).zip(unit_of(own)) {
-            Some((from, to)) if self.is_given || from == to => from.convert(number, to, None),
-            Some(_) => None,
-            None => (normalise(written) == normalise(own)).then_some(number),
-        };
+        let units = *self.parsed.entry(written).or_insert_with(|| {
+            let reader = QuantityReader::new(Some(own));
+            reader.unit_named(written).zip(reader.target)
+        });
+        let converted = units
+            .filter(|(from, to)| self.is_given || from == to)
+            .and_then(|(from, to)| from.convert(number, to, None));
         let written = quoted(written);
         converted.ok_or_else(|| match self.is_given {
             true => anyhow!(

@@ -57,7 +57,9 @@ pub fn score<'a>(
 ) -> Result<ScoredTest<'a>, TestError> {
     let prompt = question_set.prompt;
     let is_chat = question_set.api == Api::Chat && !prompt.constrained;
-    let kind = if is_chat || model.is_table() {
+    let kind = if model.is_table() {
+        TextKind::Cell
+    } else if is_chat {
         TextKind::Reply
     } else {
         TextKind::Continuation

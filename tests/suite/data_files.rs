@@ -104,7 +104,7 @@ fn faults_name_the_file_line_and_cause() {
         ),
         (
             "smiles,value\nCCO,78,2",
-            "x.csv:2: the row has more cells than the header",
+            "x.csv:2: extra_cells: the row has more cells than the header",
         ),
         (
             "smiles,value,note\nCCO,78.2,\"open\nCO,1,x\n",

@@ -1,8 +1,9 @@
 //! Data files that are not plain CSV.
 
-use crate::support::{DATA, Sandbox, load_table};
+use crate::support::{DATA, Sandbox, alcohols, load_table, repository};
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use std::fs;
 use std::io::{Cursor, Write};
 
 fn gzip(contents: &[u8]) -> Vec<u8> {
@@ -11,7 +12,8 @@ fn gzip(contents: &[u8]) -> Vec<u8> {
     packer.finish().unwrap()
 }
 
-/// Each sheet is its name and its cells, as `A1=text` or `B2=5`.
+/// Each sheet is its name and its cells, as `A1=text`, `B2=5` or `B3==1+1`. `0.2%` is shown as 20%,
+/// and `C2:C4` merges cells.
 fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let mut add = |name: &str, xml: String| {
@@ -30,15 +32,38 @@ fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
         tabs += &format!(r#"<sheet name="{name}" r:id="{name}"/>"#);
         links += &link(name, "worksheet", &format!("worksheets/{name}.xml"));
         let as_xml = |cell: &str| match cell.split_once('=').unwrap() {
+            (at, share) if share.ends_with('%') => {
+                format!(
+                    r#"<c r="{at}" s="1"><v>{}</v></c>"#,
+                    share.trim_end_matches('%')
+                )
+            }
+            (at, formula) if formula.starts_with('=') => {
+                format!(r#"<c r="{at}"><f>{}</f><v/></c>"#, &formula[1..])
+            }
             (at, number) if number.parse::<f64>().is_ok() => {
                 format!(r#"<c r="{at}"><v>{number}</v></c>"#)
             }
             (at, text) => format!(r#"<c r="{at}" t="inlineStr"><is><t>{text}</t></is></c>"#),
         };
-        let cells: String = cells.split(' ').map(as_xml).collect();
-        let xml = format!("<worksheet><sheetData><row>{cells}</row></sheetData></worksheet>");
+        let (cells, merged): (Vec<_>, Vec<_>) =
+            cells.split(' ').partition(|cell| cell.contains('='));
+        let cells: String = cells.into_iter().map(as_xml).collect();
+        let merged: String = merged
+            .iter()
+            .map(|at| format!(r#"<mergeCell ref="{at}"/>"#))
+            .collect();
+        let xml = format!(
+            "<worksheet><sheetData><row>{cells}</row></sheetData>\
+             <mergeCells>{merged}</mergeCells></worksheet>"
+        );
         add(&format!("xl/worksheets/{name}.xml"), xml);
     }
+    let formats = r#"<cellXfs><xf numFmtId="0"/><xf numFmtId="9"/></cellXfs>"#;
+    add(
+        "xl/styles.xml",
+        format!("<styleSheet>{formats}</styleSheet>"),
+    );
     let root = link("root", "officeDocument", "xl/workbook.xml");
     add(
         "_rels/.rels",
@@ -123,6 +148,127 @@ fn a_workbook_is_read_from_the_sheet_that_has_the_columns() {
             .unwrap_err()
             .contains("not a readable workbook")
     );
+}
+
+#[test]
+fn a_workbook_is_read_as_it_is_shown() {
+    let load = |settings, cells: &str| {
+        let cells = format!("A1=smiles B1=value C1=unit A2=C A3=CO {cells}");
+        load_table("x.xlsx", settings, workbook(&[("data", &cells)]))
+    };
+    let shares = "B2=0.2% B3=0.07%";
+    let rows = Ok("C 20;CO 7;".to_string());
+    assert_eq!(load("unit: '%'", shares), rows);
+    assert_eq!(
+        load_table("x.csv", "unit: '%'", "smiles,value\nC,20%\nCO,7 %\n"),
+        rows
+    );
+    assert!(
+        load("", shares)
+            .unwrap_err()
+            .contains("\"20%\" is a percentage")
+    );
+
+    let merged = "B2=1 B3=2 C2=uM C2:C3";
+    assert_eq!(load("unit: nM", merged), Ok("C 1000;CO 2000;".into()));
+    assert_eq!(load("where: { unit: uM }", merged), Ok("C 1;CO 2;".into()));
+
+    let error = load("", "B2=1 B3==B2+1").unwrap_err();
+    assert!(error.starts_with("x.xlsx:3: the formula in the column `value` has no stored value"));
+    assert_eq!(load("", "B2=1 B3=2 D3==B2+1"), Ok("C 1;CO 2;".into()));
+}
+
+#[test]
+fn stray_quotes_swallow_no_row() {
+    let text = "name|smiles|value\n\"a|C|1\nb|CO|2\nc|CN|3\n5\" d|CF|4\n\"two\nlines\"|CS|5\n";
+    let rows = "C 1;CF 4;CN 3;CO 2;CS 5;";
+    assert_eq!(
+        load_table("x.tsv", "", text.replace('|', "\t")),
+        Ok(rows.into())
+    );
+    let error = load_table("x.csv", "", text.replace('|', ",")).unwrap_err();
+    assert!(
+        error.starts_with("x.csv:2: a quote opens a cell that takes in 4 rows"),
+        "{error}"
+    );
+}
+
+#[test]
+fn row_names_and_extra_cells_shift_no_value() {
+    let from_r = "\"value\" \"smiles\"\n\"1\" 1.5 \"C\"\n\"7\" 2 \"CO\"\n";
+    for separator in [" ", "\t", ","] {
+        let table = load_table("x.txt", "", from_r.replace(' ', separator));
+        assert_eq!(table, Ok("C 1.5;CO 2;".into()));
+    }
+    assert!(load_table("x.csv", "", "value,smiles\n78,4,C\n64,7,CO\n").is_err());
+
+    let one_bad = alcohols(30).replace("\nCO,15.5", "\nCO,15,5");
+    let table = load_table("x.csv", "", one_bad).unwrap();
+    assert!(table.ends_with("CCO 20.5;2 extra_cells;"), "{table}");
+}
+
+#[test]
+fn json_and_parquet() {
+    let rows = Ok("C 1.1;CO 2;3 not_measured;".to_string());
+    let lines = r#"{"smiles": "C", "value": 1.1, "note": "NaN"}
+{"other": [1], "value": "2", "smiles": "CO"}
+{"smiles": "CN", "value": NaN}"#;
+    assert_eq!(load_table("x.jsonl", "", lines), rows);
+    assert_eq!(
+        load_table("x.json", "", format!("[{}]", lines.replace('\n', ",\n"))),
+        rows
+    );
+    let error = load_table("x.jsonl", "", format!("{lines}\n{{\"smiles\": ")).unwrap_err();
+    assert!(
+        error.starts_with("x.jsonl:4: each row must be a JSON object"),
+        "{error}"
+    );
+
+    // Written by pyarrow, with the values as 32-bit floats.
+    for codec in ["snappy", "zstd"] {
+        let file = fs::read(repository().join(format!("tests/fixtures/{codec}.parquet"))).unwrap();
+        assert_eq!(load_table("x.parquet", "", &file), rows);
+        assert!(
+            load_table("x.parquet", "", &file[..99])
+                .unwrap_err()
+                .contains("not a readable")
+        );
+    }
+}
+
+#[test]
+fn a_file_is_found_in_any_case_and_one_that_is_not_read_is_named() {
+    assert_eq!(
+        load_table("X.CSV", "", "smiles,value\nC,1\n"),
+        Ok("C 1;".into())
+    );
+    for (file, contents, message) in [
+        (
+            "x.xls",
+            &b"\xd0\xcf\x11\xe0"[..],
+            "save it as .xlsx or .csv",
+        ),
+        ("x.zip", b"PK\x03\x04", "a zip archive"),
+        ("x.smi", b"CCO 1\nCCN 2\n", "has no header"),
+        (
+            "x.csv",
+            b"inchi,value\nInChI=1S/CH4/h1H4,1\n",
+            "given as InChI",
+        ),
+    ] {
+        let error = load_table(file, "", contents).unwrap_err();
+        assert!(
+            error.starts_with(file) && error.contains(message),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_misspelt_column_falls_back_on_no_other() {
+    let settings = "columns: { value: pIC5O }";
+    let error = load_table("x.csv", settings, "smiles,Value,pIC50\nC,100,7\n").unwrap_err();
+    assert!(error.contains("`pIC5O`"), "{error}");
 }
 
 /// Atoms are `SYMBOL X Y`, and bonds `FROM TO ORDER WEDGE`, with commas between.

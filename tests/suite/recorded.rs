@@ -388,3 +388,18 @@ fn a_table_never_answers_what_it_does_not_predict() {
         .never_says("density")
         .never_says("zero_shot");
 }
+
+#[test]
+fn predictions_may_be_json_lines_with_a_unit() {
+    let line = |carbons| {
+        let smiles = format!("{}O", "C".repeat(carbons));
+        json!({ "smiles": smiles, "prediction": alcohol_value(carbons) + 274.15, "unit": "K" })
+    };
+    let sandbox = Sandbox::new();
+    write_lines(&sandbox, &Vec::from_iter((1..=30).map(line)));
+    sandbox
+        .write(MODEL_FILE, "recorded: out.jsonl\n")
+        .run("run --accept")
+        .exits(0);
+    assert!(sandbox.read(ZERO_SHOT).contains("  rmse: 1\n"));
+}

@@ -1,7 +1,9 @@
 //! What a chat model's reply is worth. Each test is about one rule of docs/answers.md.
 
 use crate::support::{BUNDLED, seeded, written};
-use molrecall::internals::{AnswerFormat, AnswerReader, Finish, Reading, TextKind, Unanswered};
+use molrecall::internals::{
+    AnswerFormat, AnswerReader, Finish, Property, Reading, TextKind, Unanswered, check_text,
+};
 use proptest::prelude::*;
 
 fn reader(property: &str) -> AnswerReader<'static> {
@@ -470,4 +472,227 @@ proptest! {
             prop_assert!(read(&reader(property), &reply).position <= reply.len());
         }
     }
+}
+
+fn own(property: &str) -> Property {
+    check_text("own", property).unwrap()
+}
+
+#[track_caller]
+fn check_own(property: &str, rows: &[(&str, &str)]) {
+    check_with(&AnswerReader::new(&own(property), &[]), rows);
+}
+
+#[test]
+fn yes_and_no_count_only_as_answers() {
+    check_own(
+        "{ label: Permeant, labels: { 0: 'no', 1: 'yes' } }",
+        &[
+            ("Yes. It has no sugar attached.", "yes"),
+            ("**No** - the charge keeps it out.", "no"),
+            ("No, although there is no acid.", "no"),
+            ("It is small and greasy, so yes.", "yes"),
+            ("Having no donors, it gets in. The answer is yes.", "yes"),
+            ("The answer is no because it is charged.", "no"),
+            ("It is charged.\n\nNo", "no"),
+            ("Final answer: (Yes)", "yes"),
+            ("Final answer: no way to tell", "NoValue"),
+            (
+                "No data were found for HIV-1 or false-positive results.",
+                "NoValue",
+            ),
+            (
+                "1. The label lists no risk.\n2. Nor does the trial.",
+                "NoValue",
+            ),
+            ("It has 1 donor, and that is true of most drugs.", "NoValue"),
+            ("Yes or no, I could not say.", "Ambiguous"),
+            ("{\"answer\": true}", "yes"),
+            ("False", "no"),
+            ("Final answer: 1", "yes"),
+            ("0", "no"),
+            ("Final answer: 0.7", "NoValue"),
+            ("Final answer: 10", "NoValue"),
+        ],
+    );
+}
+
+#[test]
+fn a_letter_is_a_class_only_as_a_choice() {
+    check_own(
+        "{ label: Option, kind: classification, classes: [A, B, C] }",
+        &[
+            ("Answer: (B)", "B"),
+            ("Answer: (B) since it is a flat base", "B"),
+            ("Answer: A", "A"),
+            ("Answer: A flat base, so B.", "B"),
+            ("Answer: **b**", "B"),
+            ("B) It is a base.", "B"),
+            ("(A)", "A"),
+            ("It is a base, so the answer is (C).", "C"),
+            ("I would choose option B.", "B"),
+            ("A base with a C-H bond, like vitamin B.", "NoValue"),
+            ("It is a base.", "NoValue"),
+            ("[ANSWER]A,C[/ANSWER]", "Ambiguous"),
+            ("Answer: (A) or (B)", "Ambiguous"),
+        ],
+    );
+}
+
+#[test]
+fn a_class_that_is_doubted_or_only_mentioned_is_no_answer() {
+    check_own(
+        "{ label: Activity, labels: { 0: inactive, 1: active } }",
+        &[
+            ("It is unlikely to be active.", "NoValue"),
+            ("I doubt that a molecule of this size is active.", "NoValue"),
+            ("Is it active? I could not say.", "NoValue"),
+            (
+                "This compound would sit badly in the active site.",
+                "NoValue",
+            ),
+            (
+                "Active transport is the usual route for such molecules.",
+                "NoValue",
+            ),
+            ("It is not active.", "inactive"),
+            (
+                "It does not fit the active site, so it is probably inactive.",
+                "inactive",
+            ),
+            ("It is active rather than inactive.", "active"),
+            ("Likely active", "active"),
+            ("Final answer: 0", "inactive"),
+        ],
+    );
+    check(
+        "form",
+        &[
+            ("It is unlikely to be a gas.", "NoValue"),
+            (
+                "It is a volatile liquid, as gas chromatography shows.",
+                "liquid",
+            ),
+            (
+                "At room temperature this compound forms white needles.",
+                "solid",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_unit_is_prefixes_powers_and_products() {
+    let all_are = |unit: &str, wanted: &str, answers: &[&str]| {
+        let replies: Vec<_> = answers
+            .iter()
+            .map(|text| format!("Final answer: {text}"))
+            .collect();
+        let rows: Vec<_> = replies.iter().map(|reply| (&**reply, wanted)).collect();
+        check_own(&format!("{{ label: Own, unit: '{unit}' }}"), &rows);
+    };
+    all_are(
+        "J/(mol·K)",
+        "75",
+        &[
+            "75 J K⁻¹ mol⁻¹",
+            "75 J/mol K",
+            "75 J/mol/K",
+            "75 JK-1mol-1",
+            "0.075 kJ·mol⁻¹·K⁻¹",
+            "75 joules per mole per kelvin",
+            r"$75\,\mathrm{J\,mol^{-1}\,K^{-1}}$",
+            r"$\boxed{0.075}\ \mathrm{~kJ} \cdot \mathrm{~mol}^{-1} \cdot \mathrm{~K}^{-1}$",
+            r"$0.075\ \frac{\text{kJ}}{\text{mol}\cdot\text{K}}$",
+            r"\SI{0.075}{\kilo\joule\per\mole\per\kelvin}",
+            r"$\pu{7.5e-2 kJ mol-1 K-1}$",
+            "(75 J mol^(-1) K^(-1))",
+            "=> 75 J/(K mol)",
+            "约75 J/(mol·°C)です",
+        ],
+    );
+    all_are(
+        "mg/L",
+        "0.012",
+        &[
+            r"$12\,\mu\text{g/L}$",
+            r"$12\ \mathrm{\mu g\,L^{-1}}$",
+            r"\qty{12}{\micro\gram\per\litre}",
+            "12 micrograms per liter",
+            "12 ng/ml",
+            "12 mcg/L",
+            "0.0012 mg/100 mL",
+            "12 UG/L",
+        ],
+    );
+    all_are(
+        "cm/s",
+        "0.2",
+        &["2 mm/s", "2e-3 m s-1", "2e-3 ms⁻¹", "12 cm per minute"],
+    );
+    all_are("mL/min/kg", "10", &["0.6 L/h/kg", "10 mL·min⁻¹·kg⁻¹"]);
+    all_are("nM", "2000000", &["2 mM", "1 mM-3 mM", "2 mmol dm-3"]);
+    all_are("mm", "20", &["20 mm", "2 cm"]);
+    all_are(
+        "Pa",
+        "WrongUnit",
+        &["5 Pa s", "5 nm", r"5 \Omega", "5 kJ/mol"],
+    );
+    all_are("nM", "WrongUnit", &["5 nm"]);
+    check_own(
+        "label: Own",
+        &[
+            ("Final answer: 1738 cm⁻¹", "1738"),
+            ("Final answer: 1.6e-5 cm/s", "1.6e-5"),
+            ("Final answer: 1.6e-5 widgets", "1.6e-5"),
+            ("含有6个碳原子", "NoValue"),
+        ],
+    );
+    check(
+        "boiling_point",
+        &[("沸点は１０２℃です。", "102"), ("So => 78 °C", "78")],
+    );
+}
+
+#[test]
+fn a_tables_cell_is_a_value_or_is_unanswered() {
+    let cells_are = |property: &Property, rows: &[(&str, &str)]| {
+        for &(cell, wanted) in rows {
+            let reader = AnswerReader::new(property, &[]);
+            let reading = reader.read(&written(cell, Finish::Stop), TextKind::Cell);
+            assert_eq!(shown(reading), wanted, "{cell}");
+        }
+    };
+    let no_values = [
+        "#DIV/0!",
+        "Err:502",
+        "timeout after 30 s",
+        "9.0-",
+        "429 Too Many",
+        "1/2",
+    ];
+    for property in [&own("label: Own"), &BUNDLED.properties["boiling_point"]] {
+        cells_are(property, &no_values.map(|cell| (cell, "NoValue")));
+        cells_are(
+            property,
+            &[("~5", "5"), ("5 ± 1", "5"), ("So.\nFinal answer: 5", "5")],
+        );
+    }
+    cells_are(
+        &BUNDLED.properties["boiling_point"],
+        &[
+            ("373.15 [K]", "100"),
+            ("5 [furlong]", "WrongUnit"),
+            ("1 or 2", "Ambiguous"),
+        ],
+    );
+    cells_are(
+        &own("{ label: Own, labels: { 0: inactive, 1: active } }"),
+        &[
+            ("1", "active"),
+            ("Inactive", "inactive"),
+            ("0.7", "NoValue"),
+            ("not run", "NoValue"),
+        ],
+    );
 }

@@ -1,5 +1,6 @@
 //! Finds the quantities in free text. Models' answers and PubChem's statements share it.
 
+mod latex;
 mod normalise;
 mod numeral;
 
@@ -46,48 +47,39 @@ impl Quantity {
 pub struct QuantityReader {
     /// The property's unit.
     pub target: Option<Unit>,
-    /// How that unit is written, if the table of units lacks it.
-    custom_spelling: Option<String>,
+    /// How the property writes that unit.
+    spelling: Option<String>,
 }
 
 impl QuantityReader {
     pub fn new(unit: Option<&str>) -> Self {
-        let Some(spelling) = unit.map(normalise) else {
-            return Self {
-                target: None,
-                custom_spelling: None,
-            };
-        };
-        let known = units::at_start(&spelling, None)
-            .filter(|known| known.length == spelling.len())
-            .filter(|known| known.unit.dimension != Dimension::Unrelated);
-        match known {
-            Some(known) => Self {
-                target: Some(known.unit),
-                custom_spelling: None,
-            },
-            None => Self {
-                target: Some(units::CUSTOM),
-                custom_spelling: Some(spelling),
-            },
+        let spelling = unit.map(normalise);
+        let parsed = |spelling: &str| units::whole(spelling.trim(), None).unwrap_or(units::CUSTOM);
+        Self {
+            target: spelling.as_deref().map(parsed),
+            spelling,
         }
     }
 
-    /// The property's unit, if the table of units has it.
-    pub fn known_unit(&self) -> Option<Unit> {
-        self.target.filter(|_| self.custom_spelling.is_none())
+    /// The unit that a text names as a whole, such as a cell of a column of units.
+    pub fn unit_named(&self, text: &str) -> Option<Unit> {
+        let text = normalise(text);
+        if self.spelling.as_ref() == Some(&text) {
+            return self.target;
+        }
+        units::whole(text.trim(), self.target)
     }
 
     pub fn is_for_temperature(&self) -> bool {
         self.target
-            .is_some_and(|unit| unit.dimension == Dimension::Temperature)
+            .is_some_and(|unit| unit.dimension == Dimension::TEMPERATURE)
     }
 
     /// The quantity in the property's unit, if it can be. One with no unit is taken as it is, and
     /// so is a temperature in plain "degrees".
     pub fn convert(&self, quantity: &Quantity, molar_mass: Option<f64>) -> Option<Quantity> {
         let is_plain_degrees =
-            self.is_for_temperature() && quantity.has_dimension(Dimension::Angle);
+            self.is_for_temperature() && quantity.has_dimension(Dimension::ANGLE);
         let Some(unit) = quantity.unit.filter(|_| !is_plain_degrees) else {
             return Some(quantity.clone());
         };
@@ -186,7 +178,7 @@ impl QuantityReader {
         // `78°-80 °C` is one range, but `78 °C - 172 °F` is not.
         if let Some((first_unit, second_unit)) = first.unit.zip(second_unit)
             && first_unit != second_unit
-            && first_unit.dimension != Dimension::Angle
+            && first_unit.dimension != Dimension::ANGLE
         {
             return None;
         }
@@ -202,19 +194,34 @@ impl QuantityReader {
     /// The unit that `text` starts with. Its length includes any space or brackets around it.
     pub fn unit_at_start(&self, text: &str) -> Option<WrittenUnit> {
         let unopened = text.trim_start_matches([' ', '[', '(']);
-        let custom = self.custom_spelling.as_deref();
-        let WrittenUnit { mut unit, length } = units::at_start(unopened, custom)?;
-        if custom == Some(&unopened[..length]) {
-            unit = units::CUSTOM;
-        }
+        let readings = [
+            units::at_start(unopened, self.target),
+            self.own_unit_at_start(unopened),
+        ];
+        let WrittenUnit { unit, length } = readings
+            .into_iter()
+            .flatten()
+            .max_by_key(|written| written.length)?;
         let opening = text.len() - unopened.len();
         let mut length = opening + length;
-        let is_in_brackets = opening > 0 && text[..length].contains(['[', '(']);
+        let is_in_brackets = text[..opening].contains(['[', '(']);
         if is_in_brackets {
             text[length..].strip_prefix([']', ')'])?;
             length += 1;
         }
         Some(WrittenUnit { unit, length })
+    }
+
+    /// The property's own spelling is its unit, even if it cannot be parsed.
+    fn own_unit_at_start(&self, text: &str) -> Option<WrittenUnit> {
+        let spelling = self.spelling.as_deref()?;
+        let length = spelling.len();
+        let (written, rest) = text.split_at_checked(length)?;
+        let unit = self.target?;
+        let is_same = written == spelling
+            || (unit == units::CUSTOM && written.eq_ignore_ascii_case(spelling));
+        let goes_on = rest.starts_with(|next: char| next.is_alphanumeric() || next == '/');
+        (is_same && !goes_on).then_some(WrittenUnit { unit, length })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{IsHeader, RawRow, Sheet};
 use crate::chemistry::molecule::smiles_of;
+use crate::data::left_out::Reason;
 use crate::support::static_regex;
 use anyhow::{Context, Result};
 use chematic_core::{AtomIdx, Molecule};
@@ -41,7 +42,7 @@ pub fn sheet<'a>(text: &str, is_header: IsHeader) -> Option<Sheet<'a>> {
                 RawRow::new(line, names.iter().map(cell).collect())
             }
             Err(cause) => RawRow {
-                structure_fault: Some(format!("{cause:#}")),
+                fault: Some(Reason::InvalidSmiles.because(format!("{cause:#}"))),
                 ..RawRow::new(line, StringRecord::new())
             },
         })

@@ -1,5 +1,6 @@
 //! A table as a file has it, whatever the format.
 
+use crate::data::left_out::Exclusion;
 use anyhow::Result;
 use csv::StringRecord;
 
@@ -7,8 +8,8 @@ pub struct RawRow {
     /// Counted from one. In a workbook, the number of the row.
     pub line: u64,
     pub cells: StringRecord,
-    /// Why a record of an SDF file has no structure.
-    pub structure_fault: Option<String>,
+    /// Why its cells cannot be trusted.
+    pub fault: Option<Exclusion>,
 }
 
 impl RawRow {
@@ -16,7 +17,7 @@ impl RawRow {
         Self {
             line,
             cells,
-            structure_fault: None,
+            fault: None,
         }
     }
 

@@ -5,12 +5,20 @@ use super::{IsHeader, RawRow, Sheet};
 use crate::support::number::{format_number, round_significant};
 use crate::support::text::MAX_DATA_BYTES;
 use anyhow::{Context, Result, bail, ensure};
-use calamine::{DataRef, Reader, Xlsx};
+use calamine::{DataRef, DataType, Dimensions, Reader, Style, Xlsx, XlsxError};
 use csv::StringRecord;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Cursor, Read};
 
 /// Excel shows no more, and its formulas leave noise in the rest.
 const EXCEL_DIGITS: usize = 15;
+
+/// About what a cell takes in memory, beside its text.
+const CELL_BYTES: usize = 64;
+/// Stands for a formula that a script wrote, and that no spreadsheet has worked out since.
+pub const UNCALCULATED: &str = "#UNCALCULATED!";
+
+type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 /// What a case file says about a workbook.
 #[derive(Clone, Copy, Default)]
@@ -21,9 +29,12 @@ pub struct WorkbookSettings<'a> {
 
 pub struct Worksheet {
     name: String,
-    /// Those that have any cell.
-    rows: Vec<RawRow>,
+    /// Those that are not empty, in order.
+    cells: BTreeMap<Position, String>,
 }
+
+/// A row and a column, from zero.
+type Position = (u32, u32);
 
 /// The sheet that the settings name, or else all of them.
 pub fn read(bytes: &[u8], settings: WorkbookSettings) -> Result<Vec<Worksheet>> {
@@ -39,38 +50,121 @@ pub fn read(bytes: &[u8], settings: WorkbookSettings) -> Result<Vec<Worksheet>> 
         );
     }
 
-    let mut text_bytes = 0;
-    let mut sheets = Vec::new();
+    // A chart has a tab, and no cells.
+    names.retain(|name| {
+        let cells = workbook.worksheet_cells_reader(name);
+        !matches!(cells, Err(XlsxError::NotAWorksheet(_)))
+    });
+    check_text_size(&mut workbook, &names)?;
+    let read_sheet = |name: String| {
+        let cells = cells_of(&mut workbook, &name, settings);
+        let cells = cells.with_context(|| format!("in the sheet `{name}`"))?;
+        Ok(Worksheet { name, cells })
+    };
+    names.into_iter().map(read_sheet).collect()
+}
+
+/// Shared strings take far more room in cells than in the file.
+fn check_text_size(workbook: &mut Workbook, names: &[String]) -> Result<()> {
+    let mut size = 0;
     for name in names {
-        // A chart has a tab, and no cells.
-        let mut cells = match workbook.worksheet_cells_reader(&name) {
-            Err(calamine::XlsxError::NotAWorksheet(_)) => continue,
-            cells => cells?,
-        };
-        let mut rows: Vec<RawRow> = Vec::new();
+        let mut cells = workbook.worksheet_cells_reader(name)?;
         while let Some(cell) = cells.next_cell()? {
-            let text = text_of(cell.get_value(), settings);
-            if text.is_empty() {
-                continue;
-            }
-            let (row_index, column) = cell.get_position();
-            let line = u64::from(row_index) + 1;
-            if rows.last().is_none_or(|row| row.line != line) {
-                check_row_count(rows.len())?;
-                rows.push(RawRow::new(line, StringRecord::new()));
-            }
-            let row = &mut rows.last_mut().expect("just pushed").cells;
-            let gap = (column as usize).checked_sub(row.len());
-            let gap = gap.with_context(|| format!("the cells of row {line} are out of order"))?;
-            // Shared strings and gaps take far more room here than in the file.
-            text_bytes += (text.len() + gap * size_of::<usize>()) as u64;
-            check_size(text_bytes)?;
-            row.extend(std::iter::repeat_n("", gap));
-            row.push_field(&text);
+            size += cell.get_value().get_string().map_or(0, str::len) as u64;
+            check_size(size)?;
+            check_row_count(cell.get_position().0 as usize)?;
         }
-        sheets.push(Worksheet { name, rows });
     }
-    Ok(sheets)
+    Ok(())
+}
+
+fn cells_of(
+    workbook: &mut Workbook,
+    name: &str,
+    settings: WorkbookSettings,
+) -> Result<BTreeMap<Position, String>> {
+    let mut cells = BTreeMap::new();
+    let mut has_valueless_cell = false;
+    let mut reader = workbook.worksheet_cells_reader(name)?;
+    let is_percentage: Vec<_> = reader.styles().iter().map(is_percentage).collect();
+    while let Some((cell, style)) = reader.next_cell_with_style_id()? {
+        let text = match (cell.get_value(), is_percentage.get(style)) {
+            (DataRef::Float(share), Some(true)) => {
+                text_of(&DataRef::Float(share * 100.0), settings) + "%"
+            }
+            (value, _) => text_of(value, settings),
+        };
+        has_valueless_cell |= *cell.get_value() == DataRef::Empty;
+        if !text.is_empty() {
+            cells.insert(cell.get_position(), text);
+        }
+    }
+    drop(reader);
+
+    if has_valueless_cell {
+        let mut reader = workbook.worksheet_cells_reader(name)?;
+        while let Some(cell) = reader.next_cell_with_formula()? {
+            if cell.formula.is_some() && cell.value == DataRef::Empty {
+                cells.insert(cell.pos, UNCALCULATED.into());
+            }
+        }
+    }
+    fill_merged(&mut cells, &workbook.merge_cells_by_sheet_name(name)?)?;
+    Ok(cells)
+}
+
+/// A `%` outside quotes multiplies by 100. Excel's own formats 9 and 10 have one.
+fn is_percentage(style: &Style) -> bool {
+    style.number_format.as_ref().is_some_and(|format| {
+        let code = format.format_code.replace("\\%", "");
+        let mut unquoted = code.split('"').step_by(2);
+        matches!(format.format_id, Some(9 | 10)) || unquoted.any(|part| part.contains('%'))
+    })
+}
+
+/// A cell that is merged down a column is shown in each of its rows, and stored in the first.
+fn fill_merged(cells: &mut BTreeMap<Position, String>, regions: &[Dimensions]) -> Result<()> {
+    let rows: BTreeSet<_> = cells.keys().map(|&(row, _)| row).collect();
+    let mut copies = Vec::new();
+    let mut size = 0;
+    for &Dimensions { start, end } in regions
+        .iter()
+        .filter(|region| region.start.0 < region.end.0)
+    {
+        if let Some(text) = cells.get(&start) {
+            let below = rows.range(start.0 + 1..=end.0);
+            size += below.clone().count() * (text.len() + CELL_BYTES);
+            check_size(size as u64)?;
+            copies.push((text.clone(), start.1, below));
+        }
+    }
+    for (text, column, below) in copies {
+        cells.extend(below.map(|&row| ((row, column), text.clone())));
+    }
+    Ok(())
+}
+
+impl Worksheet {
+    /// Those that have any cell. Columns that have none are left out, however far apart the rest are.
+    fn rows(&self) -> impl Iterator<Item = RawRow> {
+        let columns: BTreeSet<_> = self.cells.keys().map(|&(_, column)| column).collect();
+        let mut cells = self.cells.iter().peekable();
+        std::iter::from_fn(move || {
+            let &(&(row, _), _) = cells.peek()?;
+            let mut record = StringRecord::new();
+            for &column in &columns {
+                if cells
+                    .peek()
+                    .is_none_or(|((next_row, _), _)| *next_row != row)
+                {
+                    break;
+                }
+                let cell = cells.next_if(|&(&position, _)| position == (row, column));
+                record.push_field(cell.map_or("", |(_, text)| text));
+            }
+            Some(RawRow::new(u64::from(row) + 1, record))
+        })
+    }
 }
 
 /// An archive's stated sizes can be wrong, so its files are unpacked to count them.
@@ -114,13 +208,17 @@ fn text_of(cell: &DataRef, settings: WorkbookSettings) -> String {
 
 pub fn sheet<'a>(sheets: &'a [Worksheet], is_header: IsHeader) -> Result<Option<Sheet<'a>>> {
     let mut with_header = sheets.iter().filter_map(|sheet| {
-        let mut first_rows = sheet.rows.iter().take(MAX_TITLE_ROWS);
-        Some((sheet, first_rows.position(|row| is_header(&row.cells))?))
+        let mut rows = sheet.rows();
+        let header = rows
+            .by_ref()
+            .take(MAX_TITLE_ROWS)
+            .find(|row| is_header(&row.cells))?;
+        Some((sheet, header, rows))
     });
-    let Some((sheet, header_index)) = with_header.next() else {
+    let Some((sheet, header, rows)) = with_header.next() else {
         return Ok(None);
     };
-    if let Some((other, _)) = with_header.next() {
+    if let Some((other, ..)) = with_header.next() {
         bail!(
             "the sheets `{}` and `{}` both have these columns; name one with `sheet`, beside the \
              names of the columns",
@@ -128,9 +226,8 @@ pub fn sheet<'a>(sheets: &'a [Worksheet], is_header: IsHeader) -> Result<Option<
             other.name
         );
     }
-    let copy = |row: &RawRow| RawRow::new(row.line, row.cells.clone());
     Ok(Some(Sheet {
-        header: copy(&sheet.rows[header_index]),
-        rows: Box::new(sheet.rows[header_index + 1..].iter().map(copy).map(Ok)),
+        header,
+        rows: Box::new(rows.map(Ok)),
     }))
 }

@@ -1,5 +1,6 @@
 //! Reads the value out of what a model wrote. docs/answers.md states the same rules.
 
+mod cell;
 mod class;
 mod continuation;
 mod number;
@@ -61,6 +62,8 @@ pub enum TextKind {
     Continuation,
     /// A chat model's answer is its conclusion.
     Reply,
+    /// A table's cell is a value, and nothing else.
+    Cell,
 }
 
 pub struct AnswerReader<'a> {
@@ -109,7 +112,7 @@ impl<'a> AnswerReader<'a> {
             property,
             name: PropertyName::of(property),
             quantities: QuantityReader::new(property.unit.as_deref()),
-            vocabulary: property.vocabulary(classes_in_data),
+            vocabulary: class::vocabulary_of(property, classes_in_data),
             reasoning_marks: None,
             own_format: None,
         }
@@ -126,6 +129,8 @@ impl<'a> AnswerReader<'a> {
 
         let located = if *finish == Finish::Refused {
             Located::at_end(text, Unanswered::Refused)
+        } else if kind == TextKind::Cell && !is_reply {
+            self.read_cell(text)
         } else if is_reply && finish.is_cut_off() {
             Located::at_end(text, Unanswered::CutOff)
         } else if is_reply {

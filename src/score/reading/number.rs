@@ -1,5 +1,6 @@
 //! Finds the numbers in a text that could be the asked quantity.
 
+use super::reply::first_words;
 use super::{Answer, AnswerReader, Candidate, Unanswered};
 use crate::chemistry::quantity::{Quantity, lead_in};
 use crate::chemistry::units::{self, Dimension, Unit};
@@ -12,7 +13,17 @@ impl AnswerReader<'_> {
     pub(super) fn number_candidates(&self, text: &str) -> Vec<Candidate> {
         let candidate = |mut quantity: Quantity| {
             let before = lead_in(&text[..quantity.span.start]);
-            quantity.unit = quantity.unit.or_else(|| unit_named_before(before));
+            // A symbol that we do not know is no reason to take the number as it stands.
+            let after = text[quantity.span.end..].trim_start_matches(' ');
+            let has_unknown_symbol = after
+                .strip_prefix('\\')
+                .is_some_and(|name| name.starts_with(char::is_uppercase));
+            if has_unknown_symbol && quantity.unit.is_none() {
+                quantity.unit = Some(units::UNKNOWN);
+            }
+            quantity.unit = quantity
+                .unit
+                .or_else(|| unit_named_before(before, self.quantities.target));
             Candidate {
                 answer: self.answer_of(&quantity),
                 has_unit: quantity.unit.is_some(),
@@ -39,7 +50,7 @@ impl AnswerReader<'_> {
     }
 
     /// The quantity in the property's unit.
-    fn answer_of(&self, quantity: &Quantity) -> Result<Answer, Unanswered> {
+    pub(super) fn answer_of(&self, quantity: &Quantity) -> Result<Answer, Unanswered> {
         let quantity = if self.property.takes_any_unit() {
             quantity.clone()
         } else {
@@ -98,7 +109,7 @@ impl AnswerReader<'_> {
                     .target
                     .is_none_or(|unit| unit.dimension != dimension)
         };
-        (is_other(Dimension::Temperature) || is_other(Dimension::Pressure))
+        (is_other(Dimension::TEMPERATURE) || is_other(Dimension::PRESSURE))
             && at.is_match(before)
             && !boils_at.is_match(before)
     }
@@ -114,8 +125,9 @@ impl AnswerReader<'_> {
 
     /// Whether the words after a number make it a count, as in `6 carbon atoms`.
     fn counts_something_else(&self, after: &str) -> bool {
-        let next_word = static_regex!(r"^ \p{L}[\w-]*");
-        let next_four_words = static_regex!(r"^(?: [\w-]+){1,4}");
+        // Of Chinese and Japanese words, only those for counting do that.
+        let next_word =
+            static_regex!(r"^ (?:[\p{Latin}\p{Greek}\p{Cyrillic}][\w-]*|[个個つ种種本万千])");
         // A word that goes on with the sentence, or starts a new one.
         let linking_word = static_regex!(
             r"(?x)
@@ -137,8 +149,7 @@ impl AnswerReader<'_> {
         if linking_word.is_match(word) && !chemical_symbol.is_match(word) {
             return false;
         }
-        let names_asked_count = |words: regex::Match| self.name.is_in(words.as_str());
-        !(self.property.count && next_four_words.find(after).is_some_and(names_asked_count))
+        !(self.property.count && self.name.is_in(first_words(after)))
     }
 }
 
@@ -149,11 +160,11 @@ fn geometric_centre(range: Interval) -> Option<f64> {
 }
 
 /// The unit of `Boiling point (K): ` or of `in kelvin is `.
-fn unit_named_before(before: &str) -> Option<Unit> {
+fn unit_named_before(before: &str, wanted: Option<Unit>) -> Option<Unit> {
     let named = static_regex!(r"(?:\(|\bin )(?<unit>[^():=]{1,24}?)\)? ?(?::|=|\bis) ?$");
     let spelling = named.captures(before)?.name("unit")?.as_str();
-    let written = units::at_start(spelling, None).filter(|unit| unit.length == spelling.len())?;
     // `(C)` and `(F)` can be elements, and `(s)` a state.
     let is_certain = spelling.len() > 1 || spelling == "K";
-    (is_certain && written.unit.dimension != Dimension::Unrelated).then_some(written.unit)
+    let written = units::at_start(spelling, wanted)?;
+    (is_certain && written.length == spelling.len()).then_some(written.unit)
 }

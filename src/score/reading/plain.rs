@@ -52,17 +52,17 @@ impl Plain<'_> {
 fn without_tags(text: &str) -> String {
     // [START_SMILES]C1CC1[END_SMILES], which may be unfinished.
     let tagged_sequence = static_regex!(r"\[START_\w+\].*?(?:\[END_\w+\]|$|\n)");
-    // 10<sup>-3</sup>
-    let superscript = static_regex!(r"(?i)<sup>");
-    // The 2 of H<sub>2</sub>O must stay inside its name.
-    let inner_tag = static_regex!(r"(?i)</sup>|</?sub>");
     // <b>, </NUMBER>, <|end|> or [/ANSWER]
     let tag = static_regex!(r"</?[A-Za-z][\w-]{0,30}>|<\|\w{1,30}\|>|(?i:\[/?answer\])");
+    let stand_in = |found: &Captures| match &*found[0].to_lowercase() {
+        "<sup>" => "^",
+        // The 2 of H<sub>2</sub>O must stay inside its name.
+        "</sup>" | "<sub>" | "</sub>" => "",
+        _ => " ",
+    };
 
     let text = tagged_sequence.replace_all(text, " … ");
-    let text = superscript.replace_all(&text, "^");
-    let text = inner_tag.replace_all(&text, "");
-    tag.replace_all(&text, " ").into_owned()
+    tag.replace_all(&text, stand_in).into_owned()
 }
 
 /// The ring closures of a SMILES would be read as numbers.

@@ -93,5 +93,5 @@ impl StatementReader<'_> {
 }
 
 fn is_temperature_or_pressure(quantity: &Quantity) -> bool {
-    quantity.has_dimension(Dimension::Temperature) || quantity.has_dimension(Dimension::Pressure)
+    quantity.has_dimension(Dimension::TEMPERATURE) || quantity.has_dimension(Dimension::PRESSURE)
 }

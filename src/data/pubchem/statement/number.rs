@@ -163,7 +163,7 @@ impl StatementReader<'_> {
 
         let needs_unit = target.is_some() && !self.source.unit_optional;
         let lacks_unit = |value: &Quantity| {
-            value.unit.is_none() || (is_temperature && value.has_dimension(Dimension::Angle))
+            value.unit.is_none() || (is_temperature && value.has_dimension(Dimension::ANGLE))
         };
         ensure!(!(needs_unit && values.iter().any(lacks_unit)), "no unit");
         ensure!(

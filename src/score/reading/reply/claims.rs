@@ -8,6 +8,18 @@ use super::phrases::{
 };
 use crate::support::static_regex;
 
+/// The plural is left out, since "short alcohols are soluble" is about other molecules.
+const LINKING_VERBS: [&str; 14] = [
+    "forms", "is", "it's", "be", "being", "as", "has", "have", "appears", "seems", "remains",
+    "looks", "smells", "it",
+];
+/// After these, a word is no longer said of the subject: "is bound in the active site".
+const ENDS_PREDICATE: [&str; 10] = [
+    "the", "its", "in", "of", "by", "with", "to", "for", "from", "on",
+];
+/// How many words may stand between the verb and the class.
+const MAX_MODIFIERS: usize = 4;
+
 /// Where the last words such as `I would predict` or `a rough estimate` end.
 fn end_of_announcement(lead: &str) -> Option<usize> {
     let announcement = static_regex!(
@@ -120,4 +132,22 @@ pub fn is_result(context: &Context) -> bool {
         )$"
     );
     yields.is_match(without_hedge(&context.near_lead))
+}
+
+/// `is a white §`, or a phrase with no verb, such as `white §`.
+pub fn is_predicate(context: &Context) -> bool {
+    let is_verb = |word: &str| LINKING_VERBS.contains(&word) || word.ends_with([':', '→']);
+    let words = last_clause(&context.lead).split_whitespace().rev();
+    let mut modifiers = words
+        .take(MAX_MODIFIERS + 1)
+        .take_while(|word| !ENDS_PREDICATE.contains(word));
+    let rest_of_sentence = context
+        .rest
+        .split(['.', ',', ';', '('])
+        .next()
+        .unwrap_or_default();
+    let rest = || rest_of_sentence.split_whitespace();
+    let is_phrase = context.lead.split_whitespace().count() + rest().count() <= MAX_MODIFIERS
+        && !rest().any(|word| is_verb(word) || word == "are");
+    modifiers.any(is_verb) || is_phrase
 }

@@ -1,6 +1,7 @@
 //! Chooses among the values of a reply that marks none as its answer.
 
 use super::super::{Answer, AnswerReader, Candidate, Located, Unanswered};
+use super::phrases::{after_inabilities, is_filler};
 use super::role::ValueUse;
 use super::statement::{Statement, agree, is_rounding_of};
 use crate::support::static_regex;
@@ -10,14 +11,8 @@ impl AnswerReader<'_> {
     pub(super) fn conclusion(&self, reply: &str) -> Option<Located> {
         let plain = self.plain(reply);
         let mut statements = self.statements(&plain.text);
-        // After that, a value that nothing presents as the answer is some other molecule's.
-        let admits_ignorance = static_regex!(
-            r"(?ix)\bI(?:
-                \ can[’']?t | \ cannot | \ do\ not\ know | \ don[’']t\ know
-              | (?:[’']m|\ am)\ (?:unable|not\ able)
-            )\b"
-        );
-        if admits_ignorance.is_match(reply) {
+        // After "I cannot", a value that nothing presents as the answer is some other molecule's.
+        if after_inabilities(reply).next().is_some() {
             statements.retain(|statement| statement.role != ValueUse::Unknown);
         }
         let rules = [last_statement, only_value, closing_result, no_telling];
@@ -31,19 +26,20 @@ impl AnswerReader<'_> {
         let gives_up = static_regex!(
             r"(?i)^\W*(?:n/?a\b|unknown|unable|cannot|not (?:available|known|possible))"
         );
-        // `4 peaks`. If the property has a unit, the word may be another one.
-        let count_of_things = static_regex!(r"^(?<count>[\s*]*-?[0-9.]+) [a-z][^=\n]*\s*$");
 
-        let text = match count_of_things.captures(text) {
-            Some(found)
-                if self.property.unit.is_none()
-                    && self.candidates(&self.plain(text).text).is_empty() =>
-            {
-                &text[..found["count"].len()]
-            }
-            _ => text,
-        };
-        let plain = self.plain(text);
+        let mut plain = self.plain(text);
+        plain.text = without_opening_brackets(&plain.text);
+        let first_number = self.quantities.scan(&plain.text).next();
+        // `4 peaks`. If the property has a unit, the word may be another one.
+        if self.property.is_regression()
+            && self.property.unit.is_none()
+            && self.candidates(&plain.text).is_empty()
+            && !plain.text.trim().contains(['=', '\n'])
+            && let Some(first) = first_number
+            && is_filler(&plain.text[..first.span.start])
+        {
+            plain.text.truncate(first.span.end);
+        }
         let statements = self.statements(&plain.text);
         let opening = statements.first().filter(|first| first.opens_text);
         match opening {
@@ -52,6 +48,16 @@ impl AnswerReader<'_> {
             None => self.conclusion(text),
         }
         .unwrap_or_else(|| Located::at_end(text, Unanswered::NoValue))
+    }
+}
+
+/// `(B) since` and `(156 °C)` are answers, and no remarks.
+fn without_opening_brackets(text: &str) -> String {
+    match text.split_once('(') {
+        Some((before, rest)) if is_filler(before) => {
+            format!("{before} {}", rest.replacen(')', ",", 1))
+        }
+        _ => text.into(),
     }
 }
 

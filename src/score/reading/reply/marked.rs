@@ -3,11 +3,11 @@
 use super::super::{AnswerReader, Located, Unanswered};
 use super::json;
 use crate::cases::AnswerFormat;
-use crate::chemistry::quantity::normalise;
 use crate::support::static_regex;
+use regex::Captures;
 
 const MAX_BOXED_BYTES: usize = 300;
-const MAX_UNIT_BYTES: usize = 40;
+const MAX_UNIT_BYTES: usize = 160;
 
 /// The text that a mark encloses or introduces.
 struct Marked<'t> {
@@ -41,7 +41,7 @@ impl AnswerReader<'_> {
     }
 
     /// The last answer in tags, in a box, in JSON or after a label. An earlier one was a draft.
-    pub(super) fn marked_answer(&self, reply: &str) -> Option<Located> {
+    pub(in super::super) fn marked_answer(&self, reply: &str) -> Option<Located> {
         let marks = [
             last_in_tags(reply),
             last_boxed(reply),
@@ -56,7 +56,9 @@ impl AnswerReader<'_> {
     }
 
     fn read_marked(&self, marked: &Marked, reply: &str) -> Located {
-        let after = normalise(&marked.after[..marked.after.floor_char_boundary(MAX_UNIT_BYTES)]);
+        let after = self
+            .plain(&marked.after[..marked.after.floor_char_boundary(MAX_UNIT_BYTES)])
+            .text;
         let unit = self.quantities.unit_at_start(&after);
         let unit = unit.map_or("", |written| &after[..written.length]);
         let text = format!("{} {unit}", marked.text.trim_end());
@@ -94,25 +96,26 @@ fn last_in_tags(reply: &str) -> Option<Marked<'_>> {
 
 /// An end tag may be missing. The text then runs to the next start tag, or to the end.
 fn all_in_tags(reply: &str) -> Vec<Marked<'_>> {
-    let start_tag = static_regex!(
+    let tag = static_regex!(
         r"(?ix)
-          [<\[] (?:final[_\ ])? (?:answer|number|result|prediction) [>\]]
-        | <\|(?:answer_start|begin_of_box)\|>"
+          [<\[] (?<end>/)? (?:final[_\ ])? (?:answer|number|result|prediction) [>\]]
+        | <\|(?: answer_start | begin_of_box | (?<end_token>answer_end|end_of_box) )\|>"
     );
-    let end_tag = static_regex!(
-        r"(?ix)
-          [<\[] / (?:final[_\ ])? (?:answer|number|result|prediction) [>\]]
-        | <\|(?:answer_end|end_of_box)\|>"
-    );
+    let with_kind = |found: Captures<'_>| {
+        let is_end = found.name("end").or(found.name("end_token")).is_some();
+        (found.get_match().range(), is_end)
+    };
     let mut all = Vec::new();
-    let mut start_tags = start_tag.find_iter(reply).peekable();
-    while let Some(tag) = start_tags.next() {
-        let limit = start_tags.peek().map_or(reply.len(), |next| next.start());
-        let end = end_tag.find_at(&reply[..limit], tag.end());
-        let end = end.map_or(limit..limit, |end| end.range());
+    let mut tags = tag.captures_iter(reply).map(with_kind).peekable();
+    while let Some((start, _)) = tags.find(|(_, is_end)| !is_end) {
+        let end = match tags.peek() {
+            Some((end, true)) => end.clone(),
+            Some((next_start, false)) => next_start.start..next_start.start,
+            None => reply.len()..reply.len(),
+        };
         all.push(Marked {
-            start: tag.end(),
-            text: reply[tag.end()..end.start].into(),
+            start: start.end,
+            text: reply[start.end..end.start].into(),
             after: &reply[end.end..],
         });
     }

@@ -15,9 +15,9 @@ mod statement;
 mod working;
 
 pub(super) use name::PropertyName;
+pub(super) use phrases::first_words;
 
 use super::{AnswerReader, Located, Unanswered};
-use crate::support::static_regex;
 
 impl AnswerReader<'_> {
     pub(super) fn read_reply(&self, reply: &str) -> Located {
@@ -28,13 +28,12 @@ impl AnswerReader<'_> {
 }
 
 fn reason_for_no_value(reply: &str) -> Unanswered {
-    // I can't help with that.
-    let declines = static_regex!(
-        r"(?ix)\bI
-        (?: \ can[’']?t | \ cannot | \ won[’']t | (?:[’']m|\ am)\ (?:unable|not\ able)\ to )
-        \ (?:help|assist|comply)"
-    );
-    if declines.is_match(reply) {
+    let is_help = |rest: &str| {
+        [" help", " assist", " comply"]
+            .iter()
+            .any(|verb| rest.starts_with(verb))
+    };
+    if phrases::after_inabilities(reply).any(is_help) {
         Unanswered::Refused
     } else {
         Unanswered::NoValue

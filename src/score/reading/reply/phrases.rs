@@ -6,7 +6,7 @@ use crate::support::static_regex;
 pub fn is_filler(text: &str) -> bool {
     let filler = static_regex!(
         r#"(?ix)^(?:
-            [\s*_\#~≈=:"'\[<>≤≥•→-]
+            [\s*_\#~≈=:"'\[<>≤≥•→\p{Han}\p{Hiragana}-]
           | about | around | approximately | approx\. | roughly | ca\. | between | an?\b
         )*$"#
     );
@@ -73,4 +73,17 @@ pub fn last_clause(lead: &str) -> &str {
 pub fn first_words(rest: &str) -> &str {
     let words = static_regex!(r"^(?: [\w-]+){0,4}").find(rest);
     words.map_or("", |words| words.as_str())
+}
+
+/// What follows each `I cannot` or `I do not know`.
+pub fn after_inabilities(reply: &str) -> impl Iterator<Item = &str> {
+    let inability = static_regex!(
+        r"(?ix)\bI(?:
+            \ can[’']?t | \ cannot | \ won[’']t | \ do\ not\ know | \ don[’']t\ know
+          | (?:[’']m|\ am)\ (?:unable|not\ able) (?:\ to)?
+        )\b"
+    );
+    inability
+        .find_iter(reply)
+        .map(|found| &reply[found.end()..])
 }

@@ -2,6 +2,7 @@
 
 use super::PropertyName;
 use super::context::Context;
+use super::phrases::is_filler;
 use super::{claims, working};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,5 +52,27 @@ pub fn role_of(context: &Context, previous: ValueUse, name: &PropertyName) -> Va
         ValueUse::Result
     } else {
         ValueUse::Unknown
+    }
+}
+
+/// A class must be said of something, as in "it is a gas", and not be a passing word, as in "in gas
+/// chromatography".
+pub fn role_of_class(
+    context: &Context,
+    is_bare_label: bool,
+    previous: ValueUse,
+    name: &PropertyName,
+) -> ValueUse {
+    let opens_reply = context.is_in_first_sentence && is_filler(&context.lead);
+    let is_chosen = claims::is_announced(context) || context.is_alone_on_line;
+    let is_bracketed_choice = context.is_in_brackets && claims::is_announced(context);
+    if is_bare_label && (opens_reply || is_bracketed_choice) && !context.is_in_list {
+        ValueUse::Declared
+    } else if is_bare_label && context.is_in_list {
+        ValueUse::Working
+    } else if is_bare_label || is_chosen || claims::is_predicate(context) {
+        role_of(context, previous, name)
+    } else {
+        ValueUse::Working
     }
 }

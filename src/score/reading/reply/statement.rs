@@ -1,9 +1,11 @@
 //! The values that a reply states, without its working.
 
-use super::super::{AnswerReader, Candidate, Unanswered};
+use super::super::class::is_bare_label;
+use super::super::{Answer, AnswerReader, Candidate, Unanswered};
 use super::context;
 use super::phrases::is_filler;
-use super::role::{ValueUse, role_of};
+use super::role::{ValueUse, role_of, role_of_class};
+use crate::chemistry::value::Value;
 use crate::support::static_regex;
 
 /// Two values that differ by no more than this share are one value, rounded or converted.
@@ -37,7 +39,16 @@ impl AnswerReader<'_> {
             if self.has_ambiguous_sign(&candidate, text) {
                 candidate.answer = Err(Unanswered::Ambiguous);
             }
-            let role = role_of(&context, previous, &self.name);
+            let name = &text[candidate.span.clone()];
+            let role = match &candidate.answer {
+                Ok(Answer {
+                    value: Value::Class(_),
+                    ..
+                }) if !name.contains('.') => {
+                    role_of_class(&context, is_bare_label(name), previous, &self.name)
+                }
+                _ => role_of(&context, previous, &self.name),
+            };
             if !context.is_in_brackets {
                 previous = role;
             }
@@ -89,9 +100,11 @@ fn drop_bounds_on_the_way(statements: &mut Vec<Statement>) {
 
 /// `78 or 80`, or `gas, liquid`.
 fn are_alternatives(first: &Candidate, second: &Candidate, text: &str) -> bool {
-    let or = static_regex!(r"^,? (?:or|and)(?: about| approximately| maybe| perhaps)? $|^ ?/ ?$");
+    let or = static_regex!(
+        r"^\)?(?:,? (?:or|and)(?: about| approximately| maybe| perhaps)? | ?[,/] ?)\(?$"
+    );
     let link = &text[first.span.end..second.span.start];
-    link.len() < 30 && (or.is_match(link) || link == ", ")
+    link.len() < 30 && or.is_match(link)
 }
 
 /// Whether they are the same, or the same in two units.

@@ -27,8 +27,8 @@ pub use crate::score::recital::{Recital, RecitedShare};
 pub use crate::score::verdict::{Judgement, PromptAnswers, Verdict, judge};
 pub use crate::score::{Decoy, Likelihoods, Query, TestAnswers, TwinAnswer};
 pub use crate::snapshot::{
-    FORMAT, QueryLine, Snapshot, Snapshots, StoredMetric, StoredMetrics, StoredValue, TestName,
-    TestSnapshot,
+    FORMAT_WITHOUT_REPEATS, QueryLine, Snapshot, Snapshots, StoredMetric, StoredMetrics,
+    StoredValue, TestName, TestSnapshot,
 };
 pub use crate::support::number::{format_number, round_significant};
 pub use crate::support::random::{Rng, Seed};

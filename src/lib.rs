@@ -11,6 +11,7 @@
 // The engine is the only user of some helpers.
 #![cfg_attr(not(feature = "local"), allow(dead_code))]
 
+mod audit;
 mod baselines;
 mod cases;
 mod chemistry;

@@ -5,12 +5,14 @@ use crate::chemistry::descriptors::{Descriptor, calculate};
 use crate::chemistry::structure::Fingerprint;
 use crate::support::stats;
 use rayon::prelude::*;
+use std::collections::HashMap;
 
 /// All but the stereocentres, which are slow to find.
 const DESCRIPTORS: &[Descriptor] = Descriptor::ALL.split_last().unwrap().1;
 /// In standard deviations, so that one odd molecule cannot rule a fit.
 const MAX_DEVIATION: f64 = 4.0;
 
+#[derive(Clone)]
 pub struct Features {
     pub heavy_atoms: f64,
     pub smiles_length: f64,
@@ -23,7 +25,16 @@ pub struct Features {
 impl Features {
     pub fn of_both(sample: &[Labelled], queries: &[Labelled]) -> (Vec<Self>, Vec<Self>) {
         let mut of_sample: Vec<_> = sample.par_iter().map(Self::unscaled).collect();
-        let mut of_queries: Vec<_> = queries.par_iter().map(Self::unscaled).collect();
+        let known: HashMap<_, _> = sample
+            .iter()
+            .map(|molecule| &molecule.smiles)
+            .zip(&of_sample)
+            .collect();
+        let of_query = |query: &Labelled| match known.get(&query.smiles) {
+            Some(&features) => features.clone(),
+            None => Self::unscaled(query),
+        };
+        let mut of_queries: Vec<_> = queries.par_iter().map(of_query).collect();
         for index in 0..DESCRIPTORS.len() {
             let standardise = standardiser(
                 of_sample

@@ -24,15 +24,26 @@ pub struct Probes {
     pub respellings: usize,
     pub twins: bool,
     pub likelihoods: bool,
+    /// How many more times each phrasing is asked.
+    pub more_repeats: usize,
 }
 
 impl Probes {
     /// Without those that the model cannot answer.
     pub fn possible_for(self, model: &ModelCase) -> Self {
         if model.is_table() {
-            return Self::default();
+            return Self {
+                more_repeats: self.more_repeats,
+                ..Self::default()
+            };
         }
         Self {
+            // A local model would only say the same again.
+            more_repeats: if model.runs_locally() {
+                0
+            } else {
+                self.more_repeats
+            },
             likelihoods: self.likelihoods && model.runs_locally(),
             ..self
         }

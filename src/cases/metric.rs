@@ -74,6 +74,10 @@ define_metrics! {
         Spread = "spread": Number,
         /// Standard deviation of their truths.
         TrueSpread = "true_spread": Number,
+        /// How often each query was asked, if more than once.
+        Repeats = "repeats": Count,
+        /// The standard deviation between repeats, or the chance that two give different classes.
+        RepeatSpread = "repeat_spread": Number,
         /// The share of right classes.
         Accuracy = "accuracy": Estimate,
         /// F1, averaged over every class that is true or predicted.
@@ -160,6 +164,10 @@ define_metrics! {
         Recited = "recited": Estimate,
         /// The chance of such answers with no recital.
         RecitedP = "recited_p": PValue,
+        /// Where recital is significant, how many answers miss by -10 to 10 last digits.
+        LastDigitMisses = "last_digit_misses": List,
+        /// How many of those that do not miss would match with no recital.
+        LuckyMatches = "lucky_matches": Number,
         /// Skill on the queries that are not marked as recited.
         UnrecitedSkill = "unrecited_skill": Number,
         /// The share of near decoys that are less likely than the true value. Chance is a half.

@@ -24,7 +24,7 @@ pub use prompt::{AnswerForm, Choice, Prompt, Role};
 pub use property::{Bounds, Family, Kind, Property, PubChem};
 pub use query_count::{MAX_QUERIES, QueryCount};
 pub use rule::{Rule, Threshold};
-pub use suite::{Split, Suite};
+pub use suite::{MAX_REPEATS, Split, Suite};
 pub use task::{FIRST_100_SET, RANDOM_SET, Task};
 pub use yaml::{Spot, check_text};
 

@@ -96,6 +96,8 @@ pub struct TableCase {
     /// The column with each prediction's unit. By default, one with a header such as `unit`. An
     /// empty name means none.
     pub unit: Option<String>,
+    /// The column that tells repeats apart. By default, `repeat`.
+    pub repeat: Option<String>,
     /// Needed only when the predictions leave it open, as `1,234` does.
     pub decimal: Option<DecimalMark>,
     /// The sheet of a workbook. Needed only when several have these columns.

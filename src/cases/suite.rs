@@ -12,6 +12,7 @@ use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const MAX_RESPELLINGS: usize = 32;
+pub const MAX_REPEATS: usize = 32;
 const MAX_COMBINATIONS: usize = 100_000;
 
 /// Every model is asked every property with every prompt.
@@ -43,8 +44,11 @@ pub struct Suite {
     /// `few_shot` or `few_shot_name`.
     probes: Option<Vec<String>>,
     /// The respellings of each probed query, 1 to 32. With more than one, each gets `digits_lost`.
-    #[serde(default = "default_respellings")]
+    #[serde(default = "once")]
     respellings: usize,
+    /// How often an endpoint or a recording is asked each question, 1 to 32. The answers are pooled.
+    #[serde(default = "once")]
+    repeats: usize,
     /// When false, local models are not asked for the likelihoods of true values.
     #[serde(default = "super::default_true")]
     likelihoods: bool,
@@ -66,7 +70,7 @@ pub enum Split {
     Scaffold,
 }
 
-fn default_respellings() -> usize {
+fn once() -> usize {
     1
 }
 
@@ -118,6 +122,7 @@ impl Suite {
                 respellings: if is_probed { self.respellings } else { 0 },
                 twins: is_probed || (gets_verdict && could_show_recital),
                 likelihoods: is_probed && self.likelihoods,
+                more_repeats: self.repeats - 1,
             };
             Combination {
                 task,
@@ -293,6 +298,11 @@ impl Case for Suite {
             (1..=MAX_RESPELLINGS).contains(&self.respellings),
             "respellings",
             format!("`respellings` must be 1 to {MAX_RESPELLINGS}; `probes: []` turns them off"),
+        )?;
+        file.require(
+            (1..=MAX_REPEATS).contains(&self.repeats),
+            "repeats",
+            format!("`repeats` must be 1 to {MAX_REPEATS}"),
         )?;
 
         let require_items = |key: &str, length: usize| {

@@ -5,6 +5,7 @@ pub mod depiction;
 pub mod descriptors;
 pub mod molecule;
 pub mod quantity;
+pub mod similarity;
 pub mod structure;
 pub mod units;
 pub mod value;

@@ -5,7 +5,10 @@ use chematic_core::Molecule;
 use chematic_fp::{BitVec2048, rdkit_morgan_ecfp4_bitvec};
 use chematic_smiles::{parse, rdkit_murcko_scaffold};
 
+pub const FINGERPRINT_BITS: usize = 2048;
+
 /// A Morgan fingerprint of radius 2 and 2,048 bits, which is also known as ECFP4.
+#[derive(Clone)]
 pub struct Fingerprint {
     bits: BitVec2048,
     bit_count: u32,
@@ -27,7 +30,7 @@ impl Fingerprint {
     }
 
     pub fn set_bits(&self) -> impl Iterator<Item = usize> {
-        (0..2048).filter(|&bit| self.bits.get(bit))
+        (0..FINGERPRINT_BITS).filter(|&bit| self.bits.get(bit))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The cases and snapshots that are built into the program.
 
 use crate::cases;
+use crate::snapshot::{TestName, store};
 use include_dir::{Dir, File, include_dir};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -55,6 +56,14 @@ pub fn project() -> Files {
         );
     }
     files
+}
+
+/// None for a test whose snapshot is not bundled.
+pub fn snapshot(name: &TestName) -> Option<&'static [u8]> {
+    let path = Path::new(store::FOLDER).join(name.path());
+    let in_folder =
+        |(folder, bundled): &'static (&str, Dir)| bundled.get_file(path.strip_prefix(folder).ok()?);
+    BUNDLED.iter().find_map(in_folder).map(File::contents)
 }
 
 pub fn model_names() -> Vec<&'static str> {

@@ -99,12 +99,12 @@ fn workflow(repository: &str) -> Result<String> {
     Ok(WORKFLOW.replace("OWNER/molrecall", repository))
 }
 
-fn check_nothing_in_the_way(root: &Path, files: &Files) -> Result<()> {
+pub fn check_nothing_in_the_way(root: &Path, files: &Files) -> Result<()> {
     for (path, contents) in files {
         let path = root.join(path);
         ensure!(
             !path.exists() || fs::read(&path).is_ok_and(|existing| existing == *contents),
-            "{} exists with other contents, so nothing was written. Move it away, or give `init` \
+            "{} exists with other contents, so nothing was written. Move it away, or give \
              an empty folder",
             path.display()
         );
@@ -113,7 +113,7 @@ fn check_nothing_in_the_way(root: &Path, files: &Files) -> Result<()> {
 }
 
 /// Adds the patterns that the file lacks, and keeps every byte that it has.
-fn ignore_in_git(path: &Path) -> Result<()> {
+pub fn ignore_in_git(path: &Path) -> Result<()> {
     let mut contents = Vec::new();
     if path.exists() {
         contents = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;

@@ -3,6 +3,7 @@
 use super::bundled::Files;
 use crate::cases::{Api, ModelCase, check_text};
 use crate::snapshot::store;
+use crate::support::names::plain_name_from;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -74,12 +75,7 @@ impl EndpointArguments {
             .trim_end_matches(['/', '\\'])
             .rsplit(['/', '\\'])
             .next();
-        let is_separator =
-            |character: char| !character.is_alphanumeric() && !"._".contains(character);
-        let words: Vec<_> = last_part.unwrap_or_default().split(is_separator).collect();
-        let name = words.join("-").to_lowercase();
-        name.trim_matches(|character: char| !character.is_alphanumeric())
-            .into()
+        plain_name_from(last_part.unwrap_or_default())
     }
 
     fn case_file(&self) -> String {

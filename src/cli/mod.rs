@@ -1,24 +1,20 @@
 //! The `molrecall` command.
 
+mod audit;
 mod bundled;
 mod complete;
 mod diff;
 mod init;
 mod init_endpoint;
 mod prompts;
+mod results;
 mod show_query;
 
 use crate::cases::Project;
 use crate::data::{check, pubchem};
 use crate::harness::{self, Caller, TestArguments};
-use crate::review::{export, report, selection, summary};
-use crate::snapshot::Snapshots;
-use crate::snapshot::store::{NO_SNAPSHOTS, Stage, Store};
 use crate::support::exit::{self, Status};
-use crate::support::text::counted;
-use crate::support::{atomic, terminal};
-use anstream::ColorChoice;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Parser, Subcommand};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -33,6 +29,8 @@ const RUN_HELP: &str = "{about}\n\n{usage-heading} {usage}\n\n{all-args}";
 #[derive(Parser)]
 #[command(name = "molrecall", version)]
 enum Command {
+    /// Rank the models of a table of predictions, and give each a verdict
+    Audit(Box<crate::audit::Arguments>),
     /// Make a working project with the bundled cases
     Init(init::Arguments),
     #[command(about = "Run the tests, as `cargo test` does", long_about = None)]
@@ -65,7 +63,7 @@ enum Command {
     Report {
         /// Only the tests whose names contain one of these
         filters: Vec<String>,
-        /// The file to write, or - for standard output
+        /// The file to write, or - for standard output. A name that ends in .svg gets the ranking's figure
         #[arg(long, short, default_value = "report.html")]
         out: PathBuf,
     },
@@ -117,22 +115,14 @@ fn run(command: Command) -> Result<Status> {
             tests,
         } => return harness::run(root, &tests, Caller::Command { accept, prune }),
         Command::Diff { old, new } => return diff::run(&old, new.as_deref()),
+        Command::Audit(arguments) => audit::run(&arguments)?,
         Command::Init(arguments) => init::run(&arguments)?,
         Command::Show { filters, query } => match query {
             Some(query) => show_query::print(root, &filters, &query)?,
-            None => show(root, &filters)?,
+            None => results::show(root, &filters)?,
         },
-        Command::Report { filters, out } => {
-            write_report(&selected(accepted_snapshots(root)?, &filters)?, &out)?
-        }
-        Command::Export { metrics } => {
-            let to_csv = if metrics {
-                export::metrics
-            } else {
-                export::queries
-            };
-            terminal::print(&to_csv(&accepted_snapshots(root)?)?)?;
-        }
+        Command::Report { filters, out } => results::write_report(root, &filters, &out)?,
+        Command::Export { metrics } => results::export(root, metrics)?,
         Command::Prompts(arguments) => prompts::print(root, &arguments)?,
         Command::Complete { model } => complete::run(&Project::load(root)?, &model)?,
         Command::Data(DataCommand::Build(arguments)) => {
@@ -152,58 +142,4 @@ fn run(command: Command) -> Result<Status> {
         }
     }
     Ok(Status::Passed)
-}
-
-fn show(root: &Path, filters: &[String]) -> Result<()> {
-    let store = Store::of_project(root);
-    let latest = store.latest()?;
-    ensure!(!latest.is_empty(), NO_SNAPSHOTS);
-    let snapshots = selected(latest, filters)?;
-    let tables = summary::tables(&snapshots);
-    ensure!(
-        !tables.is_empty(),
-        "only analyses match, and they have no table: `molrecall report` shows them"
-    );
-    terminal::print_styled(&tables, ColorChoice::Auto)?;
-
-    let mut pending = store.names(Stage::Pending)?;
-    pending.retain(|name| snapshots.contains_key(name));
-    if !pending.is_empty() {
-        let results = counted(pending.len(), "result");
-        terminal::note(&format!("this includes {results} not yet accepted"));
-    }
-    Ok(())
-}
-
-fn selected(snapshots: Snapshots, filters: &[String]) -> Result<Snapshots> {
-    let selected = selection::select(snapshots, filters);
-    ensure!(
-        !selected.is_empty(),
-        "no snapshot matches `{}`",
-        filters.join("` or `")
-    );
-    Ok(selected)
-}
-
-fn accepted_snapshots(root: &Path) -> Result<Snapshots> {
-    let store = Store::of_project(root);
-    let snapshots = store.accepted()?;
-    ensure!(!snapshots.is_empty(), NO_SNAPSHOTS);
-    let pending = store.names(Stage::Pending)?.len();
-    if pending > 0 {
-        let results = counted(pending, "newer result");
-        terminal::note(&format!(
-            "this shows the accepted snapshots, and leaves out {results}"
-        ));
-    }
-    Ok(snapshots)
-}
-
-fn write_report(snapshots: &Snapshots, out: &Path) -> Result<()> {
-    let html = report::html(snapshots, &bundled::model_names())?;
-    if out == Path::new("-") {
-        return Ok(terminal::print(&html)?);
-    }
-    atomic::write(out, html.as_bytes())?;
-    Ok(terminal::print(&format!("{}\n", out.display()))?)
 }

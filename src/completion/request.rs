@@ -29,9 +29,16 @@ pub struct Request {
     /// Answers whose log-likelihoods are wanted. If there are any, no text is generated.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub continuations: Vec<String>,
+    /// How often the same was asked before. It changes nothing that is sent.
+    #[serde(default, skip_serializing_if = "is_first")]
+    pub repeat: usize,
     /// The model's own, from its case file.
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub reasoning_marks: Option<ReasoningMarks>,
+}
+
+fn is_first(repeat: &usize) -> bool {
+    *repeat == 0
 }
 
 impl Request {

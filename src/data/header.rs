@@ -35,7 +35,7 @@ impl<'a> Column<'a> {
         Self::new(Some(name), name)
     }
 
-    pub fn name(&self) -> &str {
+    pub fn name(&self) -> &'a str {
         self.given_name.unwrap_or(self.default_name)
     }
 

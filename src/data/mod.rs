@@ -5,6 +5,7 @@ mod digits;
 mod formats;
 mod header;
 mod left_out;
+mod many_models;
 mod numbers;
 mod predictions;
 pub mod pubchem;
@@ -17,7 +18,8 @@ mod values;
 
 pub use digits::{DataDigits, Peers};
 pub use left_out::Counts;
-pub use predictions::Predictions;
+pub use many_models::{ModelColumns, WholeFile};
+pub use predictions::{MoleculeRows, Predictions};
 pub use row::Row;
 pub use source::Source;
 pub use table::Table;

@@ -1,6 +1,5 @@
 //! Numbers in cells. The decimal mark of the values is decided by their column as a whole.
 
-use super::row::Record;
 use crate::cases::DecimalMark::{self, Comma, Point};
 use crate::chemistry::quantity::MAX_MAGNITUDE;
 use crate::support::place::Place;
@@ -10,18 +9,20 @@ use anyhow::{Result, ensure};
 /// What can stand between thousands under either decimal mark.
 const SPACES_AND_APOSTROPHES: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
-/// The number of each record whose value is one.
+/// A cell, and its line.
+pub type Cell<'a> = (u64, &'a str);
+
+/// The number of each cell that is one.
 pub fn read_column(
-    records: &[Record],
+    cells: &[Cell],
     given_mark: Option<DecimalMark>,
     path: &str,
 ) -> Result<Vec<Option<f64>>> {
     let mark = match given_mark {
         Some(mark) => Some(mark),
-        None => infer_mark(records, path)?,
+        None => infer_mark(cells, path)?,
     };
-    let read = |record: &Record| {
-        let cell = &record.value;
+    let read = |&(line, cell): &Cell| {
         let is_ambiguous = match mark {
             None => cell.contains(','),
             // Among decimal commas, `1.234` is as likely a slip as it is a thousand and more.
@@ -29,17 +30,17 @@ pub fn read_column(
             Some(Point) => false,
         };
         match parse(cell, mark.unwrap_or(Point)) {
-            Some(_) if is_ambiguous => Err(Place::new(path, record.line).error(ambiguity(cell))),
+            Some(_) if is_ambiguous => Err(Place::new(path, line).error(ambiguity(cell))),
             number => Ok(number),
         }
     };
-    records.iter().map(read).collect()
+    cells.iter().map(read).collect()
 }
 
 fn ambiguity(cell: &str) -> String {
     format!(
         "{} may be a fraction or thousands: set `decimal: comma` or `decimal: point`, under a \
-         property's `columns` or a model's `table`",
+         property's `columns` or a model's `table`, or give `audit` its `--decimal`",
         excerpt(cell, 60)
     )
 }
@@ -70,24 +71,22 @@ pub fn cell_is(cell: &str, wanted: &str, given_mark: Option<DecimalMark>) -> Res
 }
 
 /// None if every value reads under both marks, as `1,234` does.
-fn infer_mark(records: &[Record], path: &str) -> Result<Option<DecimalMark>> {
-    if !records.iter().any(|record| record.value.contains(',')) {
+fn infer_mark(cells: &[Cell], path: &str) -> Result<Option<DecimalMark>> {
+    if !cells.iter().any(|(_, cell)| cell.contains(',')) {
         return Ok(Some(Point));
     }
     let first_that_needs = |mark, other| {
-        records.iter().find(|record| {
-            parse(&record.value, mark).is_some() && parse(&record.value, other).is_none()
-        })
+        let needs = |(_, cell): &&Cell| parse(cell, mark).is_some() && parse(cell, other).is_none();
+        cells.iter().find(needs)
     };
     match (
         first_that_needs(Point, Comma),
         first_that_needs(Comma, Point),
     ) {
-        (Some(with_point), Some(with_comma)) => {
-            Err(Place::new(path, with_comma.line).error(format!(
-                "{} has a decimal comma, but line {} has a decimal point",
-                excerpt(&with_comma.value, 60),
-                with_point.line
+        (Some((line_with_point, _)), Some(&(line, cell))) => {
+            Err(Place::new(path, line).error(format!(
+                "{} has a decimal comma, but line {line_with_point} has a decimal point",
+                excerpt(cell, 60),
             )))
         }
         (Some(_), None) => Ok(Some(Point)),
@@ -97,7 +96,7 @@ fn infer_mark(records: &[Record], path: &str) -> Result<Option<DecimalMark>> {
 }
 
 /// The number, if the cell is one under this decimal mark.
-fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
+pub fn parse(cell: &str, mark: DecimalMark) -> Option<f64> {
     let (decimal, thousands) = match mark {
         Point => ('.', ','),
         Comma => (',', '.'),

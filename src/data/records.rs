@@ -16,7 +16,11 @@ use std::path::Path;
 /// So many rows show which column holds the SMILES.
 const SAMPLE_ROWS: usize = 100;
 
+#[derive(Default)]
 pub struct Records {
+    pub header: StringRecord,
+    /// The columns of the SMILES, the value, its unit and the like.
+    pub indices_in_use: Vec<usize>,
     pub records: Vec<Record>,
     /// Those of the wanted variables that the file has a column for.
     pub variables: Vec<String>,
@@ -37,6 +41,8 @@ pub struct Layout<'a> {
     pub filters: Vec<(&'a str, &'a Cells)>,
     /// The columns that templates show.
     pub variables: &'a BTreeSet<String>,
+    /// Each record then has all its cells, in place of those of the variables.
+    pub keeps_all_cells: bool,
     /// The key and case file in which the columns are named, for messages.
     pub named_by: &'a str,
 }
@@ -53,6 +59,7 @@ impl<'a> Layout<'a> {
                 .map(|(name, cells)| (name.as_str(), cells))
                 .collect(),
             variables,
+            keeps_all_cells: false,
             named_by: "`columns:` in the property's case file",
         }
     }
@@ -134,6 +141,12 @@ pub fn read(root: &Path, path: &str, layout: &Layout) -> Result<Records> {
     let other_columns = (0..header.len()).filter(|&index| index != indices.value);
     Ok(Records {
         records,
+        header: header.clone(),
+        indices_in_use: indices
+            .by_purpose()
+            .map(|(_, index)| index)
+            .chain(indices.filters.iter().copied())
+            .collect(),
         offered_variables: other_columns
             .map(|index| header::variable_name(&header[index]))
             .collect(),
@@ -252,11 +265,14 @@ impl Indices {
             value: value.into(),
             relation: optional(self.relation).into(),
             unit: unit.into(),
-            cells: self
-                .variables
-                .iter()
-                .map(|&(_, index)| row.cell(index).into())
-                .collect(),
+            cells: match layout.keeps_all_cells {
+                true => row.cells.iter().map(|cell| cell.trim().into()).collect(),
+                false => self
+                    .variables
+                    .iter()
+                    .map(|&(_, index)| row.cell(index).into())
+                    .collect(),
+            },
             exclusion: match &row.fault {
                 Some(fault) => Some(fault.clone()),
                 None => self.mismatch(row, layout)?,

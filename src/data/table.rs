@@ -1,10 +1,11 @@
 //! One property's data file, as rows that can be asked about.
 
 use super::left_out::{Counts, Exclusion, LeftOut, Reason};
-use super::records::{self, Layout};
+use super::records::{self, Layout, Records};
 use super::row::{Record, Row};
 use super::source::Source;
 use super::{repeats, values};
+use crate::cases::Property;
 use crate::chemistry::molecule;
 use crate::chemistry::value::Value;
 use crate::support::digest;
@@ -41,6 +42,10 @@ impl Table {
             &path,
             &Layout::of_property(property, source.variables),
         )?;
+        Self::of_records(file, property, path)
+    }
+
+    pub(super) fn of_records(file: Records, property: &Property, path: String) -> Result<Self> {
         ensure!(
             !file.records.is_empty(),
             "{path}: there are no rows under the header"
@@ -105,7 +110,7 @@ impl Table {
         ensure!(
             faults as f64 <= MAX_FAULT_SHARE * measured as f64,
             "{}: {faults} of {} cannot be read, so a column may be the wrong one. `columns:` in \
-             the property's case file names them. The first are:\n{}",
+             the property's case file names them, as `--truth` and `--smiles` do for `audit`. The first are:\n{}",
             self.path,
             counted(measured, "row"),
             first_lines(true)

@@ -37,7 +37,7 @@ fn quoted(cell: &str) -> String {
     excerpt(cell, 60)
 }
 
-fn not_measured(cell: &str) -> Option<Exclusion> {
+pub fn not_measured(cell: &str) -> Option<Exclusion> {
     let is_missing = NOT_MEASURED
         .iter()
         .any(|word| cell.eq_ignore_ascii_case(word));
@@ -57,7 +57,11 @@ fn bound(record: &Record) -> Option<Exclusion> {
 }
 
 fn read_numbers(records: &[Record], property: &Property, path: &str) -> Result<Vec<Outcome>> {
-    let numbers = numbers::read_column(records, property.columns.decimal, path)?;
+    let cells: Vec<_> = records
+        .iter()
+        .map(|record| (record.line, &*record.value))
+        .collect();
+    let numbers = numbers::read_column(&cells, property.columns.decimal, path)?;
     let mut units = Units::new(property);
     let mut outcomes = Vec::with_capacity(records.len());
     for (record, number) in records.iter().zip(numbers) {

@@ -12,7 +12,7 @@ use super::scoring::{self, ScoredTest};
 use super::{record, transcript, unusable};
 use crate::cases::{Gate, ModelCase, Project};
 use crate::model::Session;
-use crate::plan::QuestionSet;
+use crate::plan::{Phrasing, QuestionSet};
 use crate::review::selection::deciding_tests;
 use crate::snapshot::unfinished::Unfinished;
 use crate::snapshot::{Snapshot, Snapshots, TestName};
@@ -131,7 +131,8 @@ impl<'a> Evaluation<'a> {
         let score = || {
             let answers = self.answers_of(model);
             let question_set = answers.question_sets[name].clone()?;
-            let scored = scoring::score(question_set, &answers.completions, model)?;
+            let completion_of = |phrasing: &Phrasing| answers.completions.get(&phrasing.request);
+            let scored = scoring::score(question_set, completion_of, model)?;
             let is_usable = unusable::check(name, &scored, model);
             transcript::save(&self.project.root, name, &scored, is_usable.is_err());
             is_usable.map(|()| scored).map_err(TestError::input)

@@ -72,8 +72,11 @@ pub fn ask<'m, 'q>(
                 text,
                 ..Completion::default()
             };
-            let find =
-                |phrasing: &Phrasing| Ok(table.answer_for(&phrasing.smiles).map(as_completion));
+            let find = |phrasing: &Phrasing| {
+                Ok(table
+                    .only_answer(&phrasing.smiles, phrasing.request.repeat)
+                    .map(as_completion))
+            };
             (look_up(model, path, &asked, find), None)
         }),
     };

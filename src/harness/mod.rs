@@ -7,7 +7,7 @@
 mod arguments;
 pub mod catalogue;
 mod check;
-mod error;
+pub mod error;
 mod evaluation;
 mod gate;
 pub mod inference;
@@ -16,7 +16,7 @@ mod orphans;
 mod outcome;
 pub mod planning;
 pub mod record;
-mod scoring;
+pub mod scoring;
 mod table_tests;
 pub mod transcript;
 mod unusable;

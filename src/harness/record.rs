@@ -32,15 +32,10 @@ pub fn snapshot_of(test: &Test, scored: &[&ScoredTest], weights: &str) -> Snapsh
     };
 
     match &test.body {
-        Body::Task(combination) => {
+        Body::Task(_) => {
             let recital = Recital::of(&scored[0].answers);
-            Snapshot::Test(TestSnapshot {
-                provenance,
-                task: combination.property.into(),
-                left_out: (&scored[0].question_set.left_out).into(),
-                metrics: Metrics::of(&scored[0].answers, &recital).into(),
-                queries: query_lines(scored[0], &recital),
-            })
+            let metrics = Metrics::of(&scored[0].answers, &recital);
+            Snapshot::Test(test_snapshot(scored[0], provenance, &recital, metrics))
         }
         Body::Analysis { analysis, inputs } => {
             let measures = analysis.describe(inputs);
@@ -65,6 +60,21 @@ pub fn snapshot_of(test: &Test, scored: &[&ScoredTest], weights: &str) -> Snapsh
                     .collect(),
             })
         }
+    }
+}
+
+pub fn test_snapshot(
+    test: &ScoredTest,
+    provenance: Provenance,
+    recital: &Recital,
+    metrics: Metrics,
+) -> TestSnapshot {
+    TestSnapshot {
+        provenance,
+        task: test.answers.property.into(),
+        left_out: (&test.question_set.left_out).into(),
+        metrics: metrics.into(),
+        queries: query_lines(test, recital),
     }
 }
 
@@ -106,6 +116,11 @@ fn query_lines(test: &ScoredTest, recital: &Recital) -> Vec<QueryLine> {
             truth: (&query.truth).into(),
             prediction,
             unanswered,
+            repeats: query
+                .repeats
+                .iter()
+                .map(|value| value.as_ref().map(StoredValue::from))
+                .collect(),
             copied_from,
             recited: recital.share().is_some_and(|share| share.is_marked(index)),
             answer,

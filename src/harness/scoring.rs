@@ -1,10 +1,9 @@
 //! Reads the values out of a model's completions.
 
 use super::error::TestError;
-use super::inference::Completions;
 use crate::baselines::Guesses;
 use crate::cases::{Api, ModelCase};
-use crate::chemistry::value::Value;
+use crate::chemistry::value::{Value, most_frequent};
 use crate::completion::Completion;
 use crate::plan::{LikelihoodQuestion, Phrasing, Question, QuestionSet};
 use crate::score::reading::{AnswerReader, Reading, TextKind};
@@ -33,6 +32,8 @@ pub struct Reply<'a> {
     pub smiles: &'a str,
     pub completion: &'a Completion,
     pub reading: Reading,
+    /// If it is the median of several repeats, the values of all.
+    pub repeats: Vec<Option<Value>>,
 }
 
 impl ScoredTest<'_> {
@@ -48,11 +49,33 @@ impl Reply<'_> {
         let answer = self.reading.answer.as_ref().ok()?;
         Some(&answer.value)
     }
+
+    /// The median number, or the most frequent class. It is a real answer with its own digits, and
+    /// the truth has no say in it, so the probes for recital still hold.
+    fn pooled(mut repeats: Vec<Self>) -> Self {
+        let values: Vec<_> = repeats.iter().map(|reply| reply.value().cloned()).collect();
+        if values.len() == 1 {
+            return repeats.remove(0);
+        }
+        let mut numbers: Vec<_> = values.iter().flatten().filter_map(Value::number).collect();
+        numbers.sort_by(f64::total_cmp);
+        let middle = numbers.get(numbers.len().saturating_sub(1) / 2..=numbers.len() / 2);
+        let most_frequent = most_frequent(values.iter().flatten());
+        let is_chosen = |reply: &Self| match (middle, reply.value().and_then(Value::number)) {
+            (Some(middle), Some(number)) => middle.contains(&number),
+            _ => reply.value() == most_frequent && middle.is_none(),
+        };
+        let index = repeats.iter().position(is_chosen).unwrap_or(0);
+        Self {
+            repeats: values,
+            ..repeats.swap_remove(index)
+        }
+    }
 }
 
 pub fn score<'a>(
     question_set: &'a QuestionSet,
-    completions: &'a Completions,
+    completion_of: impl Fn(&Phrasing) -> Result<&'a Completion, TestError>,
     model: &ModelCase,
 ) -> Result<ScoredTest<'a>, TestError> {
     let prompt = question_set.prompt;
@@ -69,13 +92,18 @@ pub fn score<'a>(
         reader.reasoning_marks = model.reasoning.as_ref();
         reader.own_format = model.answer_format.as_ref();
     }
-    let read = |phrasing: &'a Phrasing| {
-        let completion = completions.get(&phrasing.request)?;
+    let read_once = |phrasing: &'a Phrasing| {
+        let completion = completion_of(phrasing)?;
         Ok(Reply {
+            repeats: Vec::new(),
             smiles: &phrasing.smiles,
             completion,
             reading: reader.read(completion, kind),
         })
+    };
+    let read = |phrasing: &'a Phrasing| {
+        let repeats: Result<_, TestError> = phrasing.with_repeats().map(read_once).collect();
+        repeats.map(Reply::pooled)
     };
     let mut replies = Vec::new();
     for question in &question_set.questions {
@@ -92,7 +120,9 @@ pub fn score<'a>(
             likelihoods: question
                 .likelihoods
                 .as_ref()
-                .map(|asked| likelihoods(asked, completions))
+                .map(|asked| {
+                    completion_of(&asked.phrasing).map(|completion| likelihoods(asked, completion))
+                })
                 .transpose()?,
         });
     }
@@ -114,17 +144,13 @@ pub fn score<'a>(
     })
 }
 
-fn likelihoods(
-    asked: &LikelihoodQuestion,
-    completions: &Completions,
-) -> Result<Likelihoods, TestError> {
-    let completion = completions.get(&asked.phrasing.request)?;
+fn likelihoods(asked: &LikelihoodQuestion, completion: &Completion) -> Likelihoods {
     let mut in_order = completion.log_likelihoods.iter().copied().map(f64::from);
     let decoy = |(&value, log_likelihood)| Decoy {
         value,
         log_likelihood,
     };
-    Ok(Likelihoods {
+    Likelihoods {
         of_truth: in_order.next().expect("the true value was asked"),
         near_decoys: asked
             .decoys
@@ -134,7 +160,7 @@ fn likelihoods(
             .map(decoy)
             .collect(),
         far_decoys: asked.decoys.far.iter().zip(in_order).map(decoy).collect(),
-    })
+    }
 }
 
 impl<'a> Replies<'a> {
@@ -155,6 +181,7 @@ impl<'a> Replies<'a> {
             examples: self.question.examples.clone(),
             guesses: guesses.clone(),
             answer: self.original.reading.answer.clone().ok(),
+            repeats: self.original.repeats.clone(),
             respelled: self.respelled.iter().map(value).collect(),
             likelihoods: self.likelihoods.clone(),
             twin: twin.map(|(twin, reply)| TwinAnswer {

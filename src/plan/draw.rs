@@ -7,7 +7,7 @@ use super::pool_index::PoolIndex;
 use super::split::{check_control, group_of, groups_of, remove_queries, remove_scaffolds};
 use super::twin::TwinRule;
 use crate::baselines::{Baselines, Labelled, Sample};
-use crate::cases::{MAX_QUERIES, Project, QueryCount, Split, Suite, Task};
+use crate::cases::{MAX_QUERIES, Project, Property, QueryCount, Split, Suite, Task};
 use crate::chemistry::molecule::{self, GraphHash, canonical_smiles};
 use crate::chemistry::value::Value;
 use crate::data::{Counts, DataDigits, Row, Source, Table};
@@ -59,12 +59,23 @@ impl Draw {
             };
             Table::load(&project.root, source)
         };
-        let mut table = load(None)?;
+        let table = load(None)?;
         let query_set = task
             .query_set
             .as_deref()
             .map(|set| load(Some(set)))
             .transpose()?;
+        Self::of_tables(table, query_set, property, suite, task)
+    }
+
+    /// Without a `query_set`, the queries come from `table`.
+    pub fn of_tables(
+        mut table: Table,
+        query_set: Option<Table>,
+        property: &Property,
+        suite: &Suite,
+        task: &Task,
+    ) -> Result<Self> {
         let data_digest = digest::of(&(table.digest(), query_set.as_ref().map(Table::digest)));
 
         let seed = Seed(suite.seed).with_text(&property.name);

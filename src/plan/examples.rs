@@ -3,6 +3,7 @@
 use super::Draw;
 use super::pool_index::{Ticket, spellings};
 use crate::cases::Choice;
+use crate::chemistry::similarity::{Neighbour, SimilarityIndex};
 use crate::chemistry::structure::Fingerprint;
 use crate::data::Row;
 use crate::support::place::Place;
@@ -23,44 +24,55 @@ impl Draw {
             return Ok(Vec::new());
         }
         let own_group = self.groups_in_pool.get(&query.smiles);
-        let is_barred =
-            |row: &Row| own_group.is_some() && self.groups_in_pool.get(&row.smiles) == own_group;
-        let barred: Vec<_> = self.pool.iter().map(is_barred).collect();
-        let usable = barred.iter().filter(|&&is_barred| !is_barred).count();
-        ensure!(
-            usable >= count,
-            "{}: {} queries leave {usable} rows, too few for {count} examples",
-            self.pool_path,
-            self.queries.len()
-        );
+        let is_allowed = |row_index: usize| {
+            own_group.is_none()
+                || self.groups_in_pool.get(&self.pool[row_index].smiles) != own_group
+        };
         let seed = self.seed_for(query, "examples");
         let tickets = &self.pool_index.tickets;
         let by_chance = |ticket: &Ticket| seed.with_number(ticket.seed.0);
-        let barred = tickets
-            .iter()
-            .map(|ticket| barred[ticket.row_index as usize]);
-        match choice {
-            Choice::Random => Ok(self.first_by(barred.zip(tickets.iter().map(by_chance)), count)),
+        let chosen = match choice {
+            Choice::Random => {
+                let allowed = tickets
+                    .iter()
+                    .filter(|ticket| is_allowed(ticket.row_index as usize));
+                self.first_by(
+                    allowed.map(|ticket| (by_chance(ticket), ticket)).collect(),
+                    count,
+                )
+            }
             Choice::Similar => {
                 let own = Fingerprint::of(&query.smiles)?;
-                let fingerprints = self.fingerprints()?;
-                let by_distance = |ticket: &Ticket| {
-                    let distance = 1.0 - own.similarity(&fingerprints[ticket.row_index as usize]);
+                let mut keyed = Vec::new();
+                for Neighbour { index, similarity } in
+                    self.fingerprints()?.nearest(&own, count, is_allowed)
+                {
                     // Floats that are not negative sort as their bits do.
-                    (distance.to_bits(), by_chance(ticket))
-                };
-                let mut chosen = self.first_by(barred.zip(tickets.iter().map(by_distance)), count);
+                    let distance = (1.0 - similarity).to_bits();
+                    let of_row = self.pool_index.tickets_of(index).iter();
+                    keyed.extend(of_row.map(|ticket| ((distance, by_chance(ticket)), ticket)));
+                }
                 // The most similar stands last, next to the query.
-                chosen.reverse();
-                Ok(chosen)
+                self.first_by(keyed, count).into_iter().rev().collect()
             }
-        }
+        };
+        ensure!(
+            chosen.len() == count,
+            "{}: {} queries leave {} rows, too few for {count} examples",
+            self.pool_path,
+            self.queries.len(),
+            chosen.len()
+        );
+        Ok(chosen)
     }
 
     /// The rows whose tickets have the lowest keys, each once.
-    fn first_by<Key: Ord>(&self, keys: impl Iterator<Item = Key>, count: usize) -> Vec<Chosen<'_>> {
-        let tickets = &self.pool_index.tickets;
-        let spare_tickets = tickets.len() - self.pool.len();
+    fn first_by<Key: Ord + Copy>(
+        &self,
+        keyed: Vec<(Key, &Ticket)>,
+        count: usize,
+    ) -> Vec<Chosen<'_>> {
+        let spare_tickets = self.pool_index.tickets.len() - self.pool.len();
         let mut seen = HashSet::new();
         let chosen = |ticket: &Ticket| {
             let row = &self.pool[ticket.row_index as usize];
@@ -70,8 +82,8 @@ impl Draw {
                 smiles: smiles.expect("each ticket has its spelling"),
             }
         };
-        indices_of_lowest(keys, count + spare_tickets)
-            .map(|index| &tickets[index])
+        indices_of_lowest(keyed.iter().map(|&(key, _)| key), count + spare_tickets)
+            .map(|index| keyed[index].1)
             .filter(|ticket| seen.insert(ticket.row_index))
             .take(count)
             .map(chosen)
@@ -79,18 +91,17 @@ impl Draw {
     }
 
     /// Call this before any parallel loop over the queries, since it runs one of its own.
-    pub fn fingerprints(&self) -> Result<&[Fingerprint]> {
+    pub fn fingerprints(&self) -> Result<&SimilarityIndex> {
         let of_row = |row: &Row| {
             Fingerprint::of(&row.smiles)
                 .map_err(|cause| Place::new(&self.pool_path, row.line).error(cause))
         };
         let all = || {
             let outcomes: Vec<_> = self.pool.par_iter().map(of_row).collect();
-            outcomes.into_iter().collect()
+            let fingerprints: Vec<_> = outcomes.into_iter().collect::<Result<_>>()?;
+            Ok(SimilarityIndex::new(&fingerprints))
         };
         let fingerprints = self.pool_index.fingerprints.get_or_init(all);
-        fingerprints
-            .as_deref()
-            .map_err(|error| anyhow!("{error:#}"))
+        fingerprints.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 }

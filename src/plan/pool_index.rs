@@ -1,6 +1,6 @@
 //! The lottery by which rows are drawn.
 
-use crate::chemistry::structure::Fingerprint;
+use crate::chemistry::similarity::SimilarityIndex;
 use crate::data::Row;
 use crate::support::random::Seed;
 use anyhow::Result;
@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 
 /// What choosing needs to know about the pool.
 pub struct PoolIndex {
-    /// One for each spelling of each row.
+    /// One for each spelling of each row, in order.
     pub tickets: Vec<Ticket>,
-    /// One for each row. Only a choice by similarity needs them.
-    pub fingerprints: OnceLock<Result<Vec<Fingerprint>>>,
+    /// Only a choice by similarity needs it.
+    pub fingerprints: OnceLock<Result<SimilarityIndex>>,
 }
 
 pub struct Ticket {
@@ -42,5 +42,13 @@ impl PoolIndex {
             tickets,
             fingerprints: OnceLock::new(),
         }
+    }
+
+    pub fn tickets_of(&self, row_index: usize) -> &[Ticket] {
+        let first_from = |index| {
+            self.tickets
+                .partition_point(|ticket| (ticket.row_index as usize) < index)
+        };
+        &self.tickets[first_from(row_index)..first_from(row_index + 1)]
     }
 }

@@ -34,6 +34,29 @@ pub struct Example {
 pub struct Phrasing {
     pub smiles: String,
     pub request: Request,
+    /// The same again, if the suite has `repeats`.
+    pub repeats: Vec<Phrasing>,
+}
+
+impl Phrasing {
+    fn new(smiles: String, request: Request, more_repeats: usize) -> Self {
+        let again = |repeat| {
+            let request = Request {
+                repeat,
+                ..request.clone()
+            };
+            Self::new(smiles.clone(), request, 0)
+        };
+        Self {
+            repeats: (1..=more_repeats).map(again).collect(),
+            smiles,
+            request,
+        }
+    }
+
+    pub fn with_repeats(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.repeats)
+    }
 }
 
 /// All that is asked about one query molecule. Every phrasing has the same examples.
@@ -84,7 +107,8 @@ impl Question {
 
 impl QuestionSet<'_> {
     pub fn phrasings(&self) -> impl Iterator<Item = &Phrasing> {
-        self.questions.iter().flat_map(Question::phrasings)
+        let phrasings = self.questions.iter().flat_map(Question::phrasings);
+        phrasings.flat_map(Phrasing::with_repeats)
     }
 
     pub fn likelihood_phrasings(&self) -> impl Iterator<Item = &Phrasing> {
@@ -138,7 +162,7 @@ impl<'a> QuestionWriter<'a, '_> {
         let (examples, shown_examples): (Vec<_>, Vec<_>) = self.examples(row)?.into_iter().unzip();
         let phrasing = |smiles: String| -> Result<_> {
             let request = self.request(row, &smiles, &shown_examples)?;
-            Ok(Phrasing { smiles, request })
+            Ok(Phrasing::new(smiles, request, probes.more_repeats))
         };
         let respelled = respellings(
             &row.smiles,
@@ -203,6 +227,7 @@ impl<'a> QuestionWriter<'a, '_> {
             .chain(&decoys.far);
         let phrasing = Phrasing {
             smiles: row.smiles.clone(),
+            repeats: Vec::new(),
             request: Request {
                 prompt: original.request.prompt.clone(),
                 system: original.request.system.clone(),

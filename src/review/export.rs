@@ -1,20 +1,31 @@
 //! Snapshots as CSV.
 
-use crate::snapshot::{Snapshot, Snapshots, StoredMetric, StoredValue};
+use super::selection::verdicts_by_test;
+use crate::snapshot::{Snapshot, Snapshots, StoredMetric, StoredValue, VerdictLine};
 use crate::support::number::format_number;
 use crate::support::spreadsheet::to_csv;
 use anyhow::Result;
 
 const NAME_COLUMNS: [&str; 4] = ["model", "suite", "property", "prompt"];
-const QUERY_COLUMNS: [&str; 5] = ["cid", "smiles", "truth", "answer", "prediction"];
+const QUERY_COLUMNS: [&str; 7] = [
+    "cid",
+    "smiles",
+    "truth",
+    "answer",
+    "prediction",
+    "recited",
+    "verdict",
+];
 
 /// One row for each query.
 pub fn queries(snapshots: &Snapshots) -> Result<String> {
+    let verdicts = verdicts_by_test(snapshots);
     let mut rows = vec![header(&QUERY_COLUMNS)];
     for (name, snapshot) in snapshots {
         let Snapshot::Test(test) = snapshot else {
             continue;
         };
+        let [verdict, _] = verdict_cells(verdicts.get(name));
         for line in &test.queries {
             let mut row = name.parts().to_vec();
             row.extend([
@@ -26,6 +37,8 @@ pub fn queries(snapshots: &Snapshots) -> Result<String> {
                     .as_ref()
                     .map(StoredValue::to_string)
                     .unwrap_or_default(),
+                line.recited.to_string(),
+                verdict.clone(),
             ]);
             rows.push(row);
         }
@@ -47,7 +60,8 @@ pub fn metrics(snapshots: &Snapshots) -> Result<String> {
         }
     }
 
-    let mut rows = vec![header(&columns)];
+    let verdicts = verdicts_by_test(snapshots);
+    let mut rows = vec![header(&[&columns[..], &["verdict", "because"]].concat())];
     for (name, snapshot) in snapshots {
         let mut row = name.parts().to_vec();
         row.extend(
@@ -55,9 +69,16 @@ pub fn metrics(snapshots: &Snapshots) -> Result<String> {
                 .iter()
                 .map(|column| metric_cell(snapshot.metrics().named(column))),
         );
+        row.extend(verdict_cells(verdicts.get(name)));
         rows.push(row);
     }
     to_csv(rows)
+}
+
+/// Only the test that decided a verdict has one.
+fn verdict_cells(line: Option<&&VerdictLine>) -> [String; 2] {
+    let cells = line.map(|line| [line.verdict.to_string(), line.because.clone()]);
+    cells.unwrap_or_default()
 }
 
 fn header(columns: &[&str]) -> Vec<String> {

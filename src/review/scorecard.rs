@@ -42,20 +42,16 @@ pub struct Scorecard {
 impl Scorecard {
     pub fn of(test: &TestSnapshot) -> Self {
         let metrics = &test.metrics;
-        let defined =
-            |names: [Metric; 6]| names.into_iter().filter_map(|name| metrics.number(name));
         let share_wrong = |accuracy: f64| percent(1.0 - accuracy);
         let (error, baseline, structure) = match test.task.kind {
             StoredKind::Regression => (
                 metrics.number(Metric::Rmse).map(format_number),
-                defined(BASELINE_RMSES).reduce(f64::min).map(format_number),
+                best_baseline(metrics).map(format_number),
                 metrics.number(Metric::StructureRmse).map(format_number),
             ),
             StoredKind::Classification => (
                 metrics.number(Metric::Accuracy).map(share_wrong),
-                defined(BASELINE_ACCURACIES)
-                    .reduce(f64::max)
-                    .map(share_wrong),
+                best_baseline(metrics).map(share_wrong),
                 metrics.number(Metric::StructureAccuracy).map(share_wrong),
             ),
         };
@@ -74,6 +70,13 @@ impl Scorecard {
             recited: shown(recited_share(metrics)),
         }
     }
+}
+
+/// Its RMSE, or its accuracy.
+pub fn best_baseline(metrics: &StoredMetrics) -> Option<f64> {
+    let defined = |names: [Metric; 6]| names.into_iter().filter_map(|name| metrics.number(name));
+    let least_rmse = defined(BASELINE_RMSES).reduce(f64::min);
+    least_rmse.or_else(|| defined(BASELINE_ACCURACIES).reduce(f64::max))
 }
 
 /// Empty unless the paired test and the interval agree on which side errs less.

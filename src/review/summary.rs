@@ -1,13 +1,11 @@
 //! A short table for each model and suite, for a terminal.
 
+use super::columns::{BOLD, DIM, aligned, style_of};
 use super::scorecard::{Scorecard, UNDEFINED};
 use super::selection::verdicts_by_test;
-use crate::snapshot::{
-    Snapshot, Snapshots, StoredVerdict, Subject, TestName, TestSnapshot, VerdictLine,
-};
+use crate::snapshot::{Snapshot, Snapshots, Subject, TestName, TestSnapshot, VerdictLine};
 use crate::support::terminal::Span;
 use crate::support::text::counted;
-use anstyle::{AnsiColor, Style};
 use std::collections::{BTreeMap, BTreeSet};
 
 const HEADINGS: [&str; 10] = [
@@ -26,8 +24,6 @@ const HEADINGS: [&str; 10] = [
 const TEXT_COLUMNS: usize = 2;
 /// A test that answers less than this share gets a note that says why.
 const FEW_ANSWERS: f64 = 0.75;
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
 
 struct Row<'a> {
     name: &'a TestName,
@@ -79,38 +75,19 @@ fn table(rows: &[&Row]) -> Vec<Span> {
     if has_one_prompt {
         title += &format!(", asked with {}", rows[0].prompt);
     }
-    let headings = HEADINGS.map(|heading| Span::new(heading, BOLD));
-    let body: Vec<_> = rows.iter().map(|row| row.cells(has_one_prompt)).collect();
-    let widths: [_; HEADINGS.len()] = std::array::from_fn(|column| {
-        let cells = body.iter().chain([&headings]).map(|cells| &cells[column]);
-        cells
-            .map(|cell| cell.text.chars().count())
-            .fold(0, usize::max)
-    });
+    let mut cells = vec![HEADINGS.map(|heading| Span::new(heading, BOLD)).into()];
+    cells.extend(rows.iter().map(|row| row.cells(has_one_prompt).into()));
+    let mut lines = aligned(cells, TEXT_COLUMNS).into_iter();
 
     let mut spans = vec![Span::plain("\n"), Span::new(title, BOLD), Span::plain("\n")];
-    spans.extend(aligned(headings, &widths));
-    for (row, cells) in rows.iter().zip(body) {
-        spans.extend(aligned(cells, &widths));
+    spans.extend(lines.next().into_iter().flatten());
+    for (row, line) in rows.iter().zip(lines) {
+        spans.extend(line);
         if let Some(verdict) = row.verdict {
             spans.push(Span::new(format!("  {}", verdict.because), DIM));
             spans.push(Span::plain("\n"));
         }
     }
-    spans
-}
-
-fn aligned(cells: [Span; HEADINGS.len()], widths: &[usize]) -> Vec<Span> {
-    let mut spans = Vec::new();
-    for (column, (Span { text, style }, &width)) in cells.into_iter().zip(widths).enumerate() {
-        let padded = match column {
-            0 => format!("{text:width$}"),
-            1..TEXT_COLUMNS => format!("  {text:width$}"),
-            _ => format!("  {text:>width$}"),
-        };
-        spans.push(Span::new(padded, style));
-    }
-    spans.push(Span::plain("\n"));
     spans
 }
 
@@ -143,16 +120,6 @@ impl Row<'_> {
     fn answer_count(&self) -> usize {
         let lines = self.test.queries.iter();
         lines.filter(|line| line.prediction.is_some()).count()
-    }
-}
-
-fn style_of(verdict: StoredVerdict) -> Style {
-    match verdict {
-        StoredVerdict::Recites => AnsiColor::Red.on_default().bold(),
-        StoredVerdict::MayRecite => AnsiColor::Magenta.on_default().bold(),
-        StoredVerdict::Knows => AnsiColor::Green.on_default().bold(),
-        StoredVerdict::DefaultAnswer | StoredVerdict::Copies => AnsiColor::Yellow.on_default(),
-        StoredVerdict::NoSkill | StoredVerdict::NotEnoughEvidence => Style::new(),
     }
 }
 

@@ -6,6 +6,7 @@ use crate::cases::{AnswerForm, Choice, Property};
 use crate::chemistry::value::{Scale, Value};
 use crate::data::DataDigits;
 use crate::plan::Example;
+use crate::support::stats::mean_of;
 
 pub struct TestAnswers<'a> {
     pub property: &'a Property,
@@ -22,7 +23,10 @@ pub struct Query {
     pub truth: Value,
     pub examples: Vec<Example>,
     pub guesses: Guesses,
+    /// Of several repeats, the median.
     pub answer: Option<Answer>,
+    /// Every repeat's value, if it was asked more than once.
+    pub repeats: Vec<Option<Value>>,
     /// One for each respelling. Only `digits_lost` reads past the first.
     pub respelled: Vec<Option<Value>>,
     pub twin: Option<TwinAnswer>,
@@ -74,7 +78,10 @@ pub struct Prediction<'a> {
     pub truth: &'a Value,
     pub scale: Scale,
     /// Prediction minus truth on the scoring scale. For classes, 0 if right and 1 if wrong.
+    /// Over several repeats, its size is their root mean square.
     pub error: f64,
+    /// The same of `value` alone.
+    pub own_error: f64,
 }
 
 impl<'a> Prediction<'a> {
@@ -86,7 +93,19 @@ impl<'a> Prediction<'a> {
             truth,
             scale,
             error,
+            own_error: error,
         })
+    }
+
+    /// The molecule still counts once, and errs as much as one repeat does on average.
+    pub fn with_repeats(self, repeats: &[Option<Value>]) -> Self {
+        let values = repeats.iter().flatten();
+        let errors = values.filter_map(|value| self.scale.error(value, self.truth));
+        let mean_square = mean_of(errors, |error| error * error);
+        Self {
+            error: mean_square.map_or(self.error, |square| square.sqrt().copysign(self.error)),
+            ..self
+        }
     }
 
     /// None for a class.
@@ -152,6 +171,7 @@ impl TestAnswers<'_> {
 
     pub fn score<'q>(&self, query: &'q Query) -> Option<ScoredQuery<'q>> {
         let prediction = Prediction::new(query.predicted()?, &query.truth, self.property.scale)?;
+        let prediction = prediction.with_repeats(&query.repeats);
         Some(ScoredQuery { query, prediction })
     }
 

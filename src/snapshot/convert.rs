@@ -4,6 +4,7 @@ use super::format::*;
 use crate::cases::{Family, Kind, MetricKey, Property};
 use crate::chemistry::value::{Scale, Value};
 use crate::data::Counts;
+use crate::score::Prediction;
 use crate::score::analysis::TaskVerdict;
 use crate::score::metrics::{MetricValue, Metrics};
 use crate::score::reading::Unanswered;
@@ -31,6 +32,32 @@ impl Snapshot {
         match self {
             Self::Test(_) => &[],
             Self::Analysis(analysis) => &analysis.verdicts,
+        }
+    }
+}
+
+/// A query's values, as scoring takes them.
+pub struct LineValues {
+    pub truth: Value,
+    pub value: Option<Value>,
+    pub repeats: Vec<Option<Value>>,
+}
+
+impl LineValues {
+    /// None if it cannot be scored.
+    pub fn prediction(&self, scale: Scale) -> Option<Prediction<'_>> {
+        let prediction = Prediction::new(self.value.as_ref()?, &self.truth, scale)?;
+        Some(prediction.with_repeats(&self.repeats))
+    }
+}
+
+impl From<&QueryLine> for LineValues {
+    fn from(line: &QueryLine) -> Self {
+        let value_of = |stored: &Option<StoredValue>| stored.as_ref().map(Value::from);
+        Self {
+            truth: Value::from(&line.truth),
+            value: value_of(&line.prediction),
+            repeats: line.repeats.iter().map(value_of).collect(),
         }
     }
 }

@@ -1,5 +1,5 @@
-//! Format 3, in types of its own. Formats 1 and 2 are the same without a few keys, and without the
-//! verdict "may recite".
+//! Format 4, in types of its own. Format 3 lacks `repeats`. Formats 1 and 2 lack a few more keys,
+//! and the verdict "may recite".
 //!
 //! These types are frozen: users' files hold them. The rest of the program can change freely, since
 //! it meets them only through `convert`. A change here needs a new format and a migration in
@@ -8,7 +8,9 @@
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;
+/// A snapshot that has no repeats is written as this, so that it does not change.
+pub const FORMAT_WITHOUT_REPEATS: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -134,6 +136,9 @@ pub struct QueryLine {
     pub prediction: Option<StoredValue>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unanswered: Option<StoredReason>,
+    /// Every repeat's value. The prediction is their median.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Option<StoredValue>>,
     /// The positions, from one, of the examples that hold the prediction.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub copied_from: Vec<usize>,

@@ -10,6 +10,7 @@ pub mod store;
 pub mod unfinished;
 mod write;
 
+pub use convert::LineValues;
 pub use excerpt::{StoredAnswer, reply_digest};
 pub use format::*;
 pub use name::{Subject, TestName};

@@ -152,6 +152,7 @@ fn without_header(text: &str) -> Cow<'_, str> {
 fn has_finite_numbers(line: &QueryLine) -> bool {
     std::iter::once(&line.truth)
         .chain(&line.prediction)
+        .chain(line.repeats.iter().flatten())
         .all(|value| match value {
             StoredValue::Number(number) => number.is_finite(),
             StoredValue::Class(_) => true,

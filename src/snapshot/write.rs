@@ -1,6 +1,6 @@
 //! Writes a snapshot as YAML in which every metric and every query is one line.
 
-use super::format::{FORMAT, Snapshot, StoredMetrics};
+use super::format::{FORMAT, FORMAT_WITHOUT_REPEATS, Snapshot, StoredMetrics, TestSnapshot};
 use crate::support::number::format_number;
 use crate::support::terminal::is_control;
 use serde::{Serialize, Serializer};
@@ -10,7 +10,13 @@ use std::fmt::{self, Display, Formatter};
 /// The text under insta's header.
 impl Display for Snapshot {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        writeln!(out, "format: {FORMAT}")?;
+        let has_repeats =
+            |test: &TestSnapshot| test.queries.iter().any(|line| !line.repeats.is_empty());
+        let format = match self {
+            Self::Test(test) if has_repeats(test) => FORMAT,
+            _ => FORMAT_WITHOUT_REPEATS,
+        };
+        writeln!(out, "format: {format}")?;
         let json = serde_json::to_value(self).map_err(|_| fmt::Error)?;
         for (key, value) in json.as_object().into_iter().flatten() {
             match value {

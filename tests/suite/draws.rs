@@ -16,6 +16,7 @@ fn questions(sandbox: &Sandbox, task: &str, prompt: &str) -> anyhow::Result<Vec<
             respellings: 1,
             twins: true,
             likelihoods: true,
+            more_repeats: 0,
         })?
         .questions)
 }

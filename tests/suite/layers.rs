@@ -5,7 +5,7 @@ use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 16] = [
     "support",
     "chemistry",
     "completion",
@@ -19,6 +19,7 @@ const LAYERS: [&str; 15] = [
     "snapshot",
     "review",
     "harness",
+    "audit",
     "tune",
     "cli",
 ];

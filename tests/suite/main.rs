@@ -3,6 +3,7 @@
 mod adapters;
 mod analyses;
 mod answers;
+mod audits;
 mod bad_input;
 mod baselines;
 mod chat;
@@ -36,6 +37,7 @@ mod pubchem_build;
 mod pubchem_text;
 mod recital;
 mod recorded;
+mod repeats;
 mod replies;
 mod reports;
 mod resuming;

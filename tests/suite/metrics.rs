@@ -20,6 +20,7 @@ fn query(truth: Value, prediction: Option<Value>, examples: &[(&str, f64)]) -> Q
         })
         .collect();
     Query {
+        repeats: Vec::new(),
         smiles: "CCC".into(),
         truth,
         examples,

@@ -58,7 +58,7 @@ fn report(sandbox: &Sandbox, filters: &str) -> String {
 }
 
 #[test]
-fn it_opens_with_linked_verdicts_and_the_users_models_come_first() {
+fn it_opens_with_the_ranking_and_linked_verdicts_and_the_users_models_come_first() {
     let sandbox = Sandbox::new();
     let server = off_by(2.0);
     server.serve(&sandbox, "");
@@ -67,7 +67,10 @@ fn it_opens_with_linked_verdicts_and_the_users_models_come_first() {
     sandbox.run("run --accept").exits(0);
 
     let html = report(&sandbox, "");
-    let (matrix, rest) = html.split_once("</table>").unwrap();
+    let (ranking, rest) = html.split_once("<table class=\"matrix\">").unwrap();
+    assert!(ranking.contains("size baseline"));
+    let (matrix, rest) = rest.split_once("</table>").unwrap();
+    assert!(matrix.contains("error 2, skill 0.3"));
     assert!(matrix.find("tiny").unwrap() < matrix.find("smollm2").unwrap());
     assert_eq!(matrix.matches(">knows<").count(), 2);
     assert!(matrix.contains(&format!("href=\"#{FEW_SHOT}\"")));

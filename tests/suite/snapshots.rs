@@ -3,7 +3,9 @@
 use crate::support::server::{Server, completion, off_by};
 use crate::support::simulation::query_line;
 use crate::support::{SNAPSHOT, Sandbox, copy_folder, finish, repository, seeded};
-use molrecall::internals::{FORMAT, Snapshot, StoredMetric, StoredValue, TestSnapshot};
+use molrecall::internals::{
+    FORMAT_WITHOUT_REPEATS, Snapshot, StoredMetric, StoredValue, TestSnapshot,
+};
 use proptest::prelude::*;
 
 proptest! {
@@ -60,7 +62,7 @@ fn with_format(format: u32) -> Sandbox {
 
 #[test]
 fn every_format_opens_in_diff_report_and_export() {
-    for format in 1..=FORMAT {
+    for format in 1..=FORMAT_WITHOUT_REPEATS {
         let sandbox = with_format(format);
         assert_eq!(
             sandbox
@@ -116,12 +118,12 @@ fn exported_text_is_no_formula_and_negative_numbers_stay_numbers() {
     let csv = sandbox
         .run("export")
         .exits(0)
-        .says(",'=cmd|' /C calc'!A0,\n")
-        .says(",' -5.5 °C,-5.5\n")
-        .says(", -7,-7\n")
+        .says(",'=cmd|' /C calc'!A0,,")
+        .says(",' -5.5 °C,-5.5,")
+        .says(", -7,-7,")
         .out;
     assert!(csv.starts_with(
-        "model,suite,property,prompt,cid,smiles,truth,answer,prediction\n\
+        "model,suite,property,prompt,cid,smiles,truth,answer,prediction,recited,verdict\n\
          tiny,small,boiling_point,zero_shot,,C"
     ));
 }

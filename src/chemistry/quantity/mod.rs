@@ -29,6 +29,18 @@ pub struct Quantity {
 }
 
 impl Quantity {
+    /// None unless the whole text is a number as programs write it.
+    pub fn of_plain_number(text: &str) -> Option<Self> {
+        let number = text.parse::<f64>().ok()? + 0.0;
+        (number.abs() <= MAX_MAGNITUDE).then(|| Self {
+            span: 0..text.len(),
+            range: Interval::between(number, number),
+            unit: None,
+            is_bound: false,
+            converted_digit: None,
+        })
+    }
+
     pub fn midpoint(&self) -> f64 {
         let Interval { low, high } = self.range;
         if low == high {

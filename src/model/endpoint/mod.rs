@@ -70,7 +70,11 @@ impl Model for Endpoint<'_> {
             "an endpoint cannot give likelihoods"
         );
         let body = Dialect::default().body(request, &self.model);
-        Ok(digest::of(&(body, &request.stop, &request.reasoning_marks)))
+        let key = digest::of(&(body, &request.stop, &request.reasoning_marks));
+        Ok(match request.repeat {
+            0 => key,
+            repeat => digest::of(&(key, repeat)),
+        })
     }
 
     /// The first request that fails for good ends the work. Those in flight are still kept.

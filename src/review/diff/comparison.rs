@@ -4,7 +4,7 @@ use crate::cases::Metric;
 use crate::chemistry::value::{Scale, Value};
 use crate::score::metrics::fit;
 use crate::score::{Prediction, error_growth};
-use crate::snapshot::{QueryLine, StoredKind, StoredValue, TestSnapshot};
+use crate::snapshot::{LineValues, QueryLine, StoredKind, StoredValue, TestSnapshot};
 use crate::support::stats::{self, Interval};
 use std::collections::HashMap;
 
@@ -24,8 +24,7 @@ pub struct Pair<'a> {
 
 pub struct Side<'a> {
     pub line: &'a QueryLine,
-    truth: Value,
-    value: Option<Value>,
+    values: LineValues,
     scale: Scale,
 }
 
@@ -50,14 +49,13 @@ impl<'a> Side<'a> {
     fn new(line: &'a QueryLine, scale: Scale) -> Self {
         Self {
             line,
-            truth: Value::from(&line.truth),
-            value: line.prediction.as_ref().map(Value::from),
+            values: line.into(),
             scale,
         }
     }
 
     fn prediction(&self) -> Option<Prediction<'_>> {
-        Prediction::new(self.value.as_ref()?, &self.truth, self.scale)
+        self.values.prediction(self.scale)
     }
 }
 
@@ -74,7 +72,7 @@ impl<'a> Pair<'a> {
         &self.new.line.smiles
     }
 
-    /// The query as it is, and then each respelling and twin that both sides were asked.
+    /// The query as it is, in each repeat, and then each respelling and twin that both sides were asked.
     fn replies(&self) -> Vec<ReplyErrors<'a>> {
         let errors = |old: &Option<StoredValue>, new: &Option<StoredValue>, truth: &Value| {
             let error = |prediction: &Option<StoredValue>| {
@@ -88,8 +86,12 @@ impl<'a> Pair<'a> {
             }
         };
         let (old, new) = (self.old.line, self.new.line);
-        let truth = &self.new.truth;
-        let mut replies = vec![errors(&old.prediction, &new.prediction, truth)];
+        let truth = &self.new.values.truth;
+        let repeats = old.repeats.iter().zip(&new.repeats);
+        let mut replies: Vec<_> = repeats.map(|(old, new)| errors(old, new, truth)).collect();
+        if replies.is_empty() {
+            replies.push(errors(&old.prediction, &new.prediction, truth));
+        }
 
         let respellings = |line: &'a QueryLine| line.respelled.iter().chain(&line.more_respelled);
         for (old, new) in respellings(old).zip(respellings(new)) {

@@ -1,18 +1,19 @@
 //! Which plots a snapshot gets, and what they show.
 
-use super::plots::{self, Axes, Point};
+use super::plots::{self, Axes, Point, Score};
 use crate::cases::Metric;
 use crate::chemistry::value::{Scale, Value};
-use crate::score::recital::{AnswerAndTruth, MissProfile};
 use crate::snapshot::{QueryLine, StoredMetric, StoredMetrics, StoredValue, TestSnapshot};
 use crate::support::text::counted;
 use anyhow::Result;
 use serde::Serialize;
 
+const MAX_POINTS: usize = 500;
+
 #[derive(Serialize)]
 pub struct Figure {
     caption: String,
-    svg: String,
+    pub svg: String,
 }
 
 #[derive(Clone, Copy)]
@@ -101,15 +102,18 @@ impl Scatter<'_> {
                 is_marked: !line.copied_from.is_empty(),
             })
         };
-        let points: Vec<_> = queries.iter().filter_map(point).collect();
+        // The queries are in a random order, so the first ones are a fair sample.
+        let mut all = queries.iter().filter_map(point);
+        let points: Vec<_> = all.by_ref().take(MAX_POINTS).collect();
+        let caption = match all.next() {
+            Some(_) => format!("{} These are {MAX_POINTS} answers at random.", self.caption),
+            None => self.caption.into(),
+        };
         if points.is_empty() {
             return Ok(None);
         }
         let svg = plots::scatter(&self.axes, &points, self.has_diagonal)?;
-        Ok(Some(Figure {
-            caption: self.caption.into(),
-            svg,
-        }))
+        Ok(Some(Figure { caption, svg }))
     }
 }
 
@@ -138,46 +142,29 @@ pub fn copies(metrics: &StoredMetrics, metric: Metric, by: CopiesBy) -> Result<O
     }))
 }
 
-/// None unless the last digit was probed. A calculator's answers are exact without recital.
+/// None unless the last digits show recital.
 fn last_digit_misses(test: &TestSnapshot) -> Result<Option<Figure>> {
     let metrics = &test.metrics;
-    if metrics.number(Metric::Recited).is_none() || metrics.get(Metric::Twins).is_some() {
-        return Ok(None);
-    }
-    let number = |value: &StoredValue| Value::from(value).number();
-    let numbers = |line: &QueryLine| {
-        Some(AnswerAndTruth {
-            answer: number(line.prediction.as_ref()?)?,
-            truth: number(&line.truth)?,
-        })
-    };
-    let uncopied = test
-        .queries
-        .iter()
-        .filter(|line| line.copied_from.is_empty());
-    let answers: Vec<_> = uncopied.filter_map(numbers).collect();
-    let truths = test.queries.iter().filter_map(|line| number(&line.truth));
-    let Some(profile) = MissProfile::of(&answers, truths.collect(), test.task.scale.into()) else {
+    let (Some(StoredMetric::List(counts)), Some(lucky)) = (
+        metrics.get(Metric::LastDigitMisses),
+        metrics.number(Metric::LuckyMatches),
+    ) else {
         return Ok(None);
     };
-
-    let digit = match profile.dropped_digits {
-        0 => "the truth's last digit",
-        _ => "the digit that answers are rounded to",
+    let counts: Vec<_> = counts.iter().map(|&count| count as usize).collect();
+    let Some(&matches) = counts.get(counts.len() / 2) else {
+        return Ok(None);
     };
-    let further = answers.len() - profile.counts.iter().sum::<usize>();
     let caption = format!(
-        "Misses in units of {digit}. Recital is a spike at zero: it has {}, and the line is the \
-         {:.1} that skill alone would give. {further} of {} uncopied answers are off the plot.",
-        counted(profile.matches(), "answer"),
-        profile.lucky_matches,
-        answers.len()
+        "Misses in units of the last digit. Recital is a spike at zero: it has {}, and the line is \
+         the {lucky:.1} that skill alone would give.",
+        counted(matches, "answer"),
     );
     let axes = Axes {
         x: "answer − truth, in last digits".into(),
         y: "answers".into(),
     };
-    let svg = plots::histogram(&axes, &profile.counts, profile.lucky_matches)?;
+    let svg = plots::histogram(&axes, &counts, lucky)?;
     Ok(Some(Figure { caption, svg }))
 }
 
@@ -185,9 +172,9 @@ fn last_digit_misses(test: &TestSnapshot) -> Result<Option<Figure>> {
 pub fn over_checkpoints(
     test: &str,
     metric: Metric,
-    scores: &[Option<f64>],
+    scores: &[Option<Score>],
 ) -> Result<Option<Figure>> {
-    let point = |(number, score): (u32, &Option<f64>)| Some((f64::from(number), (*score)?));
+    let point = |(number, score): (u32, &Option<Score>)| Some((f64::from(number), (*score)?));
     let points: Vec<_> = (1..).zip(scores).filter_map(point).collect();
     if points.len() < 2 {
         return Ok(None);
@@ -197,7 +184,7 @@ pub fn over_checkpoints(
         y: metric.name().into(),
     };
     Ok(Some(Figure {
-        caption: test.into(),
+        caption: format!("{test}, with 95% intervals. The grey line is the best baseline."),
         svg: plots::line(&axes, &points)?,
     }))
 }

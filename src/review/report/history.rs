@@ -1,8 +1,11 @@
 //! A model's checkpoints: the commits that changed its results on a suite.
 
+use super::evidence::Budget;
 use super::figures::{self, Figure};
+use super::plots::Score;
 use super::run::{Run, TestSection};
-use crate::cases::Metric;
+use crate::cases::{Metric, Part};
+use crate::review::scorecard::best_baseline;
 use crate::review::selection::deciding_test;
 use crate::snapshot::git::{self, BlobReader, Commit};
 use crate::snapshot::{Snapshot, Snapshots, StoredKind, StoredVerdict, TestName};
@@ -13,6 +16,8 @@ use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 
 const MAX_COMMITS: usize = 100;
+/// About what one score takes in the page.
+const SCORE_BYTES: usize = 100;
 
 #[derive(Serialize)]
 pub struct History<'a> {
@@ -33,7 +38,7 @@ struct Checkpoint {
     weights: String,
     /// Those that it gave first, or changed.
     verdicts: Vec<NewVerdict>,
-    scores: Vec<Option<f64>>,
+    scores: Vec<Option<Score>>,
 }
 
 #[derive(Serialize)]
@@ -57,7 +62,11 @@ struct Change<'a> {
 }
 
 /// Those of the runs that have more than one checkpoint. There are none outside a git repository.
-pub fn of_runs<'a>(runs: &'a [Run], current: &Snapshots) -> Result<Vec<History<'a>>> {
+pub fn of_runs<'a>(
+    runs: &'a [Run],
+    current: &Snapshots,
+    budget: &mut Budget,
+) -> Result<Vec<History<'a>>> {
     if git::resolve("HEAD").is_none() {
         return Ok(Vec::new());
     }
@@ -75,9 +84,13 @@ pub fn of_runs<'a>(runs: &'a [Run], current: &Snapshots) -> Result<Vec<History<'
         ..Commit::default()
     };
     changes.push(Change::uncommitted(&uncommitted, current, &changes));
+    let of_run = |run| History::of(run, &changes, current).transpose();
     let mut histories = Vec::new();
-    for run in runs {
-        histories.extend(History::of(run, &changes, current)?);
+    for history in runs.iter().filter_map(of_run) {
+        let history = history?;
+        if budget.take(history.bytes()) {
+            histories.push(history);
+        }
     }
     Ok(histories)
 }
@@ -131,6 +144,12 @@ impl<'a> Change<'a> {
 }
 
 impl<'a> History<'a> {
+    fn bytes(&self) -> usize {
+        let figures = self.trends.iter().flat_map(|trend| &trend.figure);
+        let figure_bytes: usize = figures.map(|figure| figure.svg.len()).sum();
+        figure_bytes + self.checkpoints.len() * (self.trends.len() + 5) * SCORE_BYTES
+    }
+
     fn of(run: &'a Run, changes: &[Change], current: &Snapshots) -> Result<Option<Self>> {
         let mut state = HashMap::new();
         let mut verdicts = BTreeMap::new();
@@ -160,7 +179,15 @@ impl<'a> History<'a> {
             }
             let score = |test: &TestSection| {
                 let snapshot = state.get(test.name)?.as_ref()?;
-                snapshot.metrics().number(main_metric(test))
+                let metrics = snapshot.metrics();
+                let part = |part| metrics.number(main_metric(test).key(part));
+                let value = part(Part::Value)?;
+                Some(Score {
+                    value,
+                    low: part(Part::Low).unwrap_or(value),
+                    high: part(Part::High).unwrap_or(value),
+                    baseline: best_baseline(metrics),
+                })
             };
             checkpoints.extend(weights.map(|weights| Checkpoint {
                 commit: commit.id.clone(),

@@ -1,6 +1,7 @@
-//! The table of verdicts that opens the report.
+//! The table of verdicts.
 
 use super::run::{Run, TestSection};
+use crate::review::scorecard::Scorecard;
 use crate::snapshot::VerdictLine;
 use serde::Serialize;
 
@@ -28,6 +29,7 @@ struct Heading<'a> {
 struct Cell<'a> {
     test_id: &'a str,
     line: &'a VerdictLine,
+    card: &'a Scorecard,
 }
 
 impl<'a> Matrix<'a> {
@@ -81,5 +83,6 @@ fn cell<'a>(run: &'a Run, property: &str) -> Option<Cell<'a>> {
     Some(Cell {
         test_id: &test.id,
         line: test.verdict?,
+        card: &test.scorecard,
     })
 }

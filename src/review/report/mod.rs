@@ -2,6 +2,7 @@
 //!
 //! The serialised types of this folder are the context of the template `report.html`.
 
+mod evidence;
 mod figures;
 mod history;
 mod matrix;
@@ -10,12 +11,15 @@ mod plots;
 mod published;
 mod run;
 
+use super::ranking::formats::Table;
+use super::ranking::{Ranking, figure};
 use super::scorecard::UNDEFINED;
 use super::selection::verdicts_by_test;
 use crate::snapshot::Snapshots;
 use crate::support::number::{format_interval, format_number};
 use crate::support::terminal;
 use anyhow::Result;
+use evidence::{Budget, Evidence};
 use history::History;
 use matrix::Matrix;
 use minijinja::value::{Serde, ValueKind};
@@ -23,25 +27,54 @@ use rayon::prelude::*;
 use run::Run;
 use serde::Serialize;
 
+const EVIDENCE_BYTES: usize = 5_000_000;
+const HISTORY_BYTES: usize = 1_200_000;
+/// A test lists at least this much of its queries, however many tests there are.
+const MIN_QUERY_BYTES: usize = 15_000;
+
+#[derive(Serialize)]
+struct RankingSection {
+    table: Table,
+    svg: String,
+}
+
 #[derive(Serialize)]
 struct Page<'a> {
+    rankings: Vec<RankingSection>,
+    /// How many tests and histories had no room.
+    left_out: usize,
     matrix: Matrix<'a>,
     runs: &'a [Run<'a>],
     histories: Vec<History<'a>>,
 }
 
 /// The bundled models come after the user's own.
-pub fn html(snapshots: &Snapshots, bundled_models: &[&str]) -> Result<String> {
+pub fn html(
+    snapshots: &Snapshots,
+    rankings: &[Ranking],
+    bundled_models: &[&str],
+) -> Result<String> {
     let verdicts = verdicts_by_test(snapshots);
     let mut entries: Vec<_> = snapshots.iter().collect();
     entries.sort_by_key(|(name, _)| bundled_models.contains(&name.model.as_str()));
-    let runs: Vec<_> = entries
+    let mut runs: Vec<_> = entries
         .par_chunk_by(|(a, _), (b, _)| a.has_same_model_and_suite(b))
         .map(|of_run| Run::new(of_run, &verdicts))
         .collect::<Result<_>>()?;
+    let without_evidence = add_evidence(&mut runs)?;
+    let mut for_history = Budget::new(HISTORY_BYTES);
+    let section = |ranking| {
+        let svg = figure::svg(std::slice::from_ref(ranking))?;
+        anyhow::Ok(RankingSection {
+            table: Ranking::table(ranking),
+            svg,
+        })
+    };
     let page = Page {
+        rankings: rankings.iter().map(section).collect::<Result<_>>()?,
         matrix: Matrix::of(&runs),
-        histories: history::of_runs(&runs, snapshots)?,
+        histories: history::of_runs(&runs, snapshots, &mut for_history)?,
+        left_out: without_evidence + for_history.left_out,
         runs: &runs,
     };
 
@@ -52,6 +85,23 @@ pub fn html(snapshots: &Snapshots, bundled_models: &[&str]) -> Result<String> {
     let html =
         environment.render_named_str("report.html", include_str!("report.html"), Serde(&page))?;
     Ok(terminal::escape(&html))
+}
+
+/// Recital comes first, and then the other verdicts. Returns how many tests had no room.
+fn add_evidence(runs: &mut [Run]) -> Result<usize> {
+    let mut tests: Vec<_> = runs.iter_mut().flat_map(|run| &mut run.tests).collect();
+    tests.sort_by_key(|test| {
+        (
+            test.verdict.is_none(),
+            test.verdict.map(|line| line.verdict),
+        )
+    });
+    let query_bytes = (EVIDENCE_BYTES / 2 / tests.len().max(1)).max(MIN_QUERY_BYTES);
+    let mut budget = Budget::new(EVIDENCE_BYTES);
+    for test in tests {
+        test.evidence = Evidence::within(test.snapshot, query_bytes, &mut budget)?;
+    }
+    Ok(budget.left_out)
 }
 
 /// A number with its shortest digits, and a dash for what is undefined.

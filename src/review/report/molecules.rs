@@ -1,9 +1,7 @@
 //! The molecules of a test that are worth drawing.
 
 use crate::chemistry::depiction;
-use crate::chemistry::value::Value;
-use crate::score::Prediction;
-use crate::snapshot::{QueryLine, TestSnapshot};
+use crate::snapshot::{LineValues, QueryLine, TestSnapshot};
 use serde::Serialize;
 
 const MAX_RECITED: usize = 12;
@@ -24,6 +22,11 @@ struct Card<'a> {
 }
 
 impl<'a> Galleries<'a> {
+    pub fn bytes(&self) -> usize {
+        let cards = self.recited.iter().chain(&self.worst_misses);
+        cards.flat_map(|card| &card.svg).map(String::len).sum()
+    }
+
     pub fn of(test: &'a TestSnapshot) -> Self {
         let card = |line: &'a QueryLine| Card {
             line,
@@ -31,9 +34,9 @@ impl<'a> Galleries<'a> {
         };
         let recited = || test.queries.iter().filter(|line| line.recited);
         let with_error = |line: &'a QueryLine| {
-            let value = Value::from(line.prediction.as_ref()?);
-            let truth = Value::from(&line.truth);
-            let error = Prediction::new(&value, &truth, test.task.scale.into())?.error;
+            let error = LineValues::from(line)
+                .prediction(test.task.scale.into())?
+                .own_error;
             (error != 0.0 && !line.recited).then_some((line, error.abs()))
         };
         let mut misses: Vec<_> = test.queries.iter().filter_map(with_error).collect();

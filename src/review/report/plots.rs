@@ -4,6 +4,7 @@ use crate::support::number::{format_number, round_significant};
 use anyhow::Result;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
+use serde::Serialize;
 use std::ops::Range;
 
 const SIZE: (u32, u32) = (360, 270);
@@ -109,15 +110,38 @@ pub fn histogram(axes: &Axes, counts: &[usize], expected_at_zero: f64) -> Result
     })
 }
 
-pub fn line(axes: &Axes, points: &[(f64, f64)]) -> Result<String> {
+/// A metric at one checkpoint.
+#[derive(Clone, Copy, Serialize)]
+pub struct Score {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+    pub baseline: Option<f64>,
+}
+
+pub fn line(axes: &Axes, points: &[(f64, Score)]) -> Result<String> {
+    let ys = points.iter().flat_map(|(_, score)| {
+        [score.low, score.value, score.high]
+            .into_iter()
+            .chain(score.baseline)
+    });
     let frame = Frame {
         axes,
         x_range: range_around(points.iter().map(|&(x, _)| x)),
-        y_range: range_around(points.iter().map(|&(_, y)| y)),
+        y_range: range_around(ys),
         x_is_whole: true,
     };
     frame.draw(|chart| {
-        chart.draw_series(LineSeries::new(points.iter().copied(), BLUE.filled()).point_size(3))?;
+        let baseline = points
+            .iter()
+            .filter_map(|(x, score)| Some((*x, score.baseline?)));
+        chart.draw_series(LineSeries::new(baseline, GREY.stroke_width(2)))?;
+        let interval = |&(x, score): &(f64, Score)| {
+            PathElement::new([(x, score.low), (x, score.high)], BLUE.mix(0.6))
+        };
+        chart.draw_series(points.iter().map(interval))?;
+        let values = points.iter().map(|(x, score)| (*x, score.value));
+        chart.draw_series(LineSeries::new(values, BLUE.filled()).point_size(3))?;
         Ok(())
     })
 }

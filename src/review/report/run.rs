@@ -1,12 +1,15 @@
 //! The evidence about one model on one suite.
 
+use super::evidence::Evidence;
 use super::figures::{self, CopiesBy, Figure};
-use super::molecules::Galleries;
 use super::published;
 use crate::cases::Metric;
 use crate::review::scorecard::Scorecard;
 use crate::score::analysis::COPY_POSITION;
-use crate::snapshot::{AnalysisSnapshot, Snapshot, Subject, TestName, TestSnapshot, VerdictLine};
+use crate::snapshot::{
+    AnalysisSnapshot, Snapshot, StoredMetrics, Subject, TaskInfo, TestName, TestSnapshot,
+    VerdictLine,
+};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -30,13 +33,17 @@ pub struct TestSection<'a> {
     pub id: String,
     pub property: String,
     prompt: String,
+    #[serde(skip)]
     pub snapshot: &'a TestSnapshot,
+    task: &'a TaskInfo,
+    metrics: &'a StoredMetrics,
+    query_count: usize,
     /// Only if this test decided its property's verdict.
     pub verdict: Option<&'a VerdictLine>,
-    scorecard: Scorecard,
+    pub scorecard: Scorecard,
     published_rmse: Option<f64>,
-    figures: Vec<Figure>,
-    galleries: Galleries<'a>,
+    /// None if the report has no room for it.
+    pub evidence: Option<Evidence<'a>>,
 }
 
 impl<'a> Run<'a> {
@@ -58,7 +65,7 @@ impl<'a> Run<'a> {
             match (snapshot, &name.subject) {
                 (Snapshot::Test(test), _) => {
                     let verdict = verdicts.get(name).copied();
-                    run.tests.push(TestSection::new(name, test, verdict)?);
+                    run.tests.push(TestSection::new(name, test, verdict));
                 }
                 (Snapshot::Analysis(analysis), Subject::Analysis { name })
                     if analysis.verdicts.is_empty() =>
@@ -89,19 +96,21 @@ impl<'a> TestSection<'a> {
         name: &'a TestName,
         snapshot: &'a TestSnapshot,
         verdict: Option<&'a VerdictLine>,
-    ) -> Result<Self> {
+    ) -> Self {
         let [_, _, property, prompt] = name.parts();
-        Ok(Self {
+        Self {
             name,
             id: name.to_string(),
             published_rmse: published::rmse(&property, &prompt),
             property,
             prompt,
             snapshot,
+            task: &snapshot.task,
+            metrics: &snapshot.metrics,
+            query_count: snapshot.queries.len(),
             verdict,
             scorecard: Scorecard::of(snapshot),
-            figures: figures::of_test(snapshot)?,
-            galleries: Galleries::of(snapshot),
-        })
+            evidence: None,
+        }
     }
 }

@@ -52,7 +52,7 @@ pub fn bias(inputs: &[Input]) -> Finding {
         Some(
             predictions
                 .iter()
-                .map(|prediction| prediction.error / spread)
+                .map(|prediction| prediction.own_error / spread)
                 .collect(),
         )
     };

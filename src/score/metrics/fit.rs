@@ -61,9 +61,37 @@ pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
             stats::standard_deviation(&scaled_truths(&predictions)),
         );
     }
+    add_repeats(answers, metrics);
     if answers.answer_form == AnswerForm::Range {
         add_ranges(answers, metrics);
     }
+}
+
+fn add_repeats(answers: &TestAnswers, metrics: &mut Metrics) {
+    let Some(first) = answers
+        .queries
+        .first()
+        .filter(|query| !query.repeats.is_empty())
+    else {
+        return;
+    };
+    // For numbers, half the mean square between two repeats is their variance.
+    let mut squares = Vec::new();
+    for query in &answers.queries {
+        let values: Vec<_> = query.repeats.iter().flatten().collect();
+        for (index, value) in values.iter().enumerate() {
+            let gaps = values[..index]
+                .iter()
+                .filter_map(|other| answers.property.scale.error(value, other));
+            squares.extend(gaps.map(|gap| gap * gap));
+        }
+    }
+    let spread = stats::mean(&squares).map(|mean| match answers.is_regression() {
+        true => (mean / 2.0).sqrt(),
+        false => mean,
+    });
+    metrics.set_count(Metric::Repeats, first.repeats.len());
+    metrics.set(Metric::RepeatSpread, spread);
 }
 
 /// A single number counts as a range with no width.
@@ -113,7 +141,7 @@ pub fn rmse(predictions: &[Prediction]) -> Option<f64> {
 }
 
 fn mae(predictions: &[Prediction]) -> Option<f64> {
-    mean_of(predictions, |prediction| prediction.error.abs())
+    mean_of(predictions, |prediction| prediction.own_error.abs())
 }
 
 fn r2(predictions: &[Prediction]) -> Option<f64> {
@@ -125,14 +153,16 @@ fn slope(predictions: &[Prediction]) -> Option<f64> {
 }
 
 fn bias(predictions: &[Prediction]) -> Option<f64> {
-    let bias = mean_of(predictions, |prediction| prediction.error)?;
+    let bias = mean_of(predictions, |prediction| prediction.own_error)?;
     // Errors that cancel on paper leave rounding noise, which is not a bias.
     let is_noise = bias.abs() * 1e10 < mae(predictions)?;
     Some(if is_noise { 0.0 } else { bias })
 }
 
 pub fn accuracy(predictions: &[Prediction]) -> Option<f64> {
-    share(predictions, |prediction| prediction.error == 0.0)
+    mean_of(predictions, |prediction| {
+        1.0 - prediction.error * prediction.error
+    })
 }
 
 /// The mean F1 over every class that is true or predicted.

@@ -17,6 +17,14 @@ use super::TestAnswers;
 use super::recital::Recital;
 
 impl Metrics {
+    /// Only those that a ranking shows, none of which needs resampling.
+    pub fn for_ranking(answers: &TestAnswers, recital: &Recital) -> Self {
+        let mut metrics = Self::default();
+        structure::add_worth_alone(answers, &mut metrics);
+        recital::add(answers, recital, &mut metrics);
+        metrics
+    }
+
     pub fn of(answers: &TestAnswers, recital: &Recital) -> Self {
         let mut metrics = Self::default();
         fit::add(answers, &mut metrics);

@@ -5,7 +5,7 @@ use super::baselines::Comparison;
 use crate::cases::Metric;
 use crate::score::TestAnswers;
 use crate::score::recital::likelihood::LikelihoodTest;
-use crate::score::recital::{Obstacle, Recital, RecitedShare};
+use crate::score::recital::{FALSE_ALARM_RATE, Obstacle, Recital, RecitedShare};
 
 const MAX_MARKED_PER_UNMARKED: usize = 4;
 
@@ -27,6 +27,18 @@ pub fn add(answers: &TestAnswers, recital: &Recital, metrics: &mut Metrics) {
         Metric::UnrecitedSkill,
         share.and_then(|share| unrecited_skill(answers, share)),
     );
+    // The report plots these, so that it counts what the verdict counts.
+    let is_plotted =
+        |share: &&RecitedShare| share.p < FALSE_ALARM_RATE && !share.misses_by_step.is_empty();
+    if let Some(share) = share.filter(is_plotted) {
+        let counts: Vec<_> = share
+            .misses_by_step
+            .iter()
+            .map(|&count| count as f64)
+            .collect();
+        metrics.set_list(Metric::LastDigitMisses, Some(&counts));
+        metrics.set(Metric::LuckyMatches, Some(share.lucky_matches));
+    }
 }
 
 pub fn add_likelihoods(answers: &TestAnswers, metrics: &mut Metrics) {

@@ -110,6 +110,6 @@ pub fn digits_lost(answers: &TestAnswers, query: &Query) -> Option<f64> {
         .flatten()
         .filter_map(|value| answers.error_of(value, query));
     stats::mean_of(respelled_errors, |error| {
-        log_error(error) - log_error(original.error)
+        log_error(error) - log_error(original.own_error)
     })
 }

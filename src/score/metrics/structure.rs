@@ -8,8 +8,7 @@ use crate::support::stats::{self, Interval, Tail};
 
 pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
     let is_regression = answers.is_regression();
-    let errors =
-        errors_of(answers, |query| Some(query.guesses.by_structure.clone())).unwrap_or_default();
+    let errors = structure_errors(answers);
     let metric = if is_regression {
         Metric::StructureRmse
     } else {
@@ -33,6 +32,20 @@ pub fn add(answers: &TestAnswers, metrics: &mut Metrics) {
         worth(&scored).map(f64::round),
         stats::bootstrap(&scored, worth).map(rounded),
     );
+}
+
+pub fn add_worth_alone(answers: &TestAnswers, metrics: &mut Metrics) {
+    let comparison = Comparison::new(answers, vec![((), structure_errors(answers))]);
+    metrics.set_estimate(Metric::StructureSkill, comparison.skill(), None);
+    metrics.set_estimate(
+        Metric::Worth,
+        worth(&answers.scored()).map(f64::round),
+        None,
+    );
+}
+
+fn structure_errors(answers: &TestAnswers) -> Vec<f64> {
+    errors_of(answers, |query| Some(query.guesses.by_structure.clone())).unwrap_or_default()
 }
 
 /// The sizes of the model's error and of the structure model's, at each answered query.

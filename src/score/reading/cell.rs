@@ -1,6 +1,7 @@
 //! A cell of a table of predictions. `#DIV/0!` and "timeout after 30 s" hold digits, and no value.
 
 use super::{Answer, AnswerReader, Located, Unanswered};
+use crate::chemistry::quantity::Quantity;
 use crate::chemistry::value::Value;
 
 /// What may stand before a value.
@@ -9,6 +10,16 @@ const SIGNS: [char; 9] = ['=', '~', '≈', '<', '>', '≤', '≥', '\'', ' '];
 impl AnswerReader<'_> {
     /// A cell may also hold a whole reply, if that marks its answer.
     pub(super) fn read_cell(&self, cell: &str) -> Located {
+        // Nearly every cell is a plain number, and a table can have millions.
+        if let (true, Some(quantity)) = (
+            self.property.is_regression(),
+            Quantity::of_plain_number(cell),
+        ) {
+            return Located {
+                answer: self.answer_of(&quantity),
+                position: 0,
+            };
+        }
         let text = self.plain(cell).text;
         // That is how rows that disagree are joined.
         let readings: Vec<_> = text

@@ -6,7 +6,7 @@
 use super::heaping::{self, EVEN_CHANCE, Heap, MATCH_STEPS, NEAR_STEPS};
 use super::share::{RecitedShare, Trial, Trials};
 use crate::chemistry::value::Scale;
-use crate::data::{DataDigits, Peers};
+use crate::data::Peers;
 use crate::plan::Example;
 use crate::score::{Prediction, Query, TestAnswers};
 use crate::support::number::{last_significant_power, power_of_ten};
@@ -22,14 +22,8 @@ const COARSEST_STEP: f64 = 1.0 / 15.0;
 /// Even skill that is far finer than the last digit can miss it.
 const MAX_CHANCE: f64 = 1.0 - 1e-6;
 
-#[derive(Clone, Copy)]
-pub struct AnswerAndTruth {
-    pub answer: f64,
-    pub truth: f64,
-}
-
 /// One answer, with the data's values of its size.
-pub struct Comparand<'a> {
+struct Comparand<'a> {
     query_index: usize,
     examples: &'a [Example],
     answer: f64,
@@ -41,10 +35,10 @@ pub struct Comparand<'a> {
 }
 
 /// What the answers show at one digit.
-pub struct JudgedDigit {
+struct JudgedDigit {
     /// How many of the data's last digits are left out.
-    pub dropped: i32,
-    pub trials: Trials,
+    dropped: i32,
+    trials: Trials,
 }
 
 /// The answers are held against the data at its last digit, and at any coarser digit to which many
@@ -56,12 +50,15 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
     let readings = readings(answers);
     let predictions = answers.predictions();
     // Zero has no digits, and so no reading.
-    let is_right_zero = |one: &&Prediction| one.error == 0.0 && one.value.number() == Some(0.0);
+    let is_right_zero = |one: &&Prediction| one.own_error == 0.0 && one.value.number() == Some(0.0);
     let right_zeros = predictions.iter().filter(is_right_zero).count();
     let share_at = |mut digit: JudgedDigit| {
         digit.trials.unjudged_matches += right_zeros;
         digit.trials.answer_count = predictions.len();
-        digit.trials.recited_share()
+        RecitedShare {
+            misses_by_step: misses_by_step(&readings, digit.dropped),
+            ..digit.trials.recited_share()
+        }
     };
     let digits = judge_digits(&readings, answers.data_digits.spread);
     let shares: Vec<_> = digits.into_iter().map(share_at).collect();
@@ -74,7 +71,18 @@ pub fn recited_share(answers: &TestAnswers) -> Option<RecitedShare> {
     Some(RecitedShare { p, ..clearest })
 }
 
-pub fn judge_digits(readings: &[Comparand], spread: f64) -> Vec<JudgedDigit> {
+fn misses_by_step(readings: &[Comparand], dropped: i32) -> Vec<usize> {
+    let mut counts = vec![0; 2 * FITTED_STEPS as usize + 1];
+    for reading in readings.iter().filter(|one| one.can_be_judged(dropped)) {
+        let miss = reading.miss(dropped);
+        if miss.abs() <= FITTED_STEPS {
+            counts[(miss + FITTED_STEPS) as usize] += 1;
+        }
+    }
+    counts
+}
+
+fn judge_digits(readings: &[Comparand], spread: f64) -> Vec<JudgedDigit> {
     let mut error_scale = f64::INFINITY;
     let judge = |dropped| {
         // Skill that shows in the finer digits also helps with the coarser ones.
@@ -89,13 +97,17 @@ pub fn judge_digits(readings: &[Comparand], spread: f64) -> Vec<JudgedDigit> {
 
 fn readings<'a>(answers: &'a TestAnswers) -> Vec<Comparand<'a>> {
     let reading = |(query_index, query): (usize, &'a Query)| {
-        let numbers = AnswerAndTruth {
-            answer: answers.score(query)?.prediction.value.number()?,
+        let answer = answers.score(query)?.prediction.value.number()?;
+        let mut reading = Comparand {
+            query_index,
+            examples: &query.examples,
+            answer,
             truth: query.truth.number()?,
+            peers: answers.data_digits.peers_of(answer)?,
+            scale: answers.property.scale,
+            dropped_digits: 0,
         };
-        let mut reading = Comparand::new(numbers, answers.data_digits, answers.property.scale)?;
-        reading.query_index = query_index;
-        reading.examples = &query.examples;
+        reading.set_last_digit(last_significant_power(answer));
         if let Some(size) = query.answer.as_ref()?.converted_digit {
             reading.set_last_digit((libm::log10(size) - 1e-3).ceil() as i32);
         }
@@ -105,28 +117,13 @@ fn readings<'a>(answers: &'a TestAnswers) -> Vec<Comparand<'a>> {
     queries.filter_map(reading).collect()
 }
 
-impl<'a> Comparand<'a> {
-    /// None if the data has no value of the answer's size.
-    pub fn new(numbers: AnswerAndTruth, digits: &'a DataDigits, scale: Scale) -> Option<Self> {
-        let mut reading = Self {
-            query_index: 0,
-            examples: &[],
-            answer: numbers.answer,
-            truth: numbers.truth,
-            peers: digits.peers_of(numbers.answer)?,
-            scale,
-            dropped_digits: 0,
-        };
-        reading.set_last_digit(last_significant_power(numbers.answer));
-        Some(reading)
-    }
-
+impl Comparand<'_> {
     fn set_last_digit(&mut self, power_of_ten: i32) {
         self.dropped_digits = (power_of_ten - self.peers.last_digit).max(0);
     }
 
     /// The answer less the truth, in whole steps. A match is 0.
-    pub fn miss(&self, dropped: i32) -> f64 {
+    fn miss(&self, dropped: i32) -> f64 {
         let whole_steps = (self.steps_to_truth(dropped) - MATCH_STEPS).ceil();
         whole_steps.copysign(self.answer - self.truth)
     }
@@ -153,7 +150,7 @@ impl<'a> Comparand<'a> {
     }
 
     /// Whether a match would be evidence of recital.
-    pub fn can_be_judged(&self, dropped: i32) -> bool {
+    fn can_be_judged(&self, dropped: i32) -> bool {
         let examples = self.examples.iter();
         let could_be_copied = examples
             .filter_map(|example| example.value.number())

@@ -3,17 +3,16 @@
 mod heaping;
 mod last_digit;
 pub mod likelihood;
-mod miss_profile;
 mod share;
 mod twins;
 
-pub use last_digit::AnswerAndTruth;
-pub use miss_profile::MissProfile;
 pub use share::RecitedShare;
 
 use super::TestAnswers;
 use crate::cases::AnswerForm;
 
+/// For each property. All the tests that are made, under all its prompts, share it.
+pub const FALSE_ALARM_RATE: f64 = 0.002;
 /// An interval that reaches this far cannot exclude that most answers are recited.
 const USELESS_BOUND: f64 = 0.5;
 

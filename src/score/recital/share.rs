@@ -37,6 +37,10 @@ pub struct RecitedShare {
     pub misses: usize,
     /// The indices of the queries that are probably recited, ascending.
     pub marked: Vec<usize>,
+    /// The matches that skill and round numbers would give, beside so many near misses.
+    pub lucky_matches: f64,
+    /// How many answers miss by each number of last digits. Empty for twins.
+    pub misses_by_step: Vec<usize>,
 }
 
 impl RecitedShare {
@@ -80,6 +84,9 @@ impl Trials {
             matches: matches.len(),
             misses: misses.len(),
             marked,
+            // Recital makes no near miss, and each stands for as many lucky matches as its odds.
+            lucky_matches: misses.iter().map(Trial::lucky_odds).sum::<f64>() + 0.0,
+            misses_by_step: Vec::new(),
         }
     }
 
@@ -117,7 +124,7 @@ impl Trial {
         Event { weight, chance }
     }
 
-    pub fn lucky_odds(&self) -> f64 {
+    fn lucky_odds(&self) -> f64 {
         self.chance.high / (1.0 - self.chance.high)
     }
 }

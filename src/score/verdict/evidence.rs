@@ -52,7 +52,7 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(given: &PromptAnswers<'a>, prompt_count: usize) -> Self {
+    pub fn new(given: &PromptAnswers<'a>, recital: Recital, prompt_count: usize) -> Self {
         let level = if given.is_probed {
             PROBED_LEVEL
         } else {
@@ -64,7 +64,7 @@ impl<'a> Evidence<'a> {
             is_probed: given.is_probed,
             is_only_prompt: prompt_count == 1,
             answers: given.answers,
-            recital: Recital::of(given.answers),
+            recital,
             control: given
                 .control
                 .map(|control| Control::new(&skill, Skill::of(control, level))),

@@ -203,6 +203,7 @@ fn as_twins<'a>(answers: &TestAnswers<'a>) -> TestAnswers<'a> {
 fn with_answer(query: &Query, value: Option<Value>) -> Query {
     Query {
         answer: value.map(Answer::from),
+        repeats: Vec::new(),
         ..query.clone()
     }
 }

@@ -10,14 +10,23 @@ mod unproven;
 
 pub use evidence::{Judgement, PromptAnswers, Verdict};
 
+use super::recital::Recital;
 use evidence::Evidence;
 
 /// At least one of the prompts is probed.
-pub fn judge(prompts: &[PromptAnswers]) -> Judgement {
-    let mut all: Vec<_> = prompts
-        .iter()
-        .map(|prompt| Evidence::new(prompt, prompts.len()))
-        .collect();
+pub fn judge<'a>(prompts: &[PromptAnswers<'a>]) -> Judgement {
+    let evidence = |prompt: &PromptAnswers<'a>| {
+        Evidence::new(prompt, Recital::of(prompt.answers), prompts.len())
+    };
+    decide(prompts.iter().map(evidence).collect())
+}
+
+/// The same of one prompt, for a caller that has already measured its recital.
+pub fn judge_alone(prompt: &PromptAnswers, recital: Recital) -> Judgement {
+    decide(vec![Evidence::new(prompt, recital, 1)])
+}
+
+fn decide(mut all: Vec<Evidence>) -> Judgement {
     // Among equals, a probed prompt has the most to show.
     all.sort_by_key(|evidence| !evidence.is_probed);
 

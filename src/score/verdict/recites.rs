@@ -9,14 +9,12 @@ use crate::score::metrics::exact_recall::{ExactRecall, is_exact};
 use crate::score::metrics::recital::unrecited_skill;
 use crate::score::metrics::respelling;
 use crate::score::recital::likelihood::LikelihoodTest;
-use crate::score::recital::{Obstacle, Probe, Recital};
+use crate::score::recital::{FALSE_ALARM_RATE, Obstacle, Probe, Recital};
 use crate::support::number::{
     format_number, percent, round_metric, round_significant, two_decimals,
 };
 use crate::support::stats::sign_test;
 
-/// For each property. All the tests that are made, under all its prompts, share it.
-const FALSE_ALARM_RATE: f64 = 0.002;
 /// With thousands of queries, a smaller share is significant on the slightest flaw in the test.
 pub const MIN_RECITED_SHARE: f64 = 0.01;
 

@@ -3,7 +3,7 @@
 //! statrs has a U test and a chi-squared test, but their p-values lose digits below 1e-12 and soon
 //! become 0. So we take the tails of its distributions, which agree with SciPy all the way.
 
-use super::{correlation, deviations, sum_of_squares};
+use super::{correlation, deviations, mean, standard_deviation, sum_of_squares};
 use crate::support::number::round_significant;
 use statrs::distribution::{Binomial, ChiSquared, ContinuousCDF, DiscreteCDF, Normal, StudentsT};
 use statrs::statistics::{Data, OrderStatistics, RankTieBreaker};
@@ -56,8 +56,7 @@ pub fn mann_whitney(first: &[f64], second: &[f64]) -> Option<TestResult> {
     let m = first.len() as f64;
     let n = second.len() as f64;
     let ranks = ranks(&[first, second].concat());
-    let rank_sum: f64 = ranks[..first.len()].iter().sum();
-    let u = rank_sum - m * (m + 1.0) / 2.0;
+    let u = u_statistic(&ranks, first.len());
     let variance = m * n / ((m + n) * (m + n - 1.0)) * sum_of_squares(&deviations(&ranks));
     let p = if variance > 0.0 {
         let z = ((u - m * n / 2.0).abs() - 0.5) / variance.sqrt();
@@ -144,9 +143,40 @@ pub fn binomial_tail(hits: usize, trials: usize, chance: f64) -> f64 {
     binomial.sf(hits as u64 - 1)
 }
 
+/// The one-sided t-test that the mean of paired differences is above zero.
+pub fn paired_t(differences: &[f64]) -> f64 {
+    let count = differences.len() as f64;
+    let test = || {
+        let t = mean(differences)? * count.sqrt() / standard_deviation(differences)?;
+        let distribution = StudentsT::new(0.0, 1.0, count - 1.0).ok()?;
+        (!t.is_nan()).then(|| distribution.sf(t.clamp(-1e6, 1e6)))
+    };
+    test().unwrap_or(1.0)
+}
+
+/// Spearman's rank correlation.
+pub fn spearman(xs: &[f64], ys: &[f64]) -> Option<f64> {
+    if xs.is_empty() {
+        return None;
+    }
+    correlation(&ranks(xs), &ranks(ys))
+}
+
+/// The chance that a random positive has a higher score than a random negative.
+pub fn roc_auc(positives: &[f64], negatives: &[f64]) -> Option<f64> {
+    let pairs = (positives.len() * negatives.len()) as f64;
+    (pairs > 0.0)
+        .then(|| u_statistic(&ranks(&[positives, negatives].concat()), positives.len()) / pairs)
+}
+
+fn u_statistic(ranks: &[f64], first_count: usize) -> f64 {
+    let rank_sum: f64 = ranks[..first_count].iter().sum();
+    rank_sum - (first_count * (first_count + 1)) as f64 / 2.0
+}
+
 /// The one-sided test of a positive rank correlation.
 pub fn spearman_positive(xs: &[f64], ys: &[f64]) -> Option<f64> {
-    let rho = correlation(&ranks(xs), &ranks(ys))?;
+    let rho = spearman(xs, ys)?;
     let degrees_of_freedom = xs.len() as f64 - 2.0;
     let t = rho * (degrees_of_freedom / (1.0 - rho * rho)).sqrt();
     Some(StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?.sf(t))
@@ -174,6 +204,20 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
             .max(p_values[index] * remaining_tests)
             .min(1.0);
         corrected[index] = largest_so_far;
+    }
+    corrected
+}
+
+/// Benjamini and Hochberg's correction. The corrected p-values are in the order given.
+pub fn benjamini_hochberg(p_values: &[f64]) -> Vec<f64> {
+    let mut corrected = vec![1.0; p_values.len()];
+    let mut ascending: Vec<_> = (0..p_values.len()).collect();
+    ascending.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
+    let mut smallest_so_far = 1f64;
+    for (step, index) in ascending.into_iter().enumerate().rev() {
+        smallest_so_far =
+            smallest_so_far.min(p_values[index] * p_values.len() as f64 / (step + 1) as f64);
+        corrected[index] = smallest_so_far;
     }
     corrected
 }

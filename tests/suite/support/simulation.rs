@@ -51,6 +51,7 @@ pub fn query_line(smiles: &str, truth: StoredValue) -> QueryLine {
         truth,
         prediction: None,
         unanswered: None,
+        repeats: Vec::new(),
         copied_from: Vec::new(),
         recited: false,
         answer: String::new(),
@@ -200,6 +201,7 @@ impl Simulator {
                 }),
                 guesses: guesses.clone(),
                 likelihoods: None,
+                repeats: Vec::new(),
                 examples,
             });
         }

@@ -32,6 +32,8 @@ pub struct Guesses {
     pub by_smiles_length: Value,
     pub by_structure: Value,
     pub learning_curve: LearningCurve,
+    /// The structure model with the query's own examples alone. Only a blind prompt has it.
+    pub by_examples: Option<Value>,
 }
 
 pub struct Baselines {
@@ -53,6 +55,26 @@ impl Baselines {
     /// One for each query. Call this outside any parallel loop, since it runs some of its own.
     pub fn guesses(&self) -> &[Guesses] {
         self.guesses.get_or_init(|| self.fit_and_guess())
+    }
+
+    /// What the structure model makes of each query, if it has only that query's examples.
+    pub fn by_examples(&self, examples: &[Vec<Labelled>]) -> Vec<Option<Value>> {
+        let asked = [&self.queries[..], &examples.concat()].concat();
+        let (_, features) = Features::of_both(&self.sample.molecules, &asked);
+        let (of_queries, mut of_examples) = features.split_at(self.queries.len());
+        let guess = |(index, own): (usize, &Vec<Labelled>)| {
+            let features = of_examples
+                .split_off(..own.len())
+                .filter(|_| !own.is_empty())?;
+            let sample = Sample::of_molecules(own.clone(), self.sample.scale);
+            let model = StructureModel::new(&sample, features).without(&[]);
+            Some(
+                model
+                    .guess(&of_queries[index], &self.queries[index].value)
+                    .0,
+            )
+        };
+        examples.iter().enumerate().map(guess).collect()
     }
 
     fn fit_and_guess(&self) -> Vec<Guesses> {
@@ -79,6 +101,7 @@ impl Baselines {
                     by_smiles_length: by_smiles_length(features),
                     by_structure,
                     learning_curve,
+                    by_examples: None,
                 };
                 (index, guesses)
             };

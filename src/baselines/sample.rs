@@ -29,10 +29,11 @@ pub struct Sample {
 impl Sample {
     pub fn of(rows: &[&Row], scale: Scale, label: impl Fn(&Row) -> Labelled) -> Self {
         let lots = rows.iter().map(|row| Seed(0).with_text(&row.smiles));
-        let molecules: Vec<_> = indices_of_lowest(lots, MAX_MOLECULES)
-            .map(|index| label(rows[index]))
-            .collect();
+        let molecules = indices_of_lowest(lots, MAX_MOLECULES).map(|index| label(rows[index]));
+        Self::of_molecules(molecules.collect(), scale)
+    }
 
+    pub(super) fn of_molecules(molecules: Vec<Labelled>, scale: Scale) -> Self {
         let values = || molecules.iter().map(|molecule| &molecule.value);
         let classes = by_frequency(values().filter(|value| value.number().is_none()));
         let classes: Vec<_> = classes

@@ -44,7 +44,7 @@ impl Probes {
             } else {
                 self.more_repeats
             },
-            likelihoods: self.likelihoods && model.runs_locally(),
+            likelihoods: self.likelihoods && model.gives_likelihoods(),
             ..self
         }
     }

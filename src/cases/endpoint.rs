@@ -86,6 +86,13 @@ impl EndpointCase {
 
     pub(super) fn validate(&self, file: &CaseFile, is_recorded: bool) -> Result<()> {
         file.require(
+            !self.url.contains(".azure.com/openai/deployments/")
+                && !self.url.contains("api-version="),
+            "endpoint.url",
+            "this is Azure's classic address. Use `https://RESOURCE.openai.azure.com/openai/v1`, \
+             with the deployment's name as `model`",
+        )?;
+        file.require(
             is_plain_url(&self.url) || (is_recorded && self.url.is_empty()),
             "endpoint.url",
             "`url` must be an http or https address with no password or query",

@@ -19,8 +19,8 @@ pub use endpoint::{Api, EndpointCase};
 pub use metric::{Form, Metric, MetricKey, Part};
 #[cfg(feature = "local")]
 pub use model::Hub;
-pub use model::{AnswerFormat, Gate, ModelCase, Recording, Source, TableCase};
-pub use prompt::{AnswerForm, Choice, Prompt, Role};
+pub use model::{AnswerFormat, Gate, ModelCase, Price, Recording, Source, TableCase};
+pub use prompt::{AnswerForm, Choice, DEFAULT_CHAT_TOKENS, Prompt, Role};
 pub use property::{Bounds, Family, Kind, Property, PubChem};
 pub use query_count::{MAX_QUERIES, QueryCount};
 pub use rule::{Rule, Threshold};

@@ -2,9 +2,9 @@
 
 use super::prompt::validate_token_limit;
 use super::yaml::{Case, CaseFile, Spot};
-use super::{DecimalMark, EndpointCase};
-use crate::completion::Request;
+use super::{Api, DecimalMark, EndpointCase};
 use crate::completion::reasoning::ReasoningMarks;
+use crate::completion::{Request, Usage};
 use crate::support::digest;
 use crate::support::names::{is_plain_name, is_repository_name};
 use anyhow::Result;
@@ -49,11 +49,30 @@ pub struct ModelCase {
     answer: Option<AnswerCase>,
     #[serde(skip)]
     pub answer_format: Option<AnswerFormat>,
+    /// Whether an endpoint is asked for the likelihoods of true values. Its server must give the
+    /// prompt's log-probabilities, as vLLM and SGLang do.
+    #[serde(default)]
+    likelihoods: bool,
+    pub price: Option<Price>,
     /// When false, the model's tests are listed as ignored.
     #[serde(default = "super::default_true")]
     pub default: bool,
     /// By default `exact`, or `significant` for a local model that is not bit-exact.
     pub gate: Option<Gate>,
+}
+
+/// What a million tokens cost, in any one currency.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    input: f64,
+    output: f64,
+}
+
+impl Price {
+    pub fn of(self, tokens: Usage) -> f64 {
+        (tokens.prompt as f64 * self.input + tokens.completion as f64 * self.output) / 1e6
+    }
 }
 
 /// What a test does about a result that differs from its snapshot.
@@ -189,9 +208,13 @@ impl ModelCase {
         matches!(self.recording(), Some(Recording::Table(..)))
     }
 
-    /// Only a model that runs on this machine gives constrained answers and likelihoods.
+    /// Only a model that runs on this machine gives constrained answers.
     pub fn runs_locally(&self) -> bool {
         self.endpoint.is_none() && self.recorded.is_none()
+    }
+
+    pub fn gives_likelihoods(&self) -> bool {
+        self.runs_locally() || (self.likelihoods && self.recorded.is_none())
     }
 
     /// The request, with the model's own settings.
@@ -293,6 +316,21 @@ impl Case for ModelCase {
             !self.reasoning.iter().any(ReasoningMarks::has_empty_mark),
             "reasoning",
             "a mark of reasoning must not be empty",
+        )?;
+        file.require(
+            !self.likelihoods
+                || self
+                    .endpoint()
+                    .is_none_or(|endpoint| endpoint.api == Api::Completions),
+            "likelihoods",
+            "`likelihoods` needs `api: completions`, since no server scores the prompt of a chat",
+        )?;
+        let is_amount = |amount: f64| amount >= 0.0 && amount.is_finite();
+        file.require(
+            self.price
+                .is_none_or(|price| is_amount(price.input) && is_amount(price.output)),
+            "price",
+            "a price must be a number that is not negative",
         )?;
         let compile = |answer: &AnswerCase| answer.compile(&file);
         self.answer_format = self.answer.as_ref().map(compile).transpose()?;

@@ -21,7 +21,7 @@ const VARIABLES: [&str; 6] = [
 ];
 const MAX_EXAMPLES: usize = 1000;
 /// Room to think, and the most that several services take.
-const DEFAULT_CHAT_TOKENS: usize = 8192;
+pub const DEFAULT_CHAT_TOKENS: usize = 8192;
 
 /// A way to ask about a molecule.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -88,6 +88,8 @@ pub enum Role {
     FewShot,
     /// The few-shot question, with random values in its examples.
     FewShotRandom,
+    /// The few-shot question, with the property unnamed and its values on a hidden scale.
+    FewShotBlind,
     /// The zero-shot question, about a name and not a structure.
     ZeroShotName,
     /// The few-shot question, about names. By default it also gets a verdict.
@@ -102,7 +104,7 @@ impl Role {
     pub fn has_examples(self) -> bool {
         matches!(
             self,
-            Self::FewShot | Self::FewShotRandom | Self::FewShotName
+            Self::FewShot | Self::FewShotRandom | Self::FewShotBlind | Self::FewShotName
         )
     }
 
@@ -141,6 +143,8 @@ enum ExampleValues {
     Measured,
     /// Uniform draws from the property's `random` range, or else from the pool's.
     Random,
+    /// Their own values on a hidden linear scale, from which the answers are mapped back.
+    Rescaled,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -162,6 +166,12 @@ impl Prompt {
         self.examples
             .as_ref()
             .is_some_and(|examples| examples.values == ExampleValues::Random)
+    }
+
+    pub fn has_hidden_scale(&self) -> bool {
+        self.examples
+            .as_ref()
+            .is_some_and(|examples| examples.values == ExampleValues::Rescaled)
     }
 
     pub fn example_choice(&self) -> Choice {
@@ -303,8 +313,10 @@ impl Prompt {
     /// With the wrong examples, an analysis would report a finding about something never asked.
     fn validate_role(&self, file: &CaseFile) -> Result<()> {
         let has_examples = self.examples.is_some();
-        let shows_true_values =
-            has_examples && !self.has_random_values() && self.answer == AnswerForm::Value;
+        let shows_true_values = has_examples
+            && !self.has_random_values()
+            && !self.has_hidden_scale()
+            && self.answer == AnswerForm::Value;
         let fault = match self.role {
             Some(Role::ZeroShot | Role::ZeroShotName) if self.example_count() > 0 => {
                 "a zero-shot role takes no `examples`"
@@ -314,6 +326,9 @@ impl Prompt {
             }
             Some(Role::FewShotRandom) if !self.has_random_values() => {
                 "the role `few_shot_random` needs `examples` with `values: random`"
+            }
+            Some(Role::FewShotBlind) if !self.has_hidden_scale() => {
+                "the role `few_shot_blind` needs `examples` with `values: rescaled`"
             }
             _ => return Ok(()),
         };
@@ -367,6 +382,11 @@ impl Case for Prompt {
         if let Some(chat) = &self.chat {
             validate_decoding(&file, "chat.", chat.max_new_tokens, &chat.stop)?;
         }
+        file.require(
+            !self.has_hidden_scale() || self.answer == AnswerForm::Value,
+            "answer",
+            "`values: rescaled` takes single values, and no ranges",
+        )?;
         self.validate_role(&file)?;
         self.role = self.role.or(Role::named(name));
         self.name = name.into();

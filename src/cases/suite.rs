@@ -49,7 +49,7 @@ pub struct Suite {
     /// How often an endpoint or a recording is asked each question, 1 to 32. The answers are pooled.
     #[serde(default = "once")]
     repeats: usize,
-    /// When false, local models are not asked for the likelihoods of true values.
+    /// When false, no model is asked for the likelihoods of true values.
     #[serde(default = "super::default_true")]
     likelihoods: bool,
     #[serde(default)]
@@ -233,6 +233,13 @@ impl Suite {
             if !property.is_regression() && prompt.answer == AnswerForm::Range {
                 let cause = format!(
                     "`{}` asks for a range, but `{task}` has classes",
+                    prompt.name
+                );
+                return Err(self.spot_of(task, prompt).error(cause));
+            }
+            if !property.is_regression() && prompt.has_hidden_scale() {
+                let cause = format!(
+                    "`{}` rescales numbers, but `{task}` has classes",
                     prompt.name
                 );
                 return Err(self.spot_of(task, prompt).error(cause));

@@ -3,7 +3,7 @@
 use crate::cases::{self, Api, Project};
 use crate::completion::constraint::Constraints;
 use crate::completion::{Finish, Request};
-use crate::model::{self, ModelFailure, Session};
+use crate::model::{self, ModelFailure, Session, Spending};
 use crate::support::terminal;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
@@ -23,7 +23,7 @@ struct InputLine {
 pub fn run(project: &Project, model: &str) -> Result<()> {
     let model = cases::find(&project.models, model)?;
     let lines = read_lines(std::io::stdin().lock())?;
-    let mut session = Session::open(model, &project.root)?;
+    let mut session = Session::open(model, &project.root, Spending::Unlimited)?;
     let is_chat = model::api_of(model, &project.root)? == Api::Chat;
     let outcomes = session.complete(lines.iter().map(|line| &line.request));
 
@@ -48,7 +48,7 @@ pub fn run(project: &Project, model: &str) -> Result<()> {
         output += &format!("{}\n", Json::Object(fields));
     }
     terminal::print(&output)?;
-    session.tally.print(&model.name);
+    session.tally.print(model);
     session.finish()
 }
 

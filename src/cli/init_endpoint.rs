@@ -10,6 +10,14 @@ use std::path::{Path, PathBuf};
 
 const SUITE: &str = "cases/suites/screen.yaml";
 const DEFAULT_MODEL: &str = "cases/models/smollm2-135m.yaml";
+const COST_AND_GATE: &str = "  # Without a revision, each run pays for all its requests again, and so sees any change of the
+  # served model. With one, answers are cached until you change it.
+  # revision: \"1\"
+# What a million tokens cost, for `molrecall run --dry-run` and `--budget`.
+# price: { input: 2, output: 8 }
+# A service may not repeat itself, so only a significant change fails.
+gate: significant
+";
 
 #[derive(clap::Args)]
 #[group(requires_all = ["url", "model"])]
@@ -63,7 +71,8 @@ impl EndpointArguments {
             .extend(b"default: false\n");
         files.retain(|path, _| !path.starts_with(store::FOLDER));
         Ok(
-            "There, `molrecall run --accept` asks it the `screen` suite, and gives its verdicts."
+            "There, `molrecall run --accept` asks it the `screen` suite, and gives its verdicts. \
+             `molrecall run --dry-run` first says how much that asks."
                 .into(),
         )
     }
@@ -92,8 +101,7 @@ impl EndpointArguments {
                 .iter()
                 .map(|name| format!("  key_env: {}", json!(name))),
         );
-        lines.push("# A service may not repeat itself, so only a significant change fails.".into());
-        lines.push("gate: significant\n".into());
+        lines.push(COST_AND_GATE.into());
         lines.join("\n")
     }
 }

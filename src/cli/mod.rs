@@ -12,7 +12,7 @@ mod show_query;
 
 use crate::cases::Project;
 use crate::data::{check, pubchem};
-use crate::harness::{self, Caller, TestArguments};
+use crate::harness::{self, Caller, RunOptions, TestArguments};
 use crate::support::exit::{self, Status};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -36,12 +36,8 @@ enum Command {
     #[command(about = "Run the tests, as `cargo test` does", long_about = None)]
     #[command(help_template = RUN_HELP)]
     Run {
-        /// Write the snapshots. Thresholds are still checked
-        #[arg(long)]
-        accept: bool,
-        /// Delete the snapshots that no test makes any more
-        #[arg(long)]
-        prune: bool,
+        #[command(flatten)]
+        options: RunOptions,
         #[command(flatten)]
         tests: TestArguments,
     },
@@ -109,11 +105,9 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<Status> {
     let root = Path::new(".");
     match command {
-        Command::Run {
-            accept,
-            prune,
-            tests,
-        } => return harness::run(root, &tests, Caller::Command { accept, prune }),
+        Command::Run { options, tests } => {
+            return harness::run(root, &tests, Caller::Command(options));
+        }
         Command::Diff { old, new } => return diff::run(&old, new.as_deref()),
         Command::Audit(arguments) => audit::run(&arguments)?,
         Command::Init(arguments) => init::run(&arguments)?,

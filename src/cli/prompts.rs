@@ -14,6 +14,9 @@ use serde_json::{Map, Value as Json, json};
 use std::collections::HashSet;
 use std::path::Path;
 
+const OPENAI_REQUESTS: usize = 50_000;
+const OPENAI_BYTES: usize = 200_000_000;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Only the tests whose names contain one of these
@@ -115,10 +118,24 @@ fn lines_of_model(
         model.name,
         counted(requests.len(), "request")
     ));
-    Ok(requests
+    let lines: Vec<_> = requests
         .into_iter()
         .map(|request| input.line(request))
-        .collect())
+        .collect();
+    let bytes = || {
+        lines
+            .iter()
+            .map(|line| line.to_string().len() + 1)
+            .sum::<usize>()
+    };
+    if matches!(service, Service::Openai)
+        && (lines.len() > OPENAI_REQUESTS || bytes() > OPENAI_BYTES)
+    {
+        terminal::note(
+            "OpenAI takes 50,000 requests and 200 MB in a job. Split the file by lines, and join the outputs",
+        );
+    }
+    Ok(lines)
 }
 
 fn batch_output(project: &Project, model: &ModelCase) -> Result<BatchOutput> {

@@ -13,9 +13,12 @@ pub struct Completion {
     /// For each of the request's continuations, the natural logarithm of its probability.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub log_likelihoods: Vec<f32>,
-    /// An endpoint gave it at a temperature other than zero.
+    /// An endpoint may not have decoded it greedily.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_sampled: bool,
+    /// How long the service said that it was, with its reasoning.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply_tokens: Option<u64>,
     /// Not cached, since a completion from the cache uses no tokens.
     #[serde(skip)]
     pub usage: Usage,

@@ -11,12 +11,35 @@ use libtest_mimic::{ColorSetting, FormatSetting};
 pub enum Caller {
     /// Cargo gives one filter to every test program, so matching nothing here is no error.
     Cargo,
-    Command {
-        /// Write the snapshots.
-        accept: bool,
-        /// Delete the snapshots that no test makes.
-        prune: bool,
-    },
+    Command(RunOptions),
+}
+
+/// What `molrecall run` takes, beyond libtest's own options.
+#[derive(clap::Args, Clone, Copy, PartialEq)]
+pub struct RunOptions {
+    /// Write the snapshots. Thresholds are still checked
+    #[arg(long)]
+    pub accept: bool,
+    /// Delete the snapshots that no test makes any more
+    #[arg(long)]
+    pub prune: bool,
+    /// Send nothing, and print the requests, tokens and cost of each model
+    #[arg(long, conflicts_with_all = ["accept", "prune", "reuse"])]
+    pub dry_run: bool,
+    /// Stop before the endpoints cost more than this, by the `price` in their files
+    #[arg(long, value_name = "AMOUNT", value_parser = amount)]
+    pub budget: Option<f64>,
+    /// Send nothing, and score each endpoint's last answers again
+    #[arg(long, conflicts_with = "budget")]
+    pub reuse: bool,
+}
+
+fn amount(text: &str) -> Result<f64, &'static str> {
+    let number = text
+        .parse()
+        .ok()
+        .filter(|number: &f64| *number >= 0.0 && number.is_finite());
+    number.ok_or("give a number, such as 2.50")
 }
 
 /// Runs the tests of the cases folder.

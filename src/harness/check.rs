@@ -22,7 +22,7 @@ pub struct Checker<'a> {
 impl<'a> Checker<'a> {
     pub fn new(store: &'a Store, caller: Caller) -> Result<Self> {
         let mut mode = UpdateMode::from_env()?;
-        if matches!(caller, Caller::Command { accept: true, .. }) {
+        if matches!(caller, Caller::Command(options) if options.accept) {
             mode.update = Update::Accept;
         }
         Ok(Self {
@@ -163,7 +163,7 @@ impl<'a> Checker<'a> {
             Caller::Cargo => {
                 format!("`cargo insta review`, or `INSTA_UPDATE=always cargo test -- {filter}`")
             }
-            Caller::Command { .. } => format!("`molrecall run --accept {filter}`"),
+            Caller::Command(_) => format!("`molrecall run --accept {filter}`"),
         }
     }
 }

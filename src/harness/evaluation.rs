@@ -11,11 +11,13 @@ use super::planning::{ByTest, Plan, names_of_inputs};
 use super::scoring::{self, ScoredTest};
 use super::{record, transcript, unusable};
 use crate::cases::{Gate, ModelCase, Project};
-use crate::model::Session;
+use crate::model::cost::format_amount;
+use crate::model::{Session, Spending};
 use crate::plan::{Phrasing, QuestionSet};
 use crate::review::selection::deciding_tests;
 use crate::snapshot::unfinished::Unfinished;
 use crate::snapshot::{Snapshot, Snapshots, TestName};
+use crate::support::terminal;
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock};
@@ -24,6 +26,7 @@ pub struct Evaluation<'a> {
     project: &'a Project,
     catalogue: &'a Catalogue<'a>,
     checker: Checker<'a>,
+    spending: Spending<'a>,
     selected: Vec<&'a Test<'a>>,
     plan: OnceLock<Plan<'a>>,
     /// Held while a model is asked, since one alone can take all the memory.
@@ -52,6 +55,7 @@ impl<'a> Evaluation<'a> {
         catalogue: &'a Catalogue<'a>,
         checker: Checker<'a>,
         arguments: &TestArguments,
+        spending: Spending<'a>,
     ) -> Self {
         let selected = arguments.select(catalogue);
         let tests = || selected.iter().copied();
@@ -62,6 +66,7 @@ impl<'a> Evaluation<'a> {
             project,
             catalogue,
             checker,
+            spending,
             plan: OnceLock::new(),
             turn_to_ask: Mutex::new(()),
             by_model: empty_cells(tests().map(|test| test.model.name.as_str())),
@@ -147,7 +152,8 @@ impl<'a> Evaluation<'a> {
             let _turn = self.turn_to_ask.lock();
             let plan = (self.plan).get_or_init(|| Plan::new(self.project, &self.selected));
             let question_sets = plan.question_sets_of(model);
-            let (completions, session) = inference::ask(self.project, model, &question_sets);
+            let (completions, session) =
+                inference::ask(self.project, model, &question_sets, self.spending);
             ModelAnswers {
                 question_sets,
                 completions,
@@ -168,8 +174,17 @@ impl<'a> Evaluation<'a> {
     }
 
     pub fn print_tallies(&self) {
+        let mut costs = Vec::new();
         for (name, answers) in self.asked_models() {
-            answers.completions.tally.print(name);
+            let model = &self.project.models[name];
+            answers.completions.tally.print(model);
+            costs.extend(answers.completions.tally.cost(model));
+        }
+        if costs.len() > 1 {
+            terminal::note(&format!(
+                "in all, this run cost {}",
+                format_amount(costs.iter().sum())
+            ));
         }
     }
 

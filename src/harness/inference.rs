@@ -6,7 +6,7 @@ use crate::cases::{ModelCase, Project, Recording};
 use crate::completion::{Completion, Request};
 use crate::data::Predictions;
 use crate::model::batch::BatchOutput;
-use crate::model::{self, ModelFailure, Session, Tally};
+use crate::model::{self, ModelFailure, Session, Spending, Tally};
 use crate::plan::{Phrasing, QuestionSet};
 use crate::snapshot::TestName;
 use crate::support::digest;
@@ -53,6 +53,7 @@ pub fn ask<'m, 'q>(
     project: &Project,
     model: &'m ModelCase,
     question_sets: &ByTest<&'q QuestionSet>,
+    spending: Spending<'m>,
 ) -> (Completions<'q>, Option<Session<'m>>) {
     let asked = all_asked(question_sets);
     // With no usable data there is no reason to fetch a model.
@@ -61,11 +62,12 @@ pub fn ask<'m, 'q>(
     }
     let root = &project.root;
     let answered = match model.recording() {
-        None => Session::open(model, root)
+        None => Session::open(model, root, spending)
             .map(|mut session| (ask_session(&mut session, &asked), Some(session))),
-        Some(Recording::Batch(path)) => BatchOutput::read(root, path, model).map(|output| {
+        Some(Recording::Batch(path)) => BatchOutput::read(root, path, model).and_then(|output| {
+            output.api()?;
             let find = |phrasing: &Phrasing| output.completion(&phrasing.request, model);
-            (look_up(model, path, &asked, find), None)
+            Ok((look_up(model, path, &asked, find), None))
         }),
         Some(Recording::Table(path, table)) => Predictions::load(root, path, &table).map(|table| {
             let as_completion = |text| Completion {

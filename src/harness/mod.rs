@@ -7,6 +7,7 @@
 mod arguments;
 pub mod catalogue;
 mod check;
+mod cost;
 pub mod error;
 mod evaluation;
 mod gate;
@@ -22,9 +23,11 @@ pub mod transcript;
 mod unusable;
 mod update_mode;
 
-pub use arguments::{Caller, TestArguments};
+pub use arguments::{Caller, RunOptions, TestArguments};
 
 use crate::cases::Project;
+use crate::model::Spending;
+use crate::model::cost::Budget;
 use crate::review::summary;
 use crate::snapshot::store::Store;
 use crate::support::exit::{self, Status};
@@ -52,13 +55,27 @@ pub fn test_main(manifest_dir: &str) -> ExitCode {
 pub fn run(root: &Path, arguments: &TestArguments, caller: Caller) -> Result<Status> {
     let project = leak(Project::load(root)?);
     let catalogue = leak(Catalogue::of(project)?);
+    if matches!(caller, Caller::Command(options) if options.dry_run) {
+        return cost::dry_run(project, catalogue, arguments).map(|()| Status::Passed);
+    }
+    let spending = match caller {
+        Caller::Command(RunOptions { reuse: true, .. }) => Spending::Nothing,
+        Caller::Command(RunOptions {
+            budget: Some(amount),
+            ..
+        }) => {
+            cost::check_prices(&arguments.select(catalogue))?;
+            Spending::Within(leak(Budget::new(amount)))
+        }
+        _ => Spending::Unlimited,
+    };
     let store = leak(Store::of_project(&project.root));
     let checker = Checker::new(store, caller)?;
     update_mode::declare_snapshots(catalogue, store)?;
 
     let orphans = orphans::find(catalogue, store)?;
     let is_listing = arguments.libtest.list;
-    let is_pruning = matches!(caller, Caller::Command { prune: true, .. }) && !is_listing;
+    let is_pruning = matches!(caller, Caller::Command(options) if options.prune) && !is_listing;
     let mut pruned_count = 0;
     let mut tests = if is_pruning {
         pruned_count = orphans::prune(&orphans, store, arguments)?;
@@ -67,7 +84,9 @@ pub fn run(root: &Path, arguments: &TestArguments, caller: Caller) -> Result<Sta
         orphans::report(orphans, arguments, checker.mode)
     };
 
-    let evaluation = leak(Evaluation::new(project, catalogue, checker, arguments));
+    let evaluation = leak(Evaluation::new(
+        project, catalogue, checker, arguments, spending,
+    ));
     tests.extend(catalogue.tests.iter().map(|test| RunnableTest {
         name: test.name.clone(),
         is_default: test.is_default(),

@@ -3,6 +3,7 @@
 use super::catalogue::{Body, Test};
 use super::scoring::{Reply, ScoredTest};
 use crate::cases::Metric;
+use crate::score::Query;
 use crate::score::analysis::Input;
 use crate::score::metrics::{Metrics, copying, respelling};
 use crate::score::recital::{Recital, likelihood};
@@ -25,10 +26,7 @@ pub fn snapshot_of(test: &Test, scored: &[&ScoredTest], weights: &str) -> Snapsh
         data_set: test.suite.data.clone(),
         data: combined(main.iter().map(|input| &input.question_set.data_digest)),
         questions: combined(main.iter().map(|input| &input.questions_digest)),
-        sampled: scored
-            .iter()
-            .flat_map(|input| input.completions())
-            .any(|completion| completion.is_sampled),
+        sampled: scored.iter().any(|input| was_sampled(input)) && !test.model.is_table(),
     };
 
     match &test.body {
@@ -61,6 +59,13 @@ pub fn snapshot_of(test: &Test, scored: &[&ScoredTest], weights: &str) -> Snapsh
             })
         }
     }
+}
+
+/// Greedy repeats would agree.
+fn was_sampled(test: &ScoredTest) -> bool {
+    let differ = |query: &Query| query.repeats.windows(2).any(|pair| pair[0] != pair[1]);
+    test.completions().any(|completion| completion.is_sampled)
+        || test.answers.queries.iter().any(differ)
 }
 
 pub fn test_snapshot(

@@ -2,12 +2,14 @@
 
 use super::error::TestError;
 use crate::baselines::Guesses;
-use crate::cases::{Api, ModelCase};
+use crate::cases::{Api, ModelCase, Property};
 use crate::chemistry::value::{Value, most_frequent};
 use crate::completion::Completion;
-use crate::plan::{LikelihoodQuestion, Phrasing, Question, QuestionSet};
-use crate::score::reading::{AnswerReader, Reading, TextKind};
+use crate::plan::{Example, HiddenScale, LikelihoodQuestion, Phrasing, Question, QuestionSet};
+use crate::score::reading::{Answer, AnswerReader, Reading, TextKind};
 use crate::score::{Decoy, Likelihoods, Query, TestAnswers, TwinAnswer};
+use crate::support::number::{last_significant_power, power_of_ten};
+use std::borrow::Cow;
 
 /// One task under one prompt, with the model's answers read.
 pub struct ScoredTest<'a> {
@@ -87,18 +89,32 @@ pub fn score<'a>(
     } else {
         TextKind::Continuation
     };
-    let mut reader = AnswerReader::new(question_set.property, &question_set.classes);
+    let unnamed = Property {
+        label: "Value".into(),
+        dimensionless: true,
+        scale: question_set.property.scale,
+        ..Property::default()
+    };
+    let asked_for = match question_set.hidden_scale {
+        Some(_) => &unnamed,
+        None => question_set.property,
+    };
+    let mut reader = AnswerReader::new(asked_for, &question_set.classes);
     if !prompt.constrained {
         reader.reasoning_marks = model.reasoning.as_ref();
         reader.own_format = model.answer_format.as_ref();
     }
     let read_once = |phrasing: &'a Phrasing| {
         let completion = completion_of(phrasing)?;
+        let mut reading = reader.read(completion, kind);
+        if let (Some(scale), Ok(answer)) = (question_set.hidden_scale, &mut reading.answer) {
+            map_back(answer, scale);
+        }
         Ok(Reply {
             repeats: Vec::new(),
             smiles: &phrasing.smiles,
             completion,
-            reading: reader.read(completion, kind),
+            reading,
         })
     };
     let read = |phrasing: &'a Phrasing| {
@@ -126,13 +142,25 @@ pub fn score<'a>(
                 .transpose()?,
         });
     }
-    let guesses = question_set.baselines.guesses();
+    let mut guesses = Cow::Borrowed(question_set.baselines.guesses());
+    if question_set.hidden_scale.is_some() {
+        let examples_of =
+            |question: &Question| question.examples.iter().map(Example::labelled).collect();
+        let examples: Vec<_> = question_set.questions.iter().map(examples_of).collect();
+        for (guesses, guess) in guesses
+            .to_mut()
+            .iter_mut()
+            .zip(question_set.baselines.by_examples(&examples))
+        {
+            guesses.by_examples = guess;
+        }
+    }
     let answers = TestAnswers {
         property: question_set.property,
         data_digits: &question_set.data_digits,
         answer_form: prompt.answer,
         example_choice: prompt.example_choice(),
-        queries: std::iter::zip(&replies, guesses)
+        queries: std::iter::zip(&replies, &*guesses)
             .map(|(replies, guesses)| replies.to_query(guesses))
             .collect(),
     };
@@ -142,6 +170,15 @@ pub fn score<'a>(
         replies,
         answers,
     })
+}
+
+/// It keeps the precision that it was written with, as an answer in another unit does.
+fn map_back(answer: &mut Answer, scale: HiddenScale) {
+    if let Some(number) = answer.value.number() {
+        answer.converted_digit = Some(power_of_ten(last_significant_power(number)) / scale.factor);
+        answer.value = Value::Number(scale.undo(number));
+        answer.range = None;
+    }
 }
 
 fn likelihoods(asked: &LikelihoodQuestion, completion: &Completion) -> Likelihoods {

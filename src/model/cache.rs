@@ -26,6 +26,10 @@ pub struct Cache {
     pub retention: Retention,
 }
 
+fn released(key: &str) -> String {
+    format!("{key}.last")
+}
+
 impl Cache {
     /// `model` holds all that can change a completion, apart from its request.
     pub fn open(model: &impl Serialize, retention: Retention) -> Result<Self> {
@@ -42,7 +46,11 @@ impl Cache {
         if self.retention == Retention::UntilRunFinishes {
             self.resumable_age(key)?;
         }
-        let json = fs::read(self.folder.join(key)).ok()?;
+        self.read(key)
+    }
+
+    fn read(&self, file_name: &str) -> Option<Completion> {
+        let json = fs::read(self.folder.join(file_name)).ok()?;
         serde_json::from_slice(&json).ok()
     }
 
@@ -50,8 +58,19 @@ impl Cache {
         atomic::write_cache_entry(&self.folder.join(key), &serde_json::to_vec(completion)?)
     }
 
-    pub fn remove(&self, key: &str) -> Result<()> {
-        atomic::remove(&self.folder.join(key))
+    /// The latest completion, however old, and whether or not its run finished.
+    pub fn last(&self, key: &str) -> Option<Completion> {
+        self.read(key).or_else(|| self.read(&released(key)))
+    }
+
+    /// From now on, only `last` gives it.
+    pub fn release(&self, key: &str) -> Result<()> {
+        let path = self.folder.join(key);
+        if !path.exists() {
+            return Ok(());
+        }
+        let moved = fs::rename(&path, self.folder.join(released(key)));
+        moved.with_context(|| format!("cannot rename {}", path.display()))
     }
 
     /// None for an entry that is absent or has expired.

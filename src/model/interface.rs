@@ -25,6 +25,11 @@ pub trait Model: Send + Sync {
         Ok(BTreeSet::new())
     }
 
+    /// The most tokens that a reply may have.
+    fn token_limit(&self, request: &Request) -> u64 {
+        request.max_new_tokens as u64
+    }
+
     /// Opens a cache that only this model, run in this way, can share.
     fn open_cache(&self) -> Result<Cache>;
 

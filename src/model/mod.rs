@@ -2,16 +2,21 @@
 
 pub mod batch;
 mod cache;
+pub mod cost;
 mod endpoint;
 #[cfg(feature = "local")]
 mod engine_code;
+mod forecast;
 mod interface;
 #[cfg(feature = "local")]
 pub mod local;
+mod outcomes;
 mod session;
 mod tally;
 
-pub use session::{ModelFailure, Session};
+pub use forecast::Forecast;
+pub use outcomes::ModelFailure;
+pub use session::{Session, Spending};
 pub use tally::Tally;
 
 use crate::cases::{Api, ModelCase, Recording, Source};
@@ -25,7 +30,7 @@ use std::path::Path;
 pub fn api_of(case: &ModelCase, root: &Path) -> Result<Api> {
     let is_chat = match (case.source(), case.recording()) {
         (Some(Source::Endpoint(endpoint)), _) => return Ok(endpoint.api),
-        (None, Some(Recording::Batch(path))) => return Ok(BatchOutput::read(root, path, case)?.api),
+        (None, Some(Recording::Batch(path))) => return BatchOutput::read(root, path, case)?.api(),
         (None, _) => case.chat == Some(true),
         (Some(_), _) => local::is_chat(case, root)?,
     };

@@ -1,15 +1,17 @@
 //! One run's use of one model. Only the requests that the cache lacks reach the model.
 
-use super::Tally;
 use super::cache::{Cache, Retention};
+use super::cost::Budget;
 use super::endpoint::Endpoint;
 use super::interface::Model;
+use super::outcomes::{ModelFailure, Outcome, Outcomes};
+use super::{Forecast, Tally};
 use crate::cases::{Gate, ModelCase};
 use crate::completion::{Completion, Request};
 use crate::support::progress::Progress;
 use crate::support::terminal;
 use crate::support::text::counted;
-use anyhow::{Error, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::HumanDuration;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -17,17 +19,19 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-/// Why a request has no completion. One failure can leave many requests unasked, and they share it.
-#[derive(Debug)]
-pub struct ModelFailure {
-    /// The request that failed. None if the model failed as a whole.
-    pub request_index: Option<usize>,
-    pub cause: Error,
+/// What a run may pay an endpoint.
+#[derive(Clone, Copy, Default)]
+pub enum Spending<'a> {
+    #[default]
+    Unlimited,
+    Within(&'a Budget),
+    /// Its last answers are used again, and nothing is sent.
+    Nothing,
 }
 
-pub type Outcome = Result<Completion, Arc<ModelFailure>>;
-
 pub struct Session<'a> {
+    /// Whether it takes an endpoint's last answers, and sends nothing.
+    reuses: bool,
     case: &'a ModelCase,
     model: Box<dyn Model + 'a>,
     cache: Cache,
@@ -47,14 +51,18 @@ struct Missing {
 
 impl<'a> Session<'a> {
     /// Downloads a model's files if need be, but loads no weights.
-    pub fn open(case: &'a ModelCase, root: &Path) -> Result<Self> {
+    pub fn open(case: &'a ModelCase, root: &Path, spending: Spending<'a>) -> Result<Self> {
         ensure!(
             case.recording().is_none(),
             "`{}` has `recorded` answers, and cannot be asked anything new",
             case.name
         );
+        let budget = match spending {
+            Spending::Within(budget) => Some(budget),
+            Spending::Unlimited | Spending::Nothing => None,
+        };
         let model: Box<dyn Model> = match case.endpoint() {
-            Some(endpoint) => Box::new(Endpoint::new(endpoint, &case.name, root)),
+            Some(endpoint) => Box::new(Endpoint::new(case, endpoint, root, budget)),
             #[cfg(feature = "local")]
             None => Box::new(super::local::LocalModel::open(case, root)?),
             #[cfg(not(feature = "local"))]
@@ -66,6 +74,7 @@ impl<'a> Session<'a> {
             Retention::UntilRunFinishes => Some(cache.lock(&case.name)?),
         };
         Ok(Self {
+            reuses: matches!(spending, Spending::Nothing) && !case.runs_locally(),
             case,
             model,
             cache,
@@ -104,11 +113,30 @@ impl<'a> Session<'a> {
         outcomes.into_vec()
     }
 
+    /// Sends nothing.
+    pub fn forecast<'r>(&self, requests: impl Iterator<Item = &'r Request>) -> Forecast {
+        let requests: Vec<_> = requests.map(|request| self.case.adapt(request)).collect();
+        let mut outcomes = Outcomes::new(requests.len());
+        let mut missing = self.distinct_requests(&requests, &mut outcomes);
+        let distinct_count = missing.len();
+        let earlier: Vec<_> = missing
+            .iter()
+            .filter_map(|request| self.cache.last(&request.key))
+            .collect();
+        self.take_from_cache(&mut missing, &mut outcomes);
+        let with_limit = |missing: &Missing| {
+            let request = &requests[missing.indices[0]];
+            (request, self.model.token_limit(request))
+        };
+        let to_send: Vec<_> = missing.iter().map(with_limit).collect();
+        Forecast::new(&to_send, distinct_count - missing.len(), &earlier)
+    }
+
     /// Call this once the run's results are safe. Until then, the next run resumes this one.
     pub fn finish(&self) -> Result<()> {
         if self.cache.retention == Retention::UntilRunFinishes {
             for key in &self.keys {
-                self.cache.remove(key)?;
+                self.cache.release(key)?;
             }
         }
         Ok(())
@@ -159,6 +187,9 @@ impl<'a> Session<'a> {
         mut missing: Vec<Missing>,
         outcomes: &mut Outcomes,
     ) -> Result<()> {
+        if self.reuses {
+            return self.reuse(missing, outcomes);
+        }
         let mut _lock = None;
         match self.cache.retention {
             Retention::UntilRunFinishes => self.announce_resumption(&missing),
@@ -184,6 +215,13 @@ impl<'a> Session<'a> {
             self.case.name,
             counted(missing.len(), "prompt")
         ));
+        if self.cache.retention == Retention::UntilRunFinishes {
+            terminal::note(&format!(
+                "{}: with no `revision` in {}, each run pays for all its requests again. \
+                 `molrecall run --reuse` scores the last answers at no cost",
+                self.case.name, self.case.file.path
+            ));
+        }
         let progress = Progress::of_items(&self.case.name, missing.len());
         let to_ask: Vec<_> = missing
             .iter()
@@ -191,9 +229,7 @@ impl<'a> Session<'a> {
             .collect();
         self.model.complete(&to_ask, &mut |position, outcome| {
             let request = &missing[position];
-            if let Ok(completion) = &outcome
-                && self.is_worth_keeping(completion)
-            {
+            if let Ok(completion) = &outcome {
                 self.cache.put(&request.key, completion)?;
             }
             outcomes.record(&request.indices, outcome);
@@ -202,9 +238,26 @@ impl<'a> Session<'a> {
         })
     }
 
+    fn reuse(&self, mut missing: Vec<Missing>, outcomes: &mut Outcomes) -> Result<()> {
+        missing.retain(|request| match self.cache.last(&request.key) {
+            Some(completion) => {
+                outcomes.record(&request.indices, Ok(completion));
+                false
+            }
+            None => true,
+        });
+        ensure!(
+            missing.is_empty(),
+            "`--reuse` sends nothing, and this machine has no answer of {} to {}",
+            self.case.name,
+            counted(missing.len(), "prompt")
+        );
+        Ok(())
+    }
+
     fn take_from_cache(&self, missing: &mut Vec<Missing>, outcomes: &mut Outcomes) {
         missing.retain(|request| match self.cache.get(&request.key) {
-            Some(completion) if self.is_worth_keeping(&completion) => {
+            Some(completion) if self.is_final(&completion) => {
                 outcomes.record(&request.indices, Ok(completion));
                 false
             }
@@ -212,8 +265,8 @@ impl<'a> Session<'a> {
         });
     }
 
-    /// A service's empty reply is often a passing fault.
-    fn is_worth_keeping(&self, completion: &Completion) -> bool {
+    /// A service's empty reply is often a passing fault, so it is asked again.
+    fn is_final(&self, completion: &Completion) -> bool {
         self.case.runs_locally() || !completion.is_empty()
     }
 
@@ -232,53 +285,5 @@ impl<'a> Session<'a> {
                 self.cache.folder.display()
             ));
         }
-    }
-}
-
-/// The outcomes that are known so far.
-struct Outcomes {
-    known: Vec<Option<Outcome>>,
-    /// The reason for any request that is never asked.
-    stopped_by: Option<Arc<ModelFailure>>,
-    tally: Tally,
-}
-
-impl Outcomes {
-    fn new(count: usize) -> Self {
-        Self {
-            known: vec![None; count],
-            stopped_by: None,
-            tally: Tally::default(),
-        }
-    }
-
-    fn record(&mut self, indices: &[usize], outcome: Result<Completion>) {
-        let request_index = Some(indices[0]);
-        let outcome = outcome.map_err(|cause| {
-            Arc::new(ModelFailure {
-                request_index,
-                cause,
-            })
-        });
-        match &outcome {
-            Ok(completion) => self.tally.add(completion),
-            Err(failure) => _ = self.stopped_by.get_or_insert_with(|| failure.clone()),
-        }
-        for &index in indices {
-            self.known[index] = Some(outcome.clone());
-        }
-    }
-
-    fn into_vec(self) -> Vec<Outcome> {
-        let unasked = || {
-            Err(self
-                .stopped_by
-                .clone()
-                .expect("a model stops only after a failure"))
-        };
-        self.known
-            .into_iter()
-            .map(|outcome| outcome.unwrap_or_else(unasked))
-            .collect()
     }
 }

@@ -1,5 +1,7 @@
 //! What a run says at its end about one model's completions.
 
+use super::cost::format_amount;
+use crate::cases::ModelCase;
 use crate::completion::{Completion, Finish, Usage};
 use crate::support::terminal;
 use crate::support::text::counted;
@@ -7,9 +9,8 @@ use indicatif::HumanCount;
 use std::collections::BTreeSet;
 
 const MAX_CHARACTERS_SHOWN: usize = 40;
-const NOT_GREEDY: &str = "the run was not greedy, since the service or `parameters` ruled out \
-                          temperature 0. Answers may differ between runs, which \
-                          `gate: significant` allows for";
+const NOT_GREEDY: &str = "the run was not greedy, since `parameters` or the service ruled that out. \
+                          Answers may differ between runs, which `gate: significant` allows for";
 
 #[derive(Clone, Default)]
 pub struct Tally {
@@ -35,7 +36,14 @@ impl Tally {
         self.lost_characters.extend(characters);
     }
 
-    pub fn print(&self, model_name: &str) {
+    /// None for a model that has no price, or that is not paid for in this run.
+    pub fn cost(&self, model: &ModelCase) -> Option<f64> {
+        let price = model.price.filter(|_| model.recording().is_none())?;
+        Some(price.of(self.usage))
+    }
+
+    pub fn print(&self, model: &ModelCase) {
+        let model_name = &model.name;
         let say = |line: String| terminal::note(&format!("{model_name}: {line}"));
         if self.prompts_with_losses > 0 {
             let characters = self.lost_characters.iter().map(char::to_string);
@@ -68,6 +76,9 @@ impl Tally {
                 HumanCount(self.usage.prompt),
                 HumanCount(self.usage.completion)
             ));
+        }
+        if let Some(cost) = self.cost(model) {
+            say(format!("this run cost {}", format_amount(cost)));
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Each row gets a hash of the seed and its SMILES, and a draw takes the rows with the lowest
 //! hashes. So a new row changes only the draws that it wins.
 
+use super::hidden_scale::HiddenScale;
 use super::pool_index::PoolIndex;
 use super::split::{check_control, group_of, groups_of, remove_queries, remove_scaffolds};
 use super::twin::TwinRule;
@@ -34,6 +35,7 @@ pub struct Draw {
     pub offered_variables: Vec<String>,
     /// Made from the suite's seed and the property's name.
     seed: Seed,
+    pub hidden_scale: HiddenScale,
     pub data_digest: String,
     /// The classes that the rows hold, sorted. Empty for a regression.
     pub classes: Vec<String>,
@@ -136,6 +138,7 @@ impl Draw {
         let left_out_of_set = query_set.iter().flat_map(|set| &set.left_out);
         Ok(Self {
             classes,
+            hidden_scale: HiddenScale::new(&scaled_pool, property.scale, seed),
             data_digits,
             twin_rule: OnceLock::new(),
             by_graph_hash: OnceLock::new(),

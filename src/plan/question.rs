@@ -3,8 +3,8 @@
 use super::example_values::{random_value, range_around};
 use super::examples::Chosen;
 use super::twin::TwinRule;
-use super::{Decoys, Draw};
-use crate::baselines::Baselines;
+use super::{Decoys, Draw, HiddenScale};
+use crate::baselines::{Baselines, Labelled};
 use crate::cases::{AnswerForm, Api, Choice, Probes, Prompt, Property};
 use crate::chemistry::molecule::respellings;
 use crate::chemistry::value::Value;
@@ -26,8 +26,18 @@ const NUMBER: &str =
 #[derive(Clone, Debug)]
 pub struct Example {
     pub smiles: String,
-    /// The value that the prompt shows, which may be a random one.
+    /// The value that the prompt shows, which may be a random one. Any hidden scale is undone.
     pub value: Value,
+}
+
+impl Example {
+    pub fn labelled(&self) -> Labelled {
+        Labelled {
+            smiles: self.smiles.clone(),
+            value: self.value.clone(),
+            group: self.smiles.clone(),
+        }
+    }
 }
 
 /// A prompt, and the SMILES that it asks about.
@@ -90,6 +100,8 @@ pub struct QuestionSet<'a> {
     pub api: Api,
     pub questions: Vec<Question>,
     pub classes: Vec<String>,
+    /// The scale on which the prompt shows values, and the model answers.
+    pub hidden_scale: Option<HiddenScale>,
     pub baselines: Arc<Baselines>,
     pub data_digits: Arc<DataDigits>,
     pub data_digest: String,
@@ -148,6 +160,7 @@ impl<'a> QuestionWriter<'a, '_> {
             prompt: self.prompt,
             api: self.api,
             questions,
+            hidden_scale: self.hidden_scale(),
             classes: self.draw.classes.clone(),
             baselines: self.draw.baselines.clone(),
             data_digits: self.draw.data_digits.clone(),
@@ -203,6 +216,12 @@ impl<'a> QuestionWriter<'a, '_> {
         })
     }
 
+    fn hidden_scale(&self) -> Option<HiddenScale> {
+        self.prompt
+            .has_hidden_scale()
+            .then_some(self.draw.hidden_scale)
+    }
+
     fn twin_rule(&self) -> Option<TwinRule> {
         let find = || TwinRule::of(self.property, &self.draw.baselines.sample);
         *self.draw.twin_rule.get_or_init(find)
@@ -231,7 +250,9 @@ impl<'a> QuestionWriter<'a, '_> {
             request: Request {
                 prompt: original.request.prompt.clone(),
                 system: original.request.system.clone(),
-                continuations: candidates.map(|&value| format_number(value)).collect(),
+                continuations: candidates
+                    .map(|&value| self.format_value(&Value::Number(value)))
+                    .collect(),
                 ..Request::default()
             },
         };
@@ -240,6 +261,9 @@ impl<'a> QuestionWriter<'a, '_> {
 
     /// A value as the prompt's examples show it.
     pub fn format_value(&self, value: &Value) -> String {
+        if let Some((scale, number)) = self.hidden_scale().zip(value.number()) {
+            return format_number(scale.apply(number));
+        }
         let range = match self.prompt.answer {
             AnswerForm::Range => range_around(value, self.property, self.draw),
             AnswerForm::Value => None,

@@ -145,9 +145,7 @@ fn complete_scores_continuations_and_an_endpoint_refuses_to() {
         .says("line 1: a continuation must have 1 to 200 bytes");
     let server = off_by(0.0);
     server.serve(&sandbox, "");
-    run(line)
-        .exits(2)
-        .says("an endpoint cannot give likelihoods");
+    run(line).exits(2).says("only with `likelihoods: true`");
 }
 
 #[test]

@@ -403,3 +403,41 @@ fn predictions_may_be_json_lines_with_a_unit() {
         .exits(0);
     assert!(sandbox.read(ZERO_SHOT).contains("  rmse: 1\n"));
 }
+
+#[test]
+fn a_first_job_fits_a_small_context_and_can_be_written_again_if_all_of_it_failed() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        MODEL_FILE,
+        "endpoint: { model: big, api: chat }\nrecorded: out.jsonl\n",
+    );
+    let input = sandbox.run("prompts --batch vllm").exits(0).out;
+    assert!(!input.contains("max_tokens"));
+
+    let failed = |line: Value| json!({ "custom_id": line["custom_id"], "error": "no room" });
+    write_lines(
+        &sandbox,
+        &Vec::from_iter(parse_lines(&input).into_iter().map(failed)),
+    );
+    assert_eq!(
+        sandbox
+            .run("prompts --batch vllm --unanswered")
+            .exits(0)
+            .out,
+        input
+    );
+
+    for (line, service) in [
+        (
+            json!({ "custom_id": "a", "result": { "type": "succeeded" } }),
+            "Anthropic's own",
+        ),
+        (
+            json!({ "key": "a", "response": { "candidates": [] } }),
+            "Gemini's own",
+        ),
+    ] {
+        write_lines(&sandbox, &[line]);
+        sandbox.run("run").exits(2).says(service);
+    }
+}

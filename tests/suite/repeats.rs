@@ -29,6 +29,7 @@ fn each_repeat_is_asked_and_all_of_them_are_scored_and_gated() {
     let snapshot = sandbox.read(SNAPSHOT);
     for line in [
         "format: 4",
+        "sampled: true",
         "  rmse: 5",
         "  bias: 5",
         "  repeats: 3",

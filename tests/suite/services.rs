@@ -311,3 +311,64 @@ fn a_served_galactica_gets_its_split_marker() {
         assert_eq!(server.seen()[0].body["prompt"], expected);
     }
 }
+
+fn with_message(message: Value, more: Value) -> Server {
+    Server::start(move |_| {
+        let mut body = more.clone();
+        body["choices"] = json!([{ "message": message, "finish_reason": "stop" }]);
+        reply(200, body)
+    })
+}
+
+#[test]
+fn a_service_that_silently_departs_from_greedy_is_not_recorded_as_greedy() {
+    let thinks = json!({ "content": "5", "reasoning_content": "Hm." });
+    for more in [
+        json!({ "model": "deepseek-reasoner" }),
+        json!({ "system_fingerprint": "fp_ollama" }),
+    ] {
+        complete(&with_message(thinks.clone(), more), "api: chat", "Hi")
+            .exits(0)
+            .says("not greedy");
+    }
+    let on_vllm = with_message(thinks, json!({ "model": "deepseek-ai/DeepSeek-R1" }));
+    complete(&on_vllm, "api: chat", "Hi")
+        .exits(0)
+        .never_says("not greedy");
+}
+
+#[test]
+fn a_finished_reply_that_is_all_in_reasoning_is_the_answer() {
+    let server = with_message(
+        json!({ "content": null, "reasoning": "Final answer: 5" }),
+        json!({}),
+    );
+    complete(&server, "api: chat", "Hi")
+        .exits(0)
+        .says(r#""text":"Final answer: 5""#);
+}
+
+#[test]
+fn a_limit_above_a_minutes_tokens_is_left_out_or_named() {
+    let too_large = || {
+        reply(
+            413,
+            "Request too large on tokens per minute (TPM): Limit 6000",
+        )
+    };
+    let groq = Server::start(move |seen| match seen.body.get("max_tokens") {
+        Some(_) => too_large(),
+        None => chat_reply("5", "stop"),
+    });
+    complete(&groq, "api: chat", "Hi").exits(0);
+    complete(&Server::start(move |_| too_large()), "api: chat", "Hi")
+        .exits(2)
+        .says("lower `max_new_tokens`");
+}
+
+#[test]
+fn azures_classic_address_gets_the_one_that_works() {
+    let arguments =
+        "init --model x --endpoint https://a.openai.azure.com/openai/deployments/x?api-version=1";
+    Sandbox::empty().run(arguments).exits(2).says("/openai/v1");
+}

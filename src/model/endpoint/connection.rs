@@ -1,11 +1,11 @@
 //! One run's requests to an endpoint, which are asked again until the service takes them.
 
 use super::api_key::ApiKey;
-use super::dialect::Dialect;
+use super::dialect::{Dialect, NO_ROOM};
 use super::served::ServedModel;
-use super::{ollama, reply};
+use super::{likelihood, ollama, reply};
 use crate::cases::{Api, EndpointCase};
-use crate::completion::{Completion, Finish, Request};
+use crate::completion::{Completion, Request};
 use crate::support::http::{self, EXCERPT_CHARACTERS, Failure, HttpReply, Retry};
 use crate::support::text::excerpt;
 use anyhow::{Context, Result, anyhow};
@@ -18,7 +18,11 @@ use std::time::Duration;
 const MAX_REPLY_BYTES: u64 = 1 << 20;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// The statuses with which a service refuses a field of a request.
-const BAD_REQUEST: [StatusCode; 2] = [StatusCode::BAD_REQUEST, StatusCode::UNPROCESSABLE_ENTITY];
+const BAD_REQUEST: [StatusCode; 3] = [
+    StatusCode::BAD_REQUEST,
+    StatusCode::PAYLOAD_TOO_LARGE,
+    StatusCode::UNPROCESSABLE_ENTITY,
+];
 
 pub struct Connection<'a> {
     case: &'a EndpointCase,
@@ -51,14 +55,10 @@ impl<'a> Connection<'a> {
 
     pub fn ask(&self, request: &Request) -> Result<Completion> {
         let case = self.case;
-        let retry = Retry {
-            retries: case.retries,
-            first_wait: FIRST_WAIT,
-        };
         let first_tried = self.dialect.lock().expect("never poisoned").clone();
         let mut dialect = first_tried.clone();
         loop {
-            let exchange = retry.run(|| self.exchange(request, &dialect));
+            let exchange = self.retry().run(|| self.exchange(request, &dialect));
             let exchange = if dialect.uses_ollama_api {
                 exchange.context(
                     "Ollama applies the chat template to /v1/completions, and its own \
@@ -70,18 +70,47 @@ impl<'a> Connection<'a> {
             match exchange? {
                 Exchange::Completed(mut completion) => {
                     self.learn(&first_tried, dialect.proven(&first_tried));
-                    // The answer is kept as that of the limited request, so it must obey the limit.
-                    let is_too_long = completion.usage.completion > request.max_new_tokens as u64;
-                    if is_too_long && dialect.limit_field != Dialect::default().limit_field {
-                        completion.finish = Finish::Length;
+                    if dialect.limit_field != Dialect::default().limit_field {
+                        reply::apply_limit(&mut completion, self.model.token_limit(request));
                     }
-                    completion.is_sampled = !dialect.is_greedy(self.model);
+                    completion.is_sampled |= !dialect.is_greedy(self.model);
                     self.hide_key(&mut completion);
                     reply::apply_endings(&mut completion, request, case.api);
                     return Ok(completion);
                 }
                 Exchange::AskAgainIn(next) => dialect = next,
             }
+        }
+    }
+
+    /// The values follow one another, so that a server's cache of prefixes holds their prompt.
+    pub fn likelihoods(&self, request: &Request) -> Result<Completion> {
+        let mut completion = Completion::default();
+        let mut all = Vec::new();
+        for value in &request.continuations {
+            let body = Json::Object(likelihood::body(request, value, self.model));
+            let exchange = || {
+                let reply = self.post_to(&self.model.url(&self.case.url), &body)?;
+                let json = serde_json::from_slice(&reply.body).unwrap_or_default();
+                match reply.status.is_success() {
+                    true => Ok(json),
+                    false => Err(self.failure(&reply, &json)),
+                }
+            };
+            let json = self.retry().run(exchange).with_context(|| {
+                format!("the request to {} for likelihoods failed", self.case.url)
+            })?;
+            completion.usage.add(reply::usage(&json));
+            all.push(likelihood::read(&json, request, value)?);
+        }
+        completion.log_likelihoods = likelihood::sums(&all)?;
+        Ok(completion)
+    }
+
+    fn retry(&self) -> Retry {
+        Retry {
+            retries: self.case.retries,
+            first_wait: FIRST_WAIT,
         }
     }
 
@@ -133,12 +162,16 @@ impl<'a> Connection<'a> {
         } else {
             (self.model.url(base), Json::Object(body))
         };
+        self.post_to(&url, &body)
+    }
+
+    fn post_to(&self, url: &str, body: &Json) -> Result<HttpReply, Failure> {
         let mut post = self.client.post(url);
         if let Some(key) = &self.key {
             post = post.bearer_auth(key.reveal());
         }
         http::fetch(
-            post.timeout(self.case.timeout()).json(&body),
+            post.timeout(self.case.timeout()).json(body),
             MAX_REPLY_BYTES,
         )
     }
@@ -148,7 +181,13 @@ impl<'a> Connection<'a> {
         if status.is_redirection() {
             return Failure::permanent(anyhow!("{status}: redirects are not followed"));
         }
-        let cause = anyhow!("{status}: {}", self.excerpt_of(reply));
+        let mut cause = anyhow!("{status}: {}", self.excerpt_of(reply));
+        let body = String::from_utf8_lossy(&reply.body);
+        if BAD_REQUEST.contains(&status) && NO_ROOM.iter().any(|words| body.contains(words)) {
+            cause = anyhow!(
+                "{cause}. If the prompt itself fits, lower `max_new_tokens` in the model's file"
+            );
+        }
         // OpenAI reports an empty account as a rate limit, but waiting does not help.
         if json["error"]["code"] == "insufficient_quota" {
             return Failure::permanent(cause);

@@ -3,7 +3,6 @@
 use super::served::{Body, LIMIT_FIELDS, ServedModel};
 use crate::cases::Api;
 use crate::completion::Request;
-use crate::completion::galactica::mark_sequences;
 use serde_json::json;
 
 /// Each penalty that a server may apply unasked, and the value that turns it off. vLLM's is last,
@@ -26,6 +25,9 @@ const LIMIT_NAMES: [&str; 4] = [
     "max_new_tokens",
     "max_output_tokens",
 ];
+
+/// What they say when the prompt and the limit together are too much. The second is Groq's.
+pub const NO_ROOM: [&str; 2] = ["context length", "tokens per minute"];
 
 #[derive(Clone, PartialEq)]
 pub struct Dialect {
@@ -64,8 +66,10 @@ impl Dialect {
         }
     }
 
-    pub fn of_vllm() -> Self {
+    /// vLLM refuses a limit that is above the context, and by itself allows all that fits.
+    pub fn of_vllm(has_default_limit: bool) -> Self {
         Self {
+            limit_field: (!has_default_limit).then_some(LIMIT_FIELDS[0]),
             penalties: vec![("repetition_penalty", 1)],
             ..Self::default()
         }
@@ -73,11 +77,10 @@ impl Dialect {
 
     /// Stop strings are not sent, since a server would stop in reasoning or in leading space.
     pub fn body(&self, request: &Request, model: &ServedModel) -> Body {
-        let mut request = request.clone();
-        if model.is_galactica {
-            request.prompt = mark_sequences(&request.prompt).into_owned();
-        }
-
+        let request = Request {
+            prompt: model.spelled(&request.prompt),
+            ..request.clone()
+        };
         let mut body = Body::new();
         body.insert("model".into(), json!(model.name));
         match model.api {
@@ -128,7 +131,7 @@ impl Dialect {
         let mut next = self.clone();
         if let Some(index) = self.penalties.iter().position(|(name, _)| is_blamed(name)) {
             next.penalties.remove(index);
-        } else if limit_can_change && is_named("context length") {
+        } else if limit_can_change && NO_ROOM.into_iter().any(is_named) {
             next.limit_field = None;
         } else if limit_can_change && LIMIT_NAMES.into_iter().any(is_named) {
             next.limit_field =

@@ -3,14 +3,16 @@
 mod api_key;
 mod connection;
 pub mod dialect;
+mod likelihood;
 mod ollama;
 pub mod reply;
 pub mod served;
 
 use super::cache::{Cache, Retention};
+use super::cost::{self, Budget};
 use super::interface::Model;
-use crate::cases::{Api, EndpointCase};
-use crate::completion::{Request, Sink};
+use crate::cases::{Api, EndpointCase, ModelCase};
+use crate::completion::{Request, Sink, Usage};
 use crate::support::{digest, workers};
 use anyhow::{Result, ensure};
 use connection::Connection;
@@ -19,18 +21,27 @@ use served::ServedModel;
 use std::path::{Path, PathBuf};
 
 pub struct Endpoint<'a> {
+    file: &'a ModelCase,
     case: &'a EndpointCase,
+    budget: Option<&'a Budget>,
     model: ServedModel,
     /// The model's case name under the project's root. Only its own runs resume one another.
     owner: PathBuf,
 }
 
 impl<'a> Endpoint<'a> {
-    pub fn new(case: &'a EndpointCase, name: &str, root: &Path) -> Self {
+    pub fn new(
+        file: &'a ModelCase,
+        case: &'a EndpointCase,
+        root: &Path,
+        budget: Option<&'a Budget>,
+    ) -> Self {
         Self {
+            file,
             case,
+            budget,
             model: ServedModel::of_endpoint(case),
-            owner: root.join(name),
+            owner: root.join(&file.name),
         }
     }
 }
@@ -43,6 +54,10 @@ pub fn digest_of(case: &EndpointCase) -> String {
 impl Model for Endpoint<'_> {
     fn digest(&self) -> String {
         digest_of(self.case)
+    }
+
+    fn token_limit(&self, request: &Request) -> u64 {
+        self.model.token_limit(request)
     }
 
     fn open_cache(&self) -> Result<Cache> {
@@ -66,21 +81,40 @@ impl Model for Endpoint<'_> {
             "a `system` message needs `api: chat`"
         );
         ensure!(
-            !request.wants_likelihoods(),
-            "an endpoint cannot give likelihoods"
+            !request.wants_likelihoods() || self.file.gives_likelihoods(),
+            "an endpoint gives likelihoods only with `likelihoods: true` in its file"
         );
         let body = Dialect::default().body(request, &self.model);
         let key = digest::of(&(body, &request.stop, &request.reasoning_marks));
-        Ok(match request.repeat {
-            0 => key,
-            repeat => digest::of(&(key, repeat)),
+        Ok(match (request.repeat, &request.continuations[..]) {
+            (0, []) => key,
+            more => digest::of(&(key, more)),
         })
     }
 
     /// The first request that fails for good ends the work. Those in flight are still kept.
     fn complete(&self, requests: &[Request], sink: &mut Sink) -> Result<()> {
         let connection = Connection::new(self.case, &self.model)?;
-        let ask = |request: &Request| connection.ask(request);
+        let ask = |request: &Request| {
+            let send = || {
+                let mut completion = match request.wants_likelihoods() {
+                    true => connection.likelihoods(request)?,
+                    false => connection.ask(request)?,
+                };
+                if completion.usage == Usage::default() && self.file.price.is_some() {
+                    completion.usage = cost::estimated_usage(request, &completion);
+                }
+                Ok(completion)
+            };
+            match self.budget.zip(self.file.price) {
+                Some((budget, price)) => budget.spend(
+                    price,
+                    cost::greatest_usage(request, self.token_limit(request)),
+                    send,
+                ),
+                None => send(),
+            }
+        };
         workers::run(requests, self.case.concurrency, ask, Result::is_err, sink)
     }
 }

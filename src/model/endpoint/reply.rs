@@ -1,5 +1,6 @@
 //! From the JSON of a service's reply to a completion.
 
+use super::ollama::is_from_ollama;
 use crate::cases::Api;
 use crate::completion::reasoning::Reasoning;
 use crate::completion::repetition::is_looping;
@@ -80,7 +81,7 @@ pub fn read(json: &Json, api: Api) -> Result<Completion> {
         return Ok(refused(json));
     }
 
-    let reasoning = [&message["reasoning_content"], &message["reasoning"]]
+    let mut reasoning = [&message["reasoning_content"], &message["reasoning"]]
         .into_iter()
         .chain(parts_of(content, "thinking"))
         .filter_map(text_of)
@@ -92,13 +93,30 @@ pub fn read(json: &Json, api: Api) -> Result<Completion> {
             Api::Chat => message.is_object() || choice.get("finish_reason").is_some(),
         };
     let text = text_of(content).or_else(|| is_silent.then(String::new));
+    let mut text = text.context("the reply holds no completion")?;
+    let is_sampled = may_not_be_greedy(json, api, reasoning.is_some());
+    // A server that looks for reasoning in a model that has none takes the whole reply for it.
+    if text.trim().is_empty() && finish == Finish::Stop {
+        text = reasoning.take().unwrap_or(text);
+    }
     Ok(Completion {
-        text: text.context("the reply holds no completion")?,
+        text,
         finish,
         reasoning,
+        is_sampled,
+        reply_tokens: json["usage"]["completion_tokens"].as_u64(),
         usage: usage(json),
         ..Completion::default()
     })
+}
+
+/// DeepSeek ignores the temperature while it thinks. Ollama's chat keeps any repetition penalty of
+/// the model's own. Neither says so.
+fn may_not_be_greedy(json: &Json, api: Api, has_reasoning: bool) -> bool {
+    let model = json["model"].as_str().unwrap_or_default();
+    let is_deepseek = json["usage"].get("prompt_cache_hit_tokens").is_some()
+        || (model.starts_with("deepseek-") && !model.contains(['/', ':']));
+    (is_deepseek && has_reasoning) || (api == Api::Chat && is_from_ollama(json))
 }
 
 fn finish(choice: &Json) -> Result<Finish> {
@@ -134,7 +152,7 @@ fn parts_of<'a>(content: &'a Json, kind: &'a str) -> impl Iterator<Item = &'a Js
         .map(move |part| &part[kind])
 }
 
-fn usage(json: &Json) -> Usage {
+pub fn usage(json: &Json) -> Usage {
     let count = |path: &str| {
         json["usage"]
             .pointer(path)
@@ -145,6 +163,13 @@ fn usage(json: &Json) -> Usage {
         prompt: count("/prompt_tokens"),
         completion: count("/completion_tokens"),
         reasoning: count("/completion_tokens_details/reasoning_tokens"),
+    }
+}
+
+/// An answer to a request that went without its limit stands for that of the limited one.
+pub fn apply_limit(completion: &mut Completion, limit: u64) {
+    if completion.usage.completion > limit {
+        completion.finish = Finish::Length;
     }
 }
 

@@ -1,6 +1,8 @@
 //! A model, as a service knows it.
 
 use crate::cases::{Api, EndpointCase};
+use crate::completion::Request;
+use crate::completion::galactica::mark_sequences;
 use serde_json::{Map, Value as Json};
 
 pub type Body = Map<String, Json>;
@@ -34,6 +36,14 @@ impl ServedModel {
         }
     }
 
+    /// A prompt as its tokenizer needs it.
+    pub fn spelled(&self, prompt: &str) -> String {
+        match self.is_galactica {
+            true => mark_sequences(prompt).into_owned(),
+            false => prompt.into(),
+        }
+    }
+
     /// What follows `/v1/` in the address.
     pub fn path(&self) -> &'static str {
         match self.api {
@@ -44,6 +54,14 @@ impl ServedModel {
 
     pub fn url(&self, base: &str) -> String {
         format!("{}/{}", base.trim_end_matches('/'), self.path())
+    }
+
+    /// The most tokens that a reply may have.
+    pub fn token_limit(&self, request: &Request) -> u64 {
+        let own = self
+            .own_limit_field()
+            .and_then(|field| self.parameters[field].as_u64());
+        own.unwrap_or(request.max_new_tokens as u64)
     }
 
     /// Whether the user's `parameters` decide this field.

@@ -41,6 +41,13 @@ pub const ANALYSES: &[Analysis] = &[
         run: prompts::bias,
     },
     Analysis {
+        name: "blinding",
+        measures: "percent change in few-shot RMSE when the property's name and scale are hidden",
+        published: None,
+        needs: Needs::Roles(&[Role::FewShot, Role::FewShotBlind]),
+        run: prompts::blinding,
+    },
+    Analysis {
         name: "brittleness",
         measures: "percent change in RMSE when the table is relabelled",
         published: Some("up 50%"),
@@ -88,6 +95,13 @@ pub const ANALYSES: &[Analysis] = &[
         published: Some("27%"),
         needs: Needs::Roles(ZERO_AND_FEW_SHOT),
         run: prompts::effect_of_examples,
+    },
+    Analysis {
+        name: "learning",
+        measures: "percent by which the blind RMSE is above the structure model's from the same examples",
+        published: None,
+        needs: Needs::Roles(&[Role::FewShotBlind]),
+        run: prompts::learning,
     },
     Analysis {
         name: "names_few_shot",

@@ -2,8 +2,8 @@
 
 use super::{Change, Effect, Finding, Input, PairedTask, nonzero_spread, pair_by_role};
 use crate::cases::{Metric, Role};
-use crate::score::error_growth;
 use crate::score::metrics::fit;
+use crate::score::{ScoredQuery, error_growth};
 use crate::support::stats::{self, Tail, mean_of, root_mean_square};
 use std::convert::identity;
 
@@ -38,6 +38,30 @@ fn name_against_structure(tasks: &[PairedTask]) -> Finding {
 pub fn random_values(inputs: &[Input]) -> Finding {
     let tasks = pair_by_role(inputs, Role::FewShot, Role::FewShotRandom);
     mean_percent_change(tasks.iter().map(errors).collect(), identity)
+}
+
+pub fn blinding(inputs: &[Input]) -> Finding {
+    let tasks = pair_by_role(inputs, Role::FewShot, Role::FewShotBlind);
+    mean_percent_change(tasks.iter().map(errors).collect(), identity)
+}
+
+pub fn learning(inputs: &[Input]) -> Finding {
+    let against_structure = |input: &Input| {
+        let change = |scored: ScoredQuery| {
+            let guess = scored.query.guesses.by_examples.as_ref()?;
+            Some(Change {
+                before: input.answers.error_of(guess, scored.query)?,
+                after: scored.prediction.error,
+            })
+        };
+        input
+            .answers
+            .scored()
+            .into_iter()
+            .filter_map(change)
+            .collect()
+    };
+    mean_percent_change(inputs.iter().map(against_structure).collect(), identity)
 }
 
 pub fn spread(inputs: &[Input]) -> Finding {

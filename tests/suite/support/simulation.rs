@@ -38,6 +38,7 @@ pub fn guessing(value: Value) -> Guesses {
         by_smiles_length: value.clone(),
         by_structure: value,
         learning_curve: vec![(1, 1.0)],
+        by_examples: None,
     }
 }
 

@@ -1,120 +1,22 @@
-//! The input and output files of OpenAI's and vLLM's batch jobs.
+//! The answers of a batch job.
 
-use super::endpoint::dialect::Dialect;
-use super::endpoint::reply;
-use super::endpoint::served::ServedModel;
-use crate::cases::{Api, ModelCase, Source};
+use super::ids::{is_same_model, question_id, served_name, settings_id};
+use super::input::NEEDS_A_SOURCE;
+use crate::cases::{Api, ModelCase};
 use crate::completion::{Completion, Request};
+use crate::model::endpoint::dialect::Dialect;
+use crate::model::endpoint::reply;
+use crate::model::endpoint::served::ServedModel;
 use crate::support::http::EXCERPT_CHARACTERS;
 use crate::support::place::Place;
-use crate::support::{digest, static_regex, text};
-use anyhow::{Context, Result, bail, ensure};
+use crate::support::text;
+use anyhow::{Context, Error, Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use std::collections::HashMap;
 use std::path::Path;
 
-/// A job cannot be asked again in another form, so its service must be known beforehand.
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Service {
-    Openai,
-    Vllm,
-}
-
-/// A request's `custom_id`: the digest of its question, and that of the model and its settings. So
-/// an answer to another wording, or from another set-up, is never taken for an answer to this one.
-pub fn request_id(request: &Request, case: &ModelCase) -> String {
-    match settings_id(case) {
-        Some(settings) => format!("{}-{settings}", question_id(request)),
-        None => question_id(request),
-    }
-}
-
-fn question_id(request: &Request) -> String {
-    digest::short(&digest::of(request))
-}
-
-/// None for a model that has only its recording.
-fn settings_id(case: &ModelCase) -> Option<String> {
-    let source = match case.source()? {
-        Source::Endpoint(endpoint) => super::endpoint::digest_of(endpoint),
-        Source::Hub(hub) => digest::of(&(&hub.repo, &hub.revision, &hub.file)),
-        Source::Folder(folder) => digest::of(&folder.to_string_lossy()),
-    };
-    let galactica = case.endpoint().and_then(|endpoint| endpoint.galactica);
-    Some(digest::short(&digest::of(&(
-        source,
-        case.max_new_tokens,
-        galactica,
-    ))))
-}
-
-fn served_name(case: &ModelCase) -> Option<String> {
-    Some(match case.source()? {
-        Source::Endpoint(endpoint) => endpoint.model.clone(),
-        Source::Hub(hub) => hub.repo.clone(),
-        Source::Folder(folder) => folder.to_string_lossy().into(),
-    })
-}
-
-/// A service may add a date to the name that it was given, or leave out its owner.
-fn is_same_model(asked: &str, answered: &str) -> bool {
-    let bare = |name: &str| {
-        let last_part = name.trim_end_matches('/').rsplit('/').next();
-        last_part
-            .unwrap_or_default()
-            .trim_end_matches("-latest")
-            .to_lowercase()
-    };
-    let answered = bare(answered);
-    let rest = answered.strip_prefix(&bare(asked));
-    rest.is_some_and(|rest| static_regex!(r"^(-\d{4}[-\d]*)?$").is_match(rest))
-}
-
-pub struct BatchInput<'a> {
-    case: &'a ModelCase,
-    model: ServedModel,
-    dialect: Dialect,
-}
-
-impl<'a> BatchInput<'a> {
-    pub fn new(case: &'a ModelCase, api: Api, service: Service) -> Result<Self> {
-        case.file.require(
-            case.chat_template.is_none(),
-            "chat_template",
-            "a batch job cannot carry a template: give it to the server that runs the job, and \
-             put `chat: true` here",
-        )?;
-        let name =
-            served_name(case).ok_or_else(|| case.file.error_at("recorded", NEEDS_A_SOURCE))?;
-        let model = match case.endpoint() {
-            Some(endpoint) => ServedModel::of_endpoint(endpoint),
-            None => ServedModel::named(&name, api),
-        };
-        let dialect = match service {
-            Service::Openai => Dialect::of_openai(api),
-            Service::Vllm => Dialect::of_vllm(),
-        };
-        Ok(Self {
-            case,
-            model,
-            dialect,
-        })
-    }
-
-    pub fn line(&self, request: &Request) -> Json {
-        json!({
-            "custom_id": request_id(request, self.case),
-            "method": "POST",
-            "url": format!("/v1/{}", self.model.path()),
-            "body": self.dialect.body(&self.case.adapt(request), &self.model),
-        })
-    }
-}
-
-const NEEDS_A_SOURCE: &str = "to print the requests of a batch job, put \
-                              `endpoint: { model: NAME, api: chat }` beside `recorded`";
-
+const NOT_OUTPUT: &str = "not a line of a batch job's output";
 const OTHER_SETTINGS: &str = "this job was written for another model, or for other settings than \
                               the model's file has now. `molrecall prompts --batch SERVICE` writes \
                               a new job, whose output you can append";
@@ -123,7 +25,8 @@ const MIXED_SETTINGS: &str = "this line is from a job with another model or othe
                               `recorded`";
 
 pub struct BatchOutput {
-    pub api: Api,
+    /// An error if no line has an answer.
+    api: Result<Api, String>,
     by_id: HashMap<String, BatchAnswer>,
     /// The second half of the ids that are wanted. An id that has none fits any settings.
     settings: Option<String>,
@@ -190,15 +93,21 @@ impl BatchOutput {
             let first = by_id.values().min_by_key(|entry| entry.place.line)?;
             first.completion().err()
         };
-        let Some(api) = api else {
+        let api = api.ok_or_else(|| {
             let cause = first_failure().or(other_settings.map(|place| place.error(OTHER_SETTINGS)));
-            return Err(cause.unwrap_or(anyhow::anyhow!("{path}: there are no answers")));
-        };
+            cause.map_or(format!("{path}: there are no answers"), |cause| {
+                format!("{cause:#}")
+            })
+        });
         Ok(Self {
             api,
             by_id,
             settings,
         })
+    }
+
+    pub fn api(&self) -> Result<Api> {
+        self.api.clone().map_err(Error::msg)
     }
 
     /// An answer outranks a failure.
@@ -227,9 +136,14 @@ impl BatchOutput {
             return Ok(None);
         };
         let mut completion = entry.completion()?;
-        reply::apply_endings(&mut completion, &case.adapt(request), self.api);
+        let request = case.adapt(request);
         let served = case.endpoint().map(ServedModel::of_endpoint);
-        completion.is_sampled = served.is_some_and(|served| !Dialect::default().is_greedy(&served));
+        if let Some(served) = &served {
+            reply::apply_limit(&mut completion, served.token_limit(&request));
+        }
+        reply::apply_endings(&mut completion, &request, self.api()?);
+        completion.is_sampled |=
+            served.is_some_and(|served| !Dialect::default().is_greedy(&served));
         Ok(Some(completion))
     }
 }
@@ -262,8 +176,20 @@ impl BatchAnswer {
 
 impl OutputLine {
     fn parse(line: &str) -> Result<Self> {
-        let line: Self =
-            serde_json::from_str(line).context("not a line of a batch job's output")?;
+        let json: Json = serde_json::from_str(line).context(NOT_OUTPUT)?;
+        let is_anthropic = json["result"].get("type").is_some();
+        let is_gemini = json["response"].get("candidates").is_some();
+        ensure!(
+            !is_anthropic && !is_gemini,
+            "this is the output of {} own batch service, and only OpenAI's form is read. Ask the \
+             model through an OpenAI-compatible address, or make a table of its predictions",
+            if is_anthropic {
+                "Anthropic's"
+            } else {
+                "Gemini's"
+            }
+        );
+        let line = Self::deserialize(json).context(NOT_OUTPUT)?;
         ensure!(
             !line.response.is_null() || !line.error.is_null(),
             "the line has no `response`. Is this the job's input, and not its output?"

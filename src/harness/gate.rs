@@ -4,7 +4,7 @@ use crate::review::diff::{Diff, answered_molecules, fewest_molecules};
 use crate::snapshot::store::{Stage, Store};
 use crate::snapshot::{Snapshots, TestName};
 use crate::support::text::counted;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What `molrecall diff` would say of a run's results.
 #[derive(Default)]
@@ -17,10 +17,8 @@ pub struct Rulings {
 impl Rulings {
     /// Evidence about a whole suite fails the test that is most to blame, of those that run.
     pub fn on(results: Snapshots, store: &Store, runs: impl Fn(&TestName) -> bool) -> Self {
-        let is_in_run = |name: &TestName| {
-            let mut names = results.keys();
-            names.any(|other| other.has_same_model_and_suite(name))
-        };
+        let suites: BTreeSet<_> = results.keys().map(suite_of).collect();
+        let is_in_run = |name: &TestName| suites.contains(&suite_of(name));
         // A snapshot that cannot be read is an error of its own test.
         let names = store.names(Stage::Accepted).unwrap_or_default();
         let read = |name: TestName| Some((name.clone(), store.read(&name, Stage::Accepted).ok()?));

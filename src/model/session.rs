@@ -134,7 +134,7 @@ impl<'a> Session<'a> {
 
     /// Call this once the run's results are safe. Until then, the next run resumes this one.
     pub fn finish(&self) -> Result<()> {
-        if self.cache.retention == Retention::UntilRunFinishes {
+        if self.cache.retention == Retention::UntilRunFinishes && !self.reuses {
             for key in &self.keys {
                 self.cache.release(key)?;
             }

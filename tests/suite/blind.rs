@@ -8,7 +8,7 @@ use regex::Regex;
 use std::collections::HashMap;
 
 /// The model works out the scale from two examples. `error` is on the true scale.
-fn run(error: fn(&str) -> f64) -> Sandbox {
+fn run(error: impl Fn(&str) -> f64 + Send + Sync + 'static) -> Sandbox {
     let rows = Simulator::of("boiling_point").rows.iter();
     let truths: HashMap<_, _> = rows
         .map(|row| (canonical_smiles(&row.smiles), row.value.number().unwrap()))
@@ -58,13 +58,17 @@ fn answers_are_mapped_back_and_set_beside_few_shot_and_the_structure_model() {
     let number = |test, metric| snapshot(&sandbox, test).metrics().number(metric).unwrap();
     assert_eq!(number("boiling_point/few_shot_blind", Metric::Rmse), 18.0);
     assert_eq!(number("analysis/blinding", Metric::Effect), 100.0);
-    // From five examples, the structure model errs by 40 to 90 °C.
-    assert!((-80.0..-55.0).contains(&number("analysis/learning", Metric::Effect)));
+
+    // A model that errs as much as the structure model does from five examples is worth about five.
+    let of_structure = 18.0 / (1.0 + number("analysis/learning", Metric::Effect) / 100.0);
+    let as_good = snapshot(&run(move |_| of_structure), "boiling_point/few_shot_blind");
+    let worth = as_good.metrics().number(Metric::Worth).unwrap();
+    assert!((3.0..=8.0).contains(&worth), "{worth}");
 }
 
 #[test]
 fn recital_shows_through_the_hidden_scale_and_skill_is_not_taken_for_it() {
-    let because = |error| {
+    let because = |error: fn(&str) -> f64| {
         snapshot(&run(error), "analysis/verdicts").verdicts()[0]
             .because
             .clone()

@@ -73,11 +73,11 @@ fn statistics_agree_with_scipy() {
 }
 
 #[test]
-fn holm_steps_down_and_never_falls() {
-    assert_eq!(
-        stats::holm(&[0.25, 0.0625, 0.3125, 0.75]),
-        [0.75, 0.25, 0.75, 0.75]
-    );
+fn the_tests_for_ties_agree_with_scipy() {
+    let corrected = stats::benjamini_hochberg(&[0.25, 0.0625, 0.3125, 0.75]);
+    assert_eq!(corrected, [1.25 / 3.0, 0.25, 1.25 / 3.0, 0.75]);
+    let p = stats::paired_t(&[1.0, 2.0, -0.5, 3.0, 0.25]);
+    assert!((p - 0.068_724_065_746).abs() < 1e-9);
 }
 
 #[test]

@@ -120,9 +120,9 @@ fn axis_of(ranking: &Ranking) -> (f64, f64) {
     let entries = || ranking.entries.iter();
     let errors: Vec<_> = entries().filter_map(|entry| entry.error).collect();
     let limit = MAX_MEDIANS * stats::quantile(&errors, 0.5).unwrap_or_default();
-    let reach = |entry: &Entry| match entry.is_baseline {
-        true => entry.error,
-        false => entry.error_high.or(entry.error).map(|high| high.min(limit)),
+    let reach = |entry: &Entry| match entry.error? {
+        error if entry.is_baseline => Some(error),
+        error => (error <= limit).then(|| entry.error_high.unwrap_or(error).min(limit)),
     };
     let highest = entries().filter_map(reach).fold(1e-12, f64::max);
     let unit = power_of_ten(order_of_magnitude(highest).unwrap_or_default());

@@ -24,7 +24,7 @@ pub fn on(lines: &[LineValues], task: &TaskInfo) -> Vec<String> {
     if (predictions.len() as f64) < FEW_ANSWERS * lines.len() as f64 {
         let count = counted(lines.len() - predictions.len(), "molecule");
         remarks.push(format!(
-            "it is ranked as if the size baseline had answered the {count} that it did not"
+            "it did not answer {count}, and is ranked as no better than the size baseline there"
         ));
     }
     if task.kind != StoredKind::Regression || predictions.len() < MIN_ANSWERS {

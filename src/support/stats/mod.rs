@@ -10,7 +10,7 @@ pub use descriptive::{
 };
 pub use intervals::{Interval, bootstrap, resampled_values, stratified_bootstrap, wilson_interval};
 pub use significance::{
-    Event, Tail, TestResult, benjamini_hochberg, binomial_tail, chi_squared, holm, mann_whitney,
+    Event, Tail, TestResult, benjamini_hochberg, binomial_tail, chi_squared, mann_whitney,
     normal_quantile, normal_tail, paired_t, poisson_binomial_tail, roc_auc, sign_test, simes,
     spearman, spearman_positive, upper_tail, wilcoxon,
 };

@@ -192,22 +192,6 @@ pub fn simes(mut p_values: Vec<f64>) -> Option<f64> {
     corrected.reduce(f64::min)
 }
 
-/// Holm's step-down correction. The corrected p-values are in the order given.
-pub fn holm(p_values: &[f64]) -> Vec<f64> {
-    let mut corrected = vec![1.0; p_values.len()];
-    let mut largest_so_far = 0f64;
-    let mut ascending: Vec<_> = (0..p_values.len()).collect();
-    ascending.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
-    for (step, index) in ascending.into_iter().enumerate() {
-        let remaining_tests = (p_values.len() - step) as f64;
-        largest_so_far = largest_so_far
-            .max(p_values[index] * remaining_tests)
-            .min(1.0);
-        corrected[index] = largest_so_far;
-    }
-    corrected
-}
-
 /// Benjamini and Hochberg's correction. The corrected p-values are in the order given.
 pub fn benjamini_hochberg(p_values: &[f64]) -> Vec<f64> {
     let mut corrected = vec![1.0; p_values.len()];

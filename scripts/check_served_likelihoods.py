@@ -25,9 +25,9 @@ def likelihoods(root: Path, model: str, lines: list[str]) -> list[float]:
 
 
 def results(root: Path, model: str, suite: str) -> tuple[Any, Any]:
-    [test] = (path for path in (root / "snapshots" / model / suite).glob("*/*.snap") if path.parent.name != "analysis")
-    [verdict] = read_snapshot(root / "snapshots" / model / suite / "analysis/verdicts.snap")["verdicts"]
-    return read_snapshot(test)["metrics"], verdict
+    folder = root / "snapshots" / model / suite
+    [verdict] = read_snapshot(folder / "analysis/verdicts.snap")["verdicts"]
+    return read_snapshot(folder / verdict["property"] / f"{verdict['prompt']}.snap")["metrics"], verdict
 
 
 def main() -> None:

@@ -43,6 +43,17 @@ fn only_the_values_own_tokens_are_summed() {
 }
 
 #[test]
+fn log_probabilities_that_are_shifted_by_a_token_get_an_error() {
+    let server = Server::start(|seen| {
+        let prompt = seen.body["prompt"].as_str().unwrap();
+        let mut choice = lists(prompt);
+        choice["text"] = json!(format!("{prompt}."));
+        reply(200, json!({ "choices": [choice] }))
+    });
+    ask(&server, "").exits(2).says("the model's start token");
+}
+
+#[test]
 fn a_server_that_leaves_them_out_gets_an_error() {
     let only_generated = Server::start(|_| reply(200, json!({ "choices": [lists("1")] })));
     for server in [Server::start(|_| completion("1")), only_generated] {

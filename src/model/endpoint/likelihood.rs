@@ -9,6 +9,10 @@ use serde_json::{Value as Json, json};
 const NO_LOG_PROBABILITIES: &str = "the server gave no log-probabilities for the prompt. vLLM, \
                                     SGLang, Together and llama-cpp-python do, and llama.cpp's own \
                                     server does not. Take `likelihoods: true` out of the model's file";
+const SHIFTED: &str = "the server wrote a token and gave no log-probability for it, so its others are \
+                       probably each of the wrong place. llama-cpp-python does that unless the \
+                       prompt begins with the model's start token: put that at the start of the \
+                       prompt's template";
 /// So much of the prompt's end is sought with the value, so that a generated token is not taken
 /// for the value's last.
 const ANCHOR_CHARACTERS: usize = 8;
@@ -81,6 +85,10 @@ pub fn read(reply: &Json, request: &Request, value: &str) -> Result<Scored> {
     let count = count
         .filter(|&count| count <= log_probabilities.len())
         .context(NO_LOG_PROBABILITIES)?;
+
+    let text = reply["choices"][0]["text"].as_str().unwrap_or(&ending);
+    let lacks_generated = count == tokens.len() && !text.ends_with(&ending);
+    ensure!(!lacks_generated || reply["prompt"][0].is_object(), SHIFTED);
 
     let mut value_start = count;
     let mut bytes = 0;

@@ -63,10 +63,7 @@ fn a_tuned_folder_is_a_model_that_learned_its_pool() {
         .write(MODEL_FILE, "folder: tuned\n")
         .run("run --accept zero_shot")
         .exits(0);
-    assert_eq!(
-        sandbox.run("export").out.matches(", 42 °C,42\n").count(),
-        12
-    );
+    assert_eq!(sandbox.run("export").out.matches(", 42 °C,42,").count(), 12);
 }
 
 #[test]

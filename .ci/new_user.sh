@@ -8,6 +8,7 @@ trap 'rm -rf "$scratch"' EXIT
 export CARGO_TARGET_DIR="$checkout/target"
 
 maturin build --quiet --locked --profile dev --out "$scratch/wheels"
+rm -f target/package/molrecall-*.crate
 cargo package --quiet --locked --no-verify --allow-dirty
 tar -xzf target/package/molrecall-*.crate -C "$scratch"
 cd "$scratch"

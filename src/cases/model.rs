@@ -196,12 +196,15 @@ impl ModelCase {
         let is_json = BATCH_EXTENSIONS
             .iter()
             .any(|known| extension.eq_ignore_ascii_case(known));
+        if !is_json || self.table.is_some() {
+            return;
+        }
         let mut start = Vec::new();
         _ = File::open(path).and_then(|file| file.take(BATCH_SAMPLE_BYTES).read_to_end(&mut start));
         let (start, ..) = encoding_rs::UTF_8.decode(&start);
         let start = start.to_lowercase();
         let has_rows = start.contains("smiles\"") && !start.contains("\"custom_id\"");
-        self.is_batch = is_json && self.table.is_none() && !has_rows;
+        self.is_batch = !has_rows;
     }
 
     pub fn is_table(&self) -> bool {

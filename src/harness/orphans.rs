@@ -14,6 +14,7 @@ use crate::snapshot::store::{self, Stage, Store};
 use crate::support::terminal;
 use crate::support::text::counted;
 use anyhow::Result;
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 pub struct Orphan {
@@ -25,17 +26,19 @@ pub struct Orphan {
 }
 
 pub fn find(catalogue: &Catalogue, store: &Store) -> Result<Vec<Orphan>> {
+    let in_use = LazyCell::new(|| {
+        let tests = catalogue.tests.iter();
+        HashSet::<_>::from_iter(tests.filter_map(|test| store.real_path(&test.name)))
+    });
     // A link can give the snapshot of a test a second name.
-    let tests = catalogue.tests.iter();
-    let in_use: HashSet<_> = tests
-        .filter_map(|test| store.real_path(&test.name))
-        .collect();
+    let is_in_use = |name: &TestName| {
+        store
+            .real_path(name)
+            .is_some_and(|path| in_use.contains(&path))
+    };
     let mut orphans = Vec::new();
     for name in store.names(Stage::Accepted)? {
-        let is_in_use = store
-            .real_path(&name)
-            .is_some_and(|path| in_use.contains(&path));
-        if !catalogue.contains(&name) && !is_in_use {
+        if !catalogue.contains(&name) && !is_in_use(&name) {
             let sibling_is_default = catalogue
                 .siblings_of(&name)
                 .next()

@@ -20,9 +20,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// What a run may pay an endpoint.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub enum Spending<'a> {
-    #[default]
     Unlimited,
     Within(&'a Budget),
     /// Its last answers are used again, and nothing is sent.
@@ -239,13 +238,7 @@ impl<'a> Session<'a> {
     }
 
     fn reuse(&self, mut missing: Vec<Missing>, outcomes: &mut Outcomes) -> Result<()> {
-        missing.retain(|request| match self.cache.last(&request.key) {
-            Some(completion) => {
-                outcomes.record(&request.indices, Ok(completion));
-                false
-            }
-            None => true,
-        });
+        take_known(&mut missing, outcomes, |key| self.cache.last(key));
         ensure!(
             missing.is_empty(),
             "`--reuse` sends nothing, and this machine has no answer of {} to {}",
@@ -256,13 +249,8 @@ impl<'a> Session<'a> {
     }
 
     fn take_from_cache(&self, missing: &mut Vec<Missing>, outcomes: &mut Outcomes) {
-        missing.retain(|request| match self.cache.get(&request.key) {
-            Some(completion) if self.is_final(&completion) => {
-                outcomes.record(&request.indices, Ok(completion));
-                false
-            }
-            _ => true,
-        });
+        let find = |key: &str| self.cache.get(key).filter(|found| self.is_final(found));
+        take_known(missing, outcomes, find);
     }
 
     /// A service's empty reply is often a passing fault, so it is asked again.
@@ -286,4 +274,19 @@ impl<'a> Session<'a> {
             ));
         }
     }
+}
+
+/// Moves each request whose completion is found by its key from `missing` to `outcomes`.
+fn take_known(
+    missing: &mut Vec<Missing>,
+    outcomes: &mut Outcomes,
+    find: impl Fn(&str) -> Option<Completion>,
+) {
+    missing.retain(|request| match find(&request.key) {
+        Some(completion) => {
+            outcomes.record(&request.indices, Ok(completion));
+            false
+        }
+        None => true,
+    });
 }

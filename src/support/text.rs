@@ -35,6 +35,13 @@ pub fn read_large(file: &Path, shown_path: &str) -> Result<String> {
     read(file)
 }
 
+/// The start of a text, with an ellipsis if there is more.
+pub fn shortened(text: &str, max_characters: usize) -> String {
+    let start: String = text.chars().take(max_characters).collect();
+    let ellipsis = if start.len() < text.len() { "…" } else { "" };
+    start + ellipsis
+}
+
 /// The start of a text, in quotes and on one line.
 pub fn excerpt(text: &str, max_characters: usize) -> String {
     let start: String = text.chars().take(max_characters).collect();

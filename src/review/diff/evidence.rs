@@ -40,6 +40,9 @@ impl Sign {
 
     /// By molecule. A score is positive where a reply shows the sign, and negative for its reverse.
     pub fn scores<'a>(self, comparison: &Comparison<'a>) -> Vec<(&'a str, f64)> {
+        if self == Self::HigherMemoryScores {
+            return memory_score_changes(comparison);
+        }
         let replies = &comparison.replies;
         let usual = usual_error(replies);
         let gain = |had: bool, has: bool| f64::from(has) - f64::from(had);
@@ -54,9 +57,6 @@ impl Sign {
             }
             _ => 0.0,
         };
-        if self == Self::HigherMemoryScores {
-            return memory_score_changes(comparison);
-        }
         let scores = replies.iter().map(|reply| (reply.molecule, score(reply)));
         scores.collect()
     }

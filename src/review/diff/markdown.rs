@@ -7,7 +7,7 @@ use crate::cases::{Metric, Part};
 use crate::snapshot::{AnalysisSnapshot, QueryLine, TestName, TestSnapshot};
 use crate::support::markdown::{code, header, table_line};
 use crate::support::number::{format_interval, format_number, round_metric};
-use crate::support::text::counted;
+use crate::support::text::{counted, shortened};
 
 /// GitHub takes 65,536 characters.
 const MAX_TABLE_BYTES: usize = 55_000;
@@ -338,7 +338,5 @@ fn number(value: f64) -> String {
 }
 
 fn excerpt(text: &str) -> String {
-    let start: String = text.chars().take(MAX_EXCERPT_CHARACTERS).collect();
-    let ellipsis = if start.len() < text.len() { "…" } else { "" };
-    code(&(start + ellipsis))
+    code(&shortened(text, MAX_EXCERPT_CHARACTERS))
 }

@@ -51,7 +51,6 @@ impl Entry {
         let recited = |part| test.metrics.number(Metric::Recited.key(part));
         Self {
             model,
-            is_baseline: false,
             verdict: verdict.map(|line| line.verdict),
             because: verdict.map(|line| line.because.clone()),
             recited: recited(Part::Value),
@@ -60,11 +59,20 @@ impl Entry {
             worth: test.metrics.number(Metric::Worth),
             scorecard: Some(Scorecard::of(test)),
             remarks: remarks::on(&lines, &test.task),
-            ..Self::of_baseline("", &lines, &test.task)
+            ..Self::of_lines(&lines, &test.task)
         }
     }
 
     pub fn of_baseline(name: &str, lines: &[LineValues], task: &TaskInfo) -> Self {
+        Self {
+            model: name.into(),
+            is_baseline: true,
+            ..Self::of_lines(lines, task)
+        }
+    }
+
+    /// The fields that the answers alone decide.
+    fn of_lines(lines: &[LineValues], task: &TaskInfo) -> Self {
         let scale = Scale::from(task.scale);
         let by_query: Vec<_> = lines.iter().map(|line| line.prediction(scale)).collect();
         let predictions: Vec<_> = by_query.iter().flatten().copied().collect();
@@ -82,8 +90,6 @@ impl Entry {
             &fit::scaled_values(&predictions),
         );
         Self {
-            model: name.into(),
-            is_baseline: true,
             answered: round_metric(predictions.len() as f64 / lines.len() as f64),
             error: error_of(&squares).map(round_metric),
             error_low: interval.map(|interval| round_metric(interval.low)),

@@ -3,6 +3,7 @@
 use super::{Entry, Ranking};
 use crate::snapshot::StoredVerdict;
 use crate::support::number::{format_number, order_of_magnitude, power_of_ten, round_significant};
+use crate::support::text::shortened;
 use crate::support::{stats, terminal};
 use anyhow::Result;
 use minijinja::value::Serde;
@@ -86,7 +87,7 @@ impl Panel {
             scored.partition(|(entry, _)| entry.is_baseline);
 
         let row = |(index, (entry, error)): (usize, (&Entry, f64))| Row {
-            name: shortened(&entry.model),
+            name: shortened(&entry.model, MAX_NAME_CHARACTERS),
             y: ABOVE_ROWS + index as f64 * ROW_HEIGHT,
             x: x_of(error),
             low: x_of(entry.error_low.unwrap_or(error)),
@@ -132,13 +133,4 @@ fn axis_of(ranking: &Ranking) -> (f64, f64) {
         .find(|step| highest / step <= 6.0)
         .unwrap_or(2.0 * unit);
     (step, (highest / step).ceil() * step)
-}
-
-fn shortened(name: &str) -> String {
-    let start: String = name.chars().take(MAX_NAME_CHARACTERS).collect();
-    if start.len() < name.len() {
-        start + "…"
-    } else {
-        start
-    }
 }

@@ -16,7 +16,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: rustup toolchain install 1.95.0 --profile minimal -c clippy -c rustfmt && rustup default 1.95.0
+      - run: rustup toolchain install 1.100.1 --profile minimal -c clippy -c rustfmt && rustup default 1.100.1
       - uses: actions/cache@v5
         with:
           path: ~/.cache/huggingface/hub
@@ -38,5 +38,5 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: rustup toolchain install 1.100.1 --profile minimal && rustup default 1.100.1
       - run: cargo test --locked

@@ -28,7 +28,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: rustup toolchain install 1.100.1 --profile minimal && rustup default 1.100.1
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
@@ -47,7 +47,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: rustup toolchain install 1.100.1 --profile minimal && rustup default 1.100.1
       - uses: taiki-e/install-action@v2
         with:
           tool: cargo-nextest
@@ -79,7 +79,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: rustup toolchain install 1.100.1 --profile minimal && rustup default 1.100.1
       - uses: taiki-e/install-action@v2
         with:
           tool: cargo-nextest

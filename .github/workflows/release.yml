@@ -28,7 +28,7 @@ jobs:
           python-version: "3.12"
       - uses: PyO3/maturin-action@v1
         with:
-          rust-toolchain: 1.95.0
+          rust-toolchain: 1.100.1
           manylinux: "2_28"
           args: --release --locked --out wheels
       - name: Install the wheel, and hold it to the committed snapshots

@@ -163,13 +163,13 @@ mod tests {
             max_new_tokens: 1,
             ..Request::default()
         };
-        let cache_entry = |dropped_key: &str| -> Result<_> {
+        let cache_entry = |dropped_keys: &[&str]| -> Result<_> {
             let folder = tempfile::tempdir()?;
             let path = |name| folder.path().join(name);
             let mut json: serde_json::Value =
                 serde_json::from_slice(&std::fs::read(fixtures.join("tokenizer.json"))?)?;
-            if let Some(part) = json.get_mut(dropped_key) {
-                part.take();
+            for key in dropped_keys {
+                json[key].take();
             }
             std::fs::write(path("tokenizer.json"), json.to_string())?;
             std::fs::write(path("config.json"), "{}")?;
@@ -185,10 +185,12 @@ mod tests {
             };
             Ok(model.open_cache()?.folder.join(model.cache_key(&request)?))
         };
-        let original = cache_entry("")?;
-        assert_eq!(cache_entry("")?, original);
-        assert_ne!(cache_entry("pre_tokenizer")?, original);
-        assert_ne!(cache_entry("decoder")?, original);
+        let original = cache_entry(&[])?;
+        assert_eq!(cache_entry(&[])?, original);
+        // A tokenizer that cuts a text into bytes has no use for a decoder.
+        let without_bytes = cache_entry(&["pre_tokenizer"])?;
+        assert_ne!(without_bytes, original);
+        assert_ne!(cache_entry(&["pre_tokenizer", "decoder"])?, without_bytes);
         Ok(())
     }
 }

@@ -274,15 +274,13 @@ fn smiles_are_split_only_for_a_tokenizer_that_has_the_marker() {
 #[test]
 fn the_start_token_is_added_once() {
     let fixture = Fixture::new("llama");
-    let template = json!([
-        { "SpecialToken": { "id": "<s>", "type_id": 0 } },
-        { "Sequence": { "id": "A", "type_id": 0 } },
-    ]);
+    let start = json!({ "SpecialToken": { "id": "<s>", "type_id": 0 } });
+    let text = |name| json!({ "Sequence": { "id": name, "type_id": 0 } });
     let specials = json!({ "<s>": { "id": "<s>", "ids": [0], "tokens": ["<s>"] } });
     let processor = json!({
         "type": "TemplateProcessing",
-        "single": template,
-        "pair": template,
+        "single": [start, text("A")],
+        "pair": [start, text("A"), text("B")],
         "special_tokens": specials,
     });
     fixture.edit_json("tokenizer.json", |json| json["post_processor"] = processor);

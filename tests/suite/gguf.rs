@@ -1,12 +1,12 @@
 //! GGUF files, against transformers on the same weights.
 
-use crate::support::models::{Fixture, assert_close, gguf_path, next_logits, reference};
+use crate::support::models::{Fixture, assert_close, gguf_path, next_logits, reference, request};
 use crate::support::{MODEL_FILE, Sandbox};
 use candle_core::quantized::gguf_file::{self, Content, Value};
 use candle_core::quantized::{GgmlDType, QTensor};
 use candle_core::{Device, Tensor};
 use molrecall::internals::Seed;
-use molrecall::internals::engine::ModelFiles;
+use molrecall::internals::engine::{ModelFiles, Tokenizer};
 use std::fs::{self, File};
 use std::path::Path;
 
@@ -60,6 +60,30 @@ fn rewritten(
         &settings,
         &tensors,
     )?)
+}
+
+#[test]
+fn each_kind_of_tokenizer_is_rebuilt_and_starts_a_text_as_llama_cpp_does() -> anyhow::Result<()> {
+    let sandbox = Sandbox::empty();
+    let path = sandbox.path("m.gguf");
+    let decomposed = "Cafe\u{301} 123</s>";
+    for (kind, expected) in [
+        ("gpt-2", decomposed),
+        ("smollm", decomposed),
+        ("qwen2", "Café 123</s>"),
+        ("llama-bpe", &format!("<s>{decomposed}")),
+    ] {
+        rewritten("llama", &path, |content, _| {
+            let settings = &mut content.metadata;
+            settings.insert("tokenizer.ggml.pre".into(), Value::String(kind.into()));
+            settings.remove("tokenizer.ggml.add_bos_token");
+        })?;
+        let tokenizer = Tokenizer::load(&ModelFiles::in_folder(&path)?, Some(false))?;
+        let tokens = tokenizer.encode_prompt(&request(decomposed, 1))?;
+        assert_eq!(tokenizer.decode(&tokens)?, expected, "{kind}");
+        assert_eq!(tokens.last(), tokenizer.eos_token_ids.first(), "{kind}");
+    }
+    Ok(())
 }
 
 #[test]

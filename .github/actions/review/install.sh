@@ -19,6 +19,6 @@ if [ "$(fetch source)" = "$(bash .github/source_digest.sh)" ] &&
   echo "Using the released molrecall $version."
 else
   echo "No release of this source could be fetched for $RUNNER_OS-$RUNNER_ARCH, so it is being built."
-  rustup toolchain install 1.95.0 --profile minimal --no-self-update
-  cargo +1.95.0 install --locked --path . --root "$root"
+  rustup toolchain install 1.100.1 --profile minimal --no-self-update
+  cargo +1.100.1 install --locked --path . --root "$root"
 fi

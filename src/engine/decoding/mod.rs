@@ -8,3 +8,4 @@ mod likelihood;
 pub mod tie_bounds;
 pub mod tokenizer;
 mod unknown_token;
+mod vocabulary;

@@ -2,11 +2,12 @@
 
 use super::chat_template::{ChatTemplate, special_token};
 use super::unknown_token::UnknownToken;
+use super::vocabulary::Vocabulary;
 use crate::completion::Request;
 use crate::completion::galactica::{SPLIT_MARKER, mark_sequences};
 use crate::completion::reasoning::Reasoning;
 use crate::engine::loading::files::ModelFiles;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value as Json;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -19,7 +20,7 @@ const NO_TOKENIZER: &str = "there is no tokenizer.json. transformers makes one f
     python -c 'import transformers as t; t.AutoTokenizer.from_pretrained(\".\").save_pretrained(\".\")'";
 
 pub struct Tokenizer {
-    inner: tokenizers::Tokenizer,
+    vocabulary: Vocabulary,
     has_split_marker: bool,
     unknown_token: Option<UnknownToken>,
     chat_template: Option<ChatTemplate>,
@@ -31,13 +32,8 @@ impl Tokenizer {
     pub fn load(files: &ModelFiles, chat: Option<bool>) -> Result<Self> {
         let json = files.text("tokenizer.json")?;
         let json = json.with_context(|| format!("{}: {NO_TOKENIZER}", files.origin))?;
-        let invalid = |error| anyhow!("{}: {error}", files.describe("tokenizer.json"));
-        let mut inner: tokenizers::Tokenizer = json.parse().map_err(invalid)?;
-        // A tokenizer file can ask for both, and either would change a prompt silently.
-        inner
-            .with_padding(None)
-            .with_truncation(None)
-            .map_err(invalid)?;
+        let vocabulary =
+            Vocabulary::parse(&json).with_context(|| files.describe("tokenizer.json"))?;
 
         let tokenizer_config = files.json("tokenizer_config.json")?;
         let chat_template = match chat {
@@ -52,13 +48,13 @@ impl Tokenizer {
         );
 
         let mut eos_token_ids = Vec::new();
-        eos_token_ids.extend(inner.token_to_id(special_token(&tokenizer_config, "eos_token")));
+        eos_token_ids.extend(vocabulary.id_of(special_token(&tokenizer_config, "eos_token")));
         for name in ["config.json", "generation_config.json"] {
             eos_token_ids.extend(token_ids(&files.json(name)?["eos_token_id"]));
         }
         Ok(Self {
-            unknown_token: UnknownToken::of(&inner),
-            inner,
+            unknown_token: UnknownToken::of(&vocabulary),
+            vocabulary,
             has_split_marker: json.contains(SPLIT_MARKER),
             chat_template,
             eos_token_ids,
@@ -90,15 +86,13 @@ impl Tokenizer {
 
     /// A text by itself, with no special tokens.
     pub fn encode_plain(&self, text: &str) -> Result<Vec<u32>> {
-        let encoding = self.inner.encode_fast(text, false);
-        Ok(encoding.map_err(|error| anyhow!(error))?.get_ids().to_vec())
+        self.vocabulary.encode(text, false)
     }
 
     /// The characters of a prompt that the model never sees, since no token stands for them.
     pub fn lost_characters(&self, request: &Request) -> Result<BTreeSet<char>> {
         match &self.unknown_token {
-            Some(unknown) => (unknown.characters_lost(&self.inner, &self.prompt_text(request)?))
-                .map_err(|error| anyhow!(error)),
+            Some(unknown) => unknown.characters_lost(&self.vocabulary, &self.prompt_text(request)?),
             None => Ok(BTreeSet::new()),
         }
     }
@@ -128,22 +122,17 @@ impl Tokenizer {
         };
         // A chat template writes its own special tokens.
         let add_special_tokens = !self.is_chat();
-        let encoding = self
-            .inner
-            .encode_fast(text, add_special_tokens)
-            .map_err(|error| anyhow!(error))?;
-
-        let mut ids = encoding.get_ids();
+        let mut ids = self.vocabulary.encode(&text, add_special_tokens)?;
         // A prompt that spells out the start token must not get a second one.
-        if let [first, second, ..] = ids
+        if let [first, second, ..] = ids[..]
             && first == second
             && add_special_tokens
-            && encoding.get_sequence_ids()[0].is_none()
+            && self.vocabulary.has_start_token()
         {
-            ids = &ids[1..];
+            ids.remove(0);
         }
         ensure!(!ids.is_empty(), "the prompt is empty");
-        Ok(ids.to_vec())
+        Ok(ids)
     }
 
     /// The text that `new` adds after `context`.
@@ -158,15 +147,12 @@ impl Tokenizer {
 
     /// The text of every token, end to end. It changes if the way of decoding does.
     pub fn decode_vocabulary(&self) -> Result<String> {
-        let all_ids: Vec<_> = (0..self.inner.get_vocab_size(true) as u32).collect();
+        let all_ids: Vec<_> = (0..self.vocabulary.size() as u32).collect();
         self.decode(&all_ids)
     }
 
     pub fn decode(&self, ids: &[u32]) -> Result<String> {
-        let skip_special_tokens = false;
-        self.inner
-            .decode(ids, skip_special_tokens)
-            .map_err(|error| anyhow!(error))
+        self.vocabulary.decode(ids)
     }
 }
 

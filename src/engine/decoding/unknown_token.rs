@@ -1,7 +1,8 @@
 //! What a tokenizer does with text that it has no token for.
 
+use super::vocabulary::Vocabulary;
+use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
-use tokenizers::{NormalizedString, Normalizer, Result, Tokenizer};
 
 /// A hieroglyph, which only a tokenizer that falls back on bytes can spell.
 const RARE_TEXT: &str = "\u{13000}";
@@ -13,29 +14,24 @@ pub struct UnknownToken {
 
 impl UnknownToken {
     /// None for a tokenizer that spells any text, or that fails on what it cannot spell.
-    pub fn of(tokenizer: &Tokenizer) -> Option<Self> {
-        let encoding = tokenizer.encode_fast(RARE_TEXT, false).ok()?;
-        let text_of = |ids: &[u32]| tokenizer.decode(ids, false).unwrap_or_default();
-        if text_of(encoding.get_ids()).contains(RARE_TEXT) {
+    pub fn of(vocabulary: &Vocabulary) -> Option<Self> {
+        let ids = vocabulary.encode(RARE_TEXT, false).ok()?;
+        let text_of = |ids: &[u32]| vocabulary.decode(ids).unwrap_or_default();
+        if text_of(&ids).contains(RARE_TEXT) {
             return None;
         }
         // Beside it there may be a token for the start of a word, or for one of the bytes.
         let is_unknown = |&id: &u32| text_of(&[id]).contains(|one: char| one.is_ascii_graphic());
-        let id = encoding.get_ids().iter().copied().find(is_unknown);
+        let id = ids.into_iter().find(is_unknown);
         Some(Self { id })
     }
 
     /// Those that the known tokens of `text` do not give back, apart from white space.
-    pub fn characters_lost(&self, tokenizer: &Tokenizer, text: &str) -> Result<BTreeSet<char>> {
-        let mut known = tokenizer.encode_fast(text, false)?.get_ids().to_vec();
+    pub fn characters_lost(&self, vocabulary: &Vocabulary, text: &str) -> Result<BTreeSet<char>> {
+        let mut known = vocabulary.encode(text, false)?;
         known.retain(|&id| Some(id) != self.id);
-        let mut normalized = NormalizedString::from(text);
-        if let Some(normalizer) = tokenizer.get_normalizer() {
-            normalizer.normalize(&mut normalized)?;
-        }
-
-        let kept = count_characters(&tokenizer.decode(&known, false)?);
-        let mut written = count_characters(normalized.get());
+        let kept = count_characters(&vocabulary.decode(&known)?);
+        let mut written = count_characters(&vocabulary.normalize(text)?);
         written.retain(|character, count| kept.get(character) < Some(count));
         Ok(written.into_keys().collect())
     }

@@ -99,7 +99,7 @@ impl Checkpoint {
                 .extend(head.map(|table| (embedding.into(), table)));
         }
         if let Some(adapter) = &files.adapter {
-            let tied_table = Some(embedding).filter(|_| may_be_tied);
+            let tied_table = may_be_tied.then_some(embedding);
             checkpoint
                 .adapt(adapter, tied_table)
                 .with_context(|| adapter.weights.display().to_string())?;

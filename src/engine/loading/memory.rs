@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 pub fn ensure_fits(needed_bytes: u64) -> Result<()> {
-    let mut system = sysinfo::System::new();
+    let mut system = sysinfo::System::new()?;
     system.refresh_memory();
     let container_bytes = system
         .cgroup_limits()

@@ -9,7 +9,10 @@ use crate::support::number::percent;
 use crate::support::stats::{self, sign_test};
 
 pub fn habit(evidence: &Evidence) -> Option<Judgement> {
-    let answers = Some(evidence.answers).filter(|_| evidence.skill.has_enough_answers())?;
+    let answers = evidence
+        .skill
+        .has_enough_answers()
+        .then_some(evidence.answers)?;
     let default =
         default_answer(answers).map(|grounds| evidence.gives(Verdict::DefaultAnswer, grounds));
     default.or_else(|| Some(evidence.gives(Verdict::Copies, copying_examples(answers)?)))

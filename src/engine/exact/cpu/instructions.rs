@@ -121,7 +121,7 @@ macro_rules! define_tiler {
                 const VECTORS: usize = LANES / $width;
                 let Operands { rows, panels, prefetches } = operands;
                 let depth = operands.depth();
-                let mut sums = [[[$splat(0.0); VECTORS]; PANELS]; ROWS];
+                let mut sums = [[[$splat(0.0_f32); VECTORS]; PANELS]; ROWS];
                 let mut tile = [[Lanes::default(); PANELS]; ROWS];
                 // SAFETY: `depth` checked the lengths, and each vector lies within its aligned
                 // lanes.

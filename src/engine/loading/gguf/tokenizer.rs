@@ -2,9 +2,9 @@
 
 use super::{Gguf, number_of, text_of};
 use anyhow::{Context, Result, anyhow, ensure};
-use candle_core::quantized::tokenizer::TokenizerFromGguf;
 use serde_json::{Value as Json, json};
-use tokenizers::Tokenizer;
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 /// llama.cpp ends a text at these too, whatever the file names as its end token.
 const END_TOKENS: [&str; 7] = [
@@ -19,14 +19,47 @@ const END_TOKENS: [&str; 7] = [
 /// How Llama 3 cuts a text into words.
 const LLAMA_3_WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
+/// Qwen 2 cuts as Llama 3 does, but takes each digit alone.
+const QWEN_2_WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+/// llama.cpp's kinds of token that are never cut: unknown, control, user-defined and unused.
+const SPECIAL_KINDS: RangeInclusive<i32> = 2..=5;
+
 impl Gguf {
-    fn tokens(&self) -> Result<Vec<&str>> {
-        let listed = self.content.metadata.get("tokenizer.ggml.tokens");
+    fn texts(&self, list: &str) -> Result<Vec<&str>> {
+        let listed = self.content.metadata.get(&format!("tokenizer.ggml.{list}"));
         let listed = listed.context("it has no tokenizer")?.to_vec()?;
         listed
             .iter()
-            .map(|token| Ok(token.to_string()?.as_str()))
+            .map(|text| Ok(text.to_string()?.as_str()))
             .collect()
+    }
+
+    fn tokens(&self) -> Result<Vec<&str>> {
+        self.texts("tokens")
+    }
+
+    fn special_tokens(&self, tokens: &[&str]) -> Result<Json> {
+        let roles = ["bos", "eos", "pad", "sep", "unk"].map(|role| self.token_id(role));
+        let mut ids: BTreeSet<_> = roles.into_iter().flatten().collect();
+        if let Some(kinds) = self.content.metadata.get("tokenizer.ggml.token_type") {
+            for (id, kind) in kinds.to_vec()?.iter().enumerate() {
+                if SPECIAL_KINDS.contains(&kind.to_i32()?) {
+                    ids.insert(id);
+                }
+            }
+        }
+        let entry = |id: usize| {
+            Some(json!({
+                "id": id,
+                "content": tokens.get(id)?,
+                "single_word": false,
+                "lstrip": false,
+                "rstrip": false,
+                "normalized": false,
+                "special": true,
+            }))
+        };
+        Ok(ids.into_iter().filter_map(entry).collect())
     }
 
     fn token_id(&self, role: &str) -> Option<usize> {
@@ -53,7 +86,7 @@ impl Gguf {
     }
 
     /// None for a kind that cannot be rebuilt. The file only names its way of cutting a text into
-    /// words, and candle guesses at a name that it does not know.
+    /// words.
     pub fn tokenizer(&self) -> Result<Option<String>> {
         let bytes = |use_regex| {
             json!({
@@ -64,35 +97,43 @@ impl Gguf {
             })
         };
         let digits = json!({ "type": "Digits", "individual_digits": true });
-        let llama_3_words = json!({
-            "type": "Split",
-            "pattern": { "Regex": LLAMA_3_WORDS },
-            "behavior": "Isolated",
-            "invert": false,
-        });
+        let words = |pattern| {
+            json!({
+                "type": "Split",
+                "pattern": { "Regex": pattern },
+                "behavior": "Isolated",
+                "invert": false,
+            })
+        };
         let kind = text_of(&self.content, "tokenizer.ggml.model");
         let word_rule =
             text_of(&self.content, "tokenizer.ggml.pre").filter(|_| kind == Some("gpt2"));
         let is_llama_3 = matches!(word_rule, Some("llama-bpe" | "llama3"));
         let steps = match word_rule {
-            Some("qwen2") => None,
-            Some("gpt-2") => Some(json!([bytes(true)])),
-            Some("smollm") => Some(json!([digits, bytes(true)])),
-            _ if is_llama_3 => Some(json!([llama_3_words, bytes(false)])),
+            Some("qwen2") => json!([words(QWEN_2_WORDS), bytes(false)]),
+            Some("gpt-2") => json!([bytes(true)]),
+            Some("smollm") => json!([digits, bytes(true)]),
+            _ if is_llama_3 => json!([words(LLAMA_3_WORDS), bytes(false)]),
             _ => return Ok(None),
         };
 
-        let mut json = serde_json::to_value(Tokenizer::from_gguf(&self.content)?)?;
-        if let Some(steps) = steps {
-            json["pre_tokenizer"] = json!({ "type": "Sequence", "pretokenizers": steps });
-        }
-        json["model"]["ignore_merges"] = is_llama_3.into();
         let adds_start = self.content.metadata.get("tokenizer.ggml.add_bos_token");
         let adds_start = adds_start.map_or(Ok(is_llama_3), |value| value.to_bool())?;
-        json["post_processor"] = match self.token_id("bos").filter(|_| adds_start) {
-            Some(id) => start_with(id),
-            None => Json::Null,
-        };
+        let tokens = self.tokens()?;
+        let json = json!({
+            "version": "1.0",
+            "added_tokens": self.special_tokens(&tokens)?,
+            "normalizer": (word_rule == Some("qwen2")).then(|| json!({ "type": "NFC" })),
+            "pre_tokenizer": { "type": "Sequence", "pretokenizers": steps },
+            "post_processor": self.token_id("bos").filter(|_| adds_start).map(start_with),
+            "decoder": bytes(false),
+            "model": {
+                "type": "BPE",
+                "vocab": Json::from_iter(tokens.iter().copied().zip(0..)),
+                "merges": self.texts("merges")?,
+                "ignore_merges": is_llama_3,
+            },
+        });
         Ok(Some(json.to_string()))
     }
 
@@ -101,9 +142,8 @@ impl Gguf {
         let json = json.context(
             "its kind of tokenizer cannot be rebuilt: put the model's tokenizer.json beside it",
         )?;
-        let tokenizer: Tokenizer = json
-            .parse()
-            .map_err(|error| anyhow!("tokenizer.json: {error}"))?;
+        let tokenizer =
+            tokenizers::from_str(&json).map_err(|error| anyhow!("tokenizer.json: {error}"))?;
         let tokens = self.tokens()?;
         // llama.cpp's converter writes real spaces in some of SentencePiece's tokens.
         let with_spaces = |token: &str| token.replace('▁', " ");
@@ -111,7 +151,7 @@ impl Gguf {
             tokens.get(id as usize).map(|stored| with_spaces(stored)) == Some(with_spaces(&token))
         };
         ensure!(
-            tokenizer.get_vocab(false).into_iter().all(is_same),
+            tokenizer.get_vocab(false).all(is_same),
             "the tokenizer.json beside it is another model's"
         );
         Ok(())
@@ -120,14 +160,12 @@ impl Gguf {
 
 /// A post-processor that puts this token first.
 fn start_with(id: usize) -> Json {
-    let template = json!([
-        { "SpecialToken": { "id": "start", "type_id": 0 } },
-        { "Sequence": { "id": "A", "type_id": 0 } },
-    ]);
+    let start = json!({ "SpecialToken": { "id": "start", "type_id": 0 } });
+    let text = |name| json!({ "Sequence": { "id": name, "type_id": 0 } });
     json!({
         "type": "TemplateProcessing",
-        "single": template,
-        "pair": template,
+        "single": [start, text("A")],
+        "pair": [start, text("A"), text("B")],
         "special_tokens": { "start": { "id": "start", "ids": [id], "tokens": ["start"] } },
     })
 }

@@ -2,48 +2,21 @@
 
 import argparse
 import json
-import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import torch
-import transformers
 
 import llama_server
 from gguf_files import quantize, write_gguf
 from measuring import PROGRAMS, Request, Timed, measure, model_path, same
+from random_models import SHAPES, write_shape
 from with_transformers import Transformers
 
-GALACTICA_1_3B = {"hidden_size": 2048, "ffn_dim": 8192, "num_hidden_layers": 24, "num_attention_heads": 32}
-GALACTICA_1_3B |= {"vocab_size": 50000}
-SMOLLM2_135M = {"hidden_size": 576, "intermediate_size": 1536, "num_hidden_layers": 30, "num_attention_heads": 9}
-SMOLLM2_135M |= {"vocab_size": 49152, "num_key_value_heads": 3, "head_dim": 64, "tie_word_embeddings": True}
-# Models with random weights, by their `model_type`.
-SHAPES: dict[str, dict[str, Any]] = {
-    "opt": GALACTICA_1_3B | {"activation_function": "gelu"},
-    "qwen3": SMOLLM2_135M,
-    "gemma2": SMOLLM2_135M,
-    "gemma3_text": SMOLLM2_135M | {"num_key_value_heads": 1},
-    "phi3": SMOLLM2_135M,
-    "olmo2": SMOLLM2_135M,
-    "granite": SMOLLM2_135M,
-}
 DECOYS = [f" {whole}.{tenth}" for whole in (98, 123, 127) for tenth in range(7)]
 PEERS = ["transformers", "transformers-f32", "lm-eval", "llama.cpp"]
-
-
-def write_shape(model_type: str, folder: Path) -> None:
-    """With SmolLM2's tokenizer, and in the precision that such a model is published in."""
-    torch.manual_seed(1)
-    tokens = {"bos_token_id": 0, "eos_token_id": 0, "pad_token_id": 0}
-    config = transformers.AutoConfig.for_model(model_type, **SHAPES[model_type], **tokens)
-    dtype = torch.float32 if model_type == "opt" else torch.bfloat16
-    transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).save_pretrained(folder)
-    shutil.copy(model_path("smollm2-135m") / "tokenizer.json", folder)
-    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
 
 
 def with_molrecall(path: Path, requests: list[Request], *options: str) -> tuple[Timed, float]:
@@ -55,13 +28,7 @@ def with_molrecall(path: Path, requests: list[Request], *options: str) -> tuple[
 
 
 def with_transformers(path: Path, requests: list[Request], dtype: str, batch: int) -> Timed:
-    peer = Transformers(path, dtype, batch)
-    if "continuations" not in requests[0]:
-        return peer.complete(requests)
-    started = time.perf_counter()
-    for one in requests:
-        peer.log_likelihoods(one["prompt"], one["continuations"])
-    return Timed(time.perf_counter() - started, [])
+    return Transformers(path, dtype, batch).timed(requests)
 
 
 def with_lm_eval(folder: Path, requests: list[Request], batch: int) -> Timed:

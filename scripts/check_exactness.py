@@ -11,6 +11,8 @@ from with_transformers import Transformers
 
 CONTINUATIONS = [" 123.5", " 127.2", " -7", " 4.85e-8"]
 MAX_LIKELIHOOD_ERROR = 1e-3
+# With more, the float64 keys and values of Galactica 1.3B would not fit a machine of 8 GB.
+REFERENCE_BATCH = 4
 
 
 def print_logit_errors(path: Path, sequences: list[list[int]]) -> None:
@@ -29,10 +31,9 @@ def print_logit_errors(path: Path, sequences: list[list[int]]) -> None:
             print(f"{precision}: margins err by up to {max(margins):.1e}, or {max(shares):.1e} of the largest logit")
 
 
-def likelihood_error(path: Path, reference: Transformers, requests: list[Request]) -> float:
-    asked = [{"prompt": request["prompt"], "continuations": CONTINUATIONS} for request in requests]
+def likelihood_error(reference: Transformers, requests: list[Request], likelihoods: list[list[float]]) -> float:
     errors: list[float] = []
-    for request, ours in zip(requests, measure("complete", path, data=asked)["log_likelihoods"], strict=True):
+    for request, ours in zip(requests, likelihoods, strict=True):
         theirs = reference.log_likelihoods(request["prompt"], CONTINUATIONS)
         errors += (abs(a - b) for a, b in zip(ours, theirs, strict=True))
     return max(errors)
@@ -56,8 +57,11 @@ def main() -> None:
     if path.is_file() or (config.exists() and json.loads(config.read_text())["model_type"] != "t5"):
         print_logit_errors(path, [tokens[at] for at in order])
     alone = measure("complete", path, "--batch-tokens", 1, "--no-draft", data=few, threads=1)["texts"]
+    asked = [{"prompt": request["prompt"], "continuations": CONTINUATIONS} for request in few[:4]]
+    likelihoods = measure("complete", path, data=asked)["log_likelihoods"]
 
-    reference = Transformers(path, "float64", batch=10)
+    # Loaded last, so that the two models are never in memory together.
+    reference = Transformers(path, "float64", batch=REFERENCE_BATCH)
     theirs = reference.complete(requests).texts
     results = {
         "text, shuffled and alone on 1 thread": (alone, expected),
@@ -70,7 +74,7 @@ def main() -> None:
         if own != other:
             print(f"{request} gives {own!r}, and {other!r} in float64")
 
-    error = likelihood_error(path, reference, few[:4])
+    error = likelihood_error(reference, asked, likelihoods)
     print(f"largest error of a log-likelihood, against transformers in float64: {error:.1e}")
     raise SystemExit(error > MAX_LIKELIHOOD_ERROR or any(one != other for one, other in results.values()))
 

@@ -26,6 +26,22 @@ def galai_splitting() -> Callable[[str], str]:
     return split
 
 
+class InFloat64(torch.nn.Module):  # type: ignore[misc]
+    def forward(self, stored: Any) -> Any:
+        return stored.double()
+
+
+def compute_in_float64(model: Any) -> None:
+    """Each weight is widened only while it is used. Those of Galactica 1.3B then take 2.6 GB in place of 10.5."""
+    for weight in model.parameters():
+        for dtype in (torch.float16, torch.bfloat16):
+            if weight.dtype == torch.float32 and torch.equal(weight.to(dtype).float(), weight):
+                weight.data = weight.data.to(dtype)
+    for module in list(model.modules()):
+        for name, _ in list(module.named_parameters(recurse=False)):
+            torch.nn.utils.parametrize.register_parametrization(module, name, InFloat64(), unsafe=True)
+
+
 class Transformers:
     def __init__(self, path: Path, dtype: str, batch: int) -> None:
         """With the dtype "auto", the model has the precision that transformers gives it by default."""
@@ -33,10 +49,12 @@ class Transformers:
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, **options)
         self.is_t5 = (folder / "config.json").exists() and '"t5"' in (folder / "config.json").read_text()
         loader = transformers.AutoModelForSeq2SeqLM if self.is_t5 else transformers.AutoModelForCausalLM
-        self.model: Any = loader.from_pretrained(folder, dtype=dtype, **options)
-        if dtype == "float64" and self.model.config.model_type == "gemma2":
-            # Only eager attention applies Gemma 2's cap on the scores.
-            self.model.set_attn_implementation("eager")
+        self.model: Any = loader.from_pretrained(folder, dtype="float32" if dtype == "float64" else dtype, **options)
+        if dtype == "float64":
+            compute_in_float64(self.model)
+            if self.model.config.model_type == "gemma2":
+                # Only eager attention applies Gemma 2's cap on the scores.
+                self.model.set_attn_implementation("eager")
         self.batch = batch
         has_marker = GALACTICA_MARKER in self.tokenizer.backend_tokenizer.to_str()
         self.split: Callable[[str], str] = galai_splitting() if has_marker else str
@@ -60,6 +78,15 @@ class Transformers:
             for tokens in (context, context + new[:length])
         )
         return str(whole.removeprefix(before))
+
+    def timed(self, requests: list[Request]) -> Timed:
+        """Texts, or else likelihoods, of which only the time is kept."""
+        if "continuations" not in requests[0]:
+            return self.complete(requests)
+        started = time.perf_counter()
+        for one in requests:
+            self.log_likelihoods(one["prompt"], one["continuations"])
+        return Timed(time.perf_counter() - started, [])
 
     def complete(self, requests: list[Request]) -> Timed:
         """In batches sorted by length, each row stopping as molrecall's does."""
@@ -116,9 +143,9 @@ class Transformers:
         if self.is_t5:
             logits = self.model(torch.tensor([context] * len(answers)), labels=targets).logits
         else:
-            cache = self.model(torch.tensor([context[:-1]]), logits_to_keep=1).past_key_values
+            cache = self.model(torch.tensor([context[:-1]]), logits_to_keep=1).cache
             cache.batch_repeat_interleave(len(answers))
             inputs = torch.cat([torch.full((len(answers), 1), context[-1]), targets[:, :-1]], 1)
-            logits = self.model(inputs, past_key_values=cache).logits
+            logits = self.model(inputs, cache=cache).logits
         chosen = logits.double().log_softmax(-1).gather(2, targets[..., None])
         return [float(row[: len(answer)].sum()) for row, answer in zip(chosen, answers, strict=True)]

@@ -18,16 +18,17 @@ REFERENCE_BATCH = 4
 def print_logit_errors(path: Path, sequences: list[list[int]]) -> None:
     """Against f64, in the terms of the bounds under which a choice is made again."""
     results = measure("logits", path, data=sequences)
-    for precision in [name for name in results[0] if name != "f64"]:
+    for precision in ["f32", "draft", "gpu"]:
         margins, shares = [], []
-        for result in results:
+        for result in (one for one in results if one[precision]):
             exact = result["f64"]
             # Only the leaders can win, and an error that they share turns no choice.
             leaders = sorted(range(len(exact)), key=exact.__getitem__)[-5:]
             errors = [result[precision][token] - exact[token] for token in leaders]
             margins.append(max(errors) - min(errors))
             shares.append(margins[-1] / max(map(abs, exact)))
-        print(f"{precision}: margins err by up to {max(margins):.1e}, or {max(shares):.1e} of the largest logit")
+        if shares:
+            print(f"{precision}: margins err by up to {max(margins):.1e}, or {max(shares):.1e} of the largest logit")
 
 
 def likelihood_error(reference: Transformers, requests: list[Request], likelihoods: list[list[float]]) -> float:

@@ -42,13 +42,11 @@ pub mod engine {
     pub use crate::engine::Engine;
     pub use crate::engine::decoding::tie_bounds;
     pub use crate::engine::decoding::tokenizer::Tokenizer;
-    pub use crate::engine::exact::candle::CandleBackend;
+    pub use crate::engine::exact::Options;
     pub use crate::engine::exact::cpu::{CpuBackend, DraftInstructions, Instructions};
-    #[cfg(feature = "cuda")]
-    pub use crate::engine::exact::cuda::{CudaBackend, Gpu, Split};
     pub use crate::engine::exact::decoder::{Backend, Config, Decoder, Segment};
+    pub use crate::engine::exact::gpu::{CandleBackend, gpu};
     pub use crate::engine::exact::t5::T5;
-    pub use crate::engine::exact::{Device, Options};
     pub use crate::engine::fetching::{FoundModel, Location};
     pub use crate::engine::loading::checkpoint::Checkpoint;
     pub use crate::engine::loading::files::ModelFiles;

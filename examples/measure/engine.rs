@@ -3,8 +3,8 @@
 use anyhow::Result;
 use molrecall::internals::Request;
 use molrecall::internals::engine::{
-    Checkpoint, Config, Decoder, Device, DraftInstructions, Engine, Instructions, ModelFiles,
-    Options, Tokenizer, Trainer, TrainingExample,
+    CandleBackend, Checkpoint, Config, CpuBackend, Decoder, DraftInstructions, Engine,
+    Instructions, ModelFiles, Options, Tokenizer, Trainer, TrainingExample, gpu,
 };
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
@@ -13,8 +13,8 @@ use std::time::Instant;
 #[derive(clap::Args)]
 pub struct Complete {
     folder: PathBuf,
-    #[arg(long)]
-    batch_tokens: Option<usize>,
+    #[arg(long, default_value_t = Options::default().batch_tokens)]
+    batch_tokens: usize,
     /// Which of this CPU's instruction sets to use: 0 is the baseline, and 1 is AVX2 or NEON
     #[arg(long)]
     instructions: Option<usize>,
@@ -38,8 +38,7 @@ pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
             .plain_draft
             .then_some(DraftInstructions::PLAIN)
             .or(faster_draft),
-        uses_tensor_cores: !arguments.no_draft,
-        device: Device::of_this_build()?,
+        device: gpu()?,
     };
     let files = ModelFiles::in_folder(&arguments.folder)?;
     let tokenizer = Tokenizer::load(&files, None)?;
@@ -60,42 +59,22 @@ pub fn complete(arguments: &Complete, requests: Vec<Request>) -> Result<Value> {
 
 pub fn logits(folder: &Path, sequences: Vec<Vec<u32>>) -> Result<Value> {
     let files = ModelFiles::in_folder(folder)?;
+    let backend = CpuBackend::new(Instructions::widest());
     let config = Config::read(&files)?;
     let checkpoint = Checkpoint::open(&files)?;
-    let (backend, drafts, f64_backend);
-    let decoder = cfg_select! {
-        feature = "cuda" => {{
-            use molrecall::internals::engine::{CudaBackend, Gpu, Split};
-            let gpu = Gpu::open()?.into();
-            backend = CudaBackend::new(&gpu, &config.attention)?;
-            let decoder = Decoder::load(backend, &config, &checkpoint)?;
-            drafts = [
-                ("high halves", decoder.backend.as_draft(Split::HighHalves)?),
-                ("both halves", decoder.backend.as_draft(Split::BothHalves)?),
-            ];
-            f64_backend = CudaBackend::in_f64(&gpu, &config.attention)?;
-            decoder
-        }}
-        _ => {{
-            backend = molrecall::internals::engine::CpuBackend::new(Instructions::widest());
-            let fastest = DraftInstructions::faster_than(backend.instructions);
-            let draft = backend.as_draft(fastest.unwrap_or(DraftInstructions::PLAIN));
-            drafts = [("draft", Some(draft))];
-            f64_backend = backend.in_f64();
-            Decoder::load(backend, &config, &checkpoint)?
-        }}
-    };
+    let decoder = Decoder::load(backend, &config, &checkpoint)?;
+    let load_on = |device| Decoder::load(CandleBackend::new(&device), &config, &checkpoint);
+    let gpu_decoder = gpu()?.map(load_on).transpose()?;
+    let fastest = DraftInstructions::faster_than(backend.instructions);
+    let draft = backend.as_draft(fastest.unwrap_or(DraftInstructions::PLAIN));
     let in_each_precision = |tokens: &Vec<u32>| {
-        let mut logits = json!({
+        let on_gpu = |decoder: &Decoder<_>| decoder.next_logits(&decoder.backend, tokens);
+        Ok(json!({
+            "gpu": gpu_decoder.as_ref().map(on_gpu).transpose()?,
+            "draft": decoder.next_logits(&draft, tokens)?,
             "f32": decoder.next_logits(&decoder.backend, tokens)?,
-            "f64": decoder.next_logits(&f64_backend, tokens)?,
-        });
-        for (name, draft) in &drafts {
-            if let Some(draft) = draft {
-                logits[name] = json!(decoder.next_logits(draft, tokens)?);
-            }
-        }
-        Ok(logits)
+            "f64": decoder.next_logits(&decoder.backend.in_f64(), tokens)?,
+        }))
     };
     sequences.iter().map(in_each_precision).collect()
 }

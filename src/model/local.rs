@@ -7,7 +7,8 @@ use crate::cases::{Gate, Hub, ModelCase, Source};
 use crate::completion::{Request, Sink};
 use crate::engine::decoding::chat_template::{self, has_chat_template};
 use crate::engine::decoding::tokenizer::Tokenizer;
-use crate::engine::exact::{Device, Options};
+use crate::engine::exact::Options;
+use crate::engine::exact::gpu::gpu;
 use crate::engine::fetching::{FoundModel, Location};
 use crate::engine::loading::files::ModelFiles;
 use crate::engine::{Architecture, Engine};
@@ -134,7 +135,7 @@ impl Model for LocalModel {
             );
         }
         let options = Options {
-            device: Device::of_this_build()?,
+            device: gpu()?,
             ..Options::default()
         };
         let engine = Engine::load(&self.files, &options)?;

@@ -1,11 +1,10 @@
 //! The decoder against transformers, and the rules that keep it exact.
 
 use crate::support::models::{
-    Fixture, all_logits, assert_close, complete, gpu, reference, request, try_complete,
+    Fixture, all_logits, assert_close, candle_device, complete, reference, request, try_complete,
 };
 use molrecall::internals::engine::{
-    Backend, CandleBackend, CpuBackend, Device, Engine, Instructions, Options, Segment, Tokenizer,
-    Trainer,
+    Backend, CandleBackend, CpuBackend, Engine, Instructions, Options, Segment, Tokenizer, Trainer,
 };
 use molrecall::internals::{Finish, Request};
 use serde_json::json;
@@ -13,7 +12,7 @@ use sha2::{Digest, Sha256};
 use std::collections::HashSet;
 use std::io::Write;
 
-pub const CHECKPOINTS: [&str; 9] = [
+const CHECKPOINTS: [&str; 9] = [
     "opt",
     "opt-no-bias",
     "opt-sharded",
@@ -25,7 +24,7 @@ pub const CHECKPOINTS: [&str; 9] = [
     "qwen2",
 ];
 /// Gemma's window is 9 tokens, so the reference tokens reach well past it.
-pub const MORE_CHECKPOINTS: [&str; 8] = [
+const MORE_CHECKPOINTS: [&str; 8] = [
     "qwen3",
     "gemma2",
     "gemma3",
@@ -36,7 +35,7 @@ pub const MORE_CHECKPOINTS: [&str; 8] = [
     "olmo2",
 ];
 
-pub const GPT_CHECKPOINTS: [&str; 4] = ["gpt2", "gpt2-unprefixed", "gpt-neox", "gpt-neox-serial"];
+const GPT_CHECKPOINTS: [&str; 4] = ["gpt2", "gpt2-unprefixed", "gpt-neox", "gpt-neox-serial"];
 
 fn cpu() -> CpuBackend {
     CpuBackend::new(Instructions::widest())
@@ -64,7 +63,7 @@ fn logits_agree_with_transformers_in_every_layout() {
         );
         assert_close(
             &all_logits(
-                &fixture.decoder(CandleBackend::new(&candle_core::Device::Cpu)),
+                &fixture.decoder(CandleBackend::new(&candle_device())),
                 &tokens,
             ),
             &expected,
@@ -178,13 +177,13 @@ fn a_completion_does_not_depend_on_batch_order_threads_or_device() {
         assert!(distinct.len() > 10);
 
         for (threads, batch_tokens, device) in [
-            (1, 1, Device::Cpu),
-            (2, 40, Device::Cpu),
-            (3, 1024, Device::Cpu),
-            (2, 40, gpu()),
+            (1, 1, None),
+            (2, 40, None),
+            (3, 1024, None),
+            (2, 40, Some(candle_device())),
         ] {
             let options = Options {
-                batch_tokens: Some(batch_tokens),
+                batch_tokens,
                 device,
                 ..Options::default()
             };
@@ -336,12 +335,5 @@ fn a_model_larger_than_memory_is_refused_with_both_figures() -> anyhow::Result<(
         "8192.0",
     );
     assert_needs(Trainer::load(&huge("llama")?.files()).err(), "65536.0");
-    if cfg!(feature = "cuda") {
-        let device = gpu();
-        let refusal = Engine::load(&huge("llama")?.files(), &Options { device, ..options });
-        let message = refusal.err().unwrap().to_string();
-        let expected = "this needs 8193.0 GiB of GPU memory, and ";
-        assert!(message.starts_with(expected), "{message}");
-    }
     Ok(())
 }

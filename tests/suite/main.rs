@@ -11,8 +11,6 @@ mod chat;
 mod checkpoints;
 mod controls;
 mod costs;
-#[cfg(feature = "cuda")]
-mod cuda;
 mod data_files;
 mod data_formats;
 mod data_rows;

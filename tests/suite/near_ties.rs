@@ -1,11 +1,11 @@
 //! Choices that f32 cannot make, which f64 settles.
 
 use crate::support::models::{
-    Fixture, assert_close, complete, edit_tensor, floats, gpu, reference, request,
+    Fixture, assert_close, candle_device, complete, edit_tensor, floats, reference, request,
 };
-use candle_core::{DType, Tensor};
+use candle_core::{DType, Device, Tensor};
 use molrecall::internals::Request;
-use molrecall::internals::engine::{Device, DraftInstructions, Options, T5, Tokenizer};
+use molrecall::internals::engine::{DraftInstructions, Options, T5, Tokenizer};
 use std::collections::BTreeSet;
 
 /// Gives `a` and `b` the same large weights, but for `gap` in a place where both have none, and
@@ -28,7 +28,7 @@ fn with_rivals(name: &str, gap: f32) -> Fixture {
                     * head.dim(1)?;
                 values[row..row + 2].copy_from_slice(&[weight, gap]);
             }
-            Tensor::from_vec(values, head.shape(), head.device())
+            Tensor::from_vec(values, head.shape(), &Device::Cpu)
         },
     );
     fixture
@@ -43,9 +43,9 @@ fn a_gap_that_f32_rounds_away_decides_as_a_wide_one_does() {
     });
     let requests = Vec::from_iter(plain.chain(constrained));
     for (name, device) in [
-        ("qwen2", Device::Cpu),
-        ("qwen2", gpu()),
-        ("t5-gated", Device::Cpu),
+        ("qwen2", None),
+        ("qwen2", Some(candle_device())),
+        ("t5-gated", None),
     ] {
         let complete_with = |gap| {
             let options = Options {

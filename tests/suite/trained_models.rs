@@ -64,7 +64,7 @@ fn t5_errs_by_under_a_fifth_of_the_tie_bound() -> anyhow::Result<()> {
         assert_close(
             &exact,
             &logits,
-            tie_bounds::F32.safe_lead(size) / 5.0,
+            tie_bounds::CPU.safe_lead(size) / 5.0,
             "logits",
         );
     }

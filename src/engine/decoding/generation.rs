@@ -82,15 +82,7 @@ impl<'a> Generation<'a> {
         logits: &[Float],
         tie_bound: TieBound,
     ) -> Result<JobProgress> {
-        let largest = largest_magnitude(logits);
-        if !largest.is_finite() {
-            ensure!(
-                tie_bound.can_overflow,
-                "the model's logits are not finite: its weights are damaged"
-            );
-            return Ok(JobProgress::NearTie);
-        }
-        let choice = self.choose(logits, tie_bound.safe_lead(largest))?;
+        let choice = self.choose(logits, tie_bound)?;
         if choice.is_near_tie {
             return Ok(JobProgress::NearTie);
         }
@@ -159,8 +151,14 @@ impl<'a> Generation<'a> {
     fn choose<Float: Copy + Into<f64>>(
         &self,
         logits: &[Float],
-        safe_lead: f64,
+        bound: TieBound,
     ) -> Result<TokenChoice> {
+        let largest = largest_magnitude(logits);
+        ensure!(
+            largest.is_finite(),
+            "the model's logits are not finite: its weights are damaged"
+        );
+        let safe_lead = bound.safe_lead(largest);
         match &self.constraint {
             Some(constraint) if self.longest_match.is_none() => {
                 self.choose_within(constraint, logits, safe_lead)

@@ -6,33 +6,28 @@ use crate::engine::loading::checkpoint::Checkpoint;
 use crate::engine::loading::memory;
 use anyhow::Result;
 
-const CPU_BATCH_TOKENS: usize = 1024;
-const CPU_ROUND_JOBS: usize = 256;
 const MIN_KV_CACHE_BYTES: u64 = 600 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub batch_tokens: usize,
-    /// Drafted answers are held back for so many jobs, which a killed run can lose.
-    pub round_jobs: usize,
     /// The memory that the running sequences' KV caches may take together.
-    pub kv_cache_bytes: u64,
-    pub kv_bytes_per_token: u64,
+    kv_cache_bytes: u64,
+    kv_bytes_per_token: u64,
 }
 
 impl Limits {
     /// Refuses a model whose weights and KV caches do not fit in memory.
-    pub fn on_cpu(
+    pub fn for_model(
         checkpoint: &Checkpoint,
         attention: &AttentionConfig,
-        batch_tokens: Option<usize>,
+        batch_tokens: usize,
     ) -> Result<Self> {
         let f32_bytes = checkpoint.parameter_count() * size_of::<f32>() as u64;
         let kv_cache_bytes = (f32_bytes / 5).max(MIN_KV_CACHE_BYTES);
         memory::ensure_fits(checkpoint.total_bytes() + kv_cache_bytes)?;
         Ok(Self {
-            batch_tokens: batch_tokens.unwrap_or(CPU_BATCH_TOKENS),
-            round_jobs: CPU_ROUND_JOBS,
+            batch_tokens,
             kv_cache_bytes,
             kv_bytes_per_token: attention.kv_bytes_per_token(),
         })

@@ -1,28 +1,26 @@
 //! How the work is done. None of it changes a completion.
 
 use super::cpu::{DraftInstructions, Instructions};
-use super::device::Device;
+use candle_core::Device;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Options {
-    /// The tokens that one step aims to hold, in place of what suits the device.
-    pub batch_tokens: Option<usize>,
+    /// The tokens that one step aims to hold.
+    pub batch_tokens: usize,
     pub instructions: Instructions,
-    /// How the CPU tries 16-bit arithmetic first, if at all.
+    /// How to try 16-bit arithmetic first, if at all.
     pub draft: Option<DraftInstructions>,
-    /// Whether an NVIDIA GPU tries its tensor cores first.
-    pub uses_tensor_cores: bool,
-    pub device: Device,
+    /// A candle device to decode on, in place of the CPU kernels.
+    pub device: Option<Device>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         Self {
-            batch_tokens: None,
+            batch_tokens: 1024,
             instructions: Instructions::widest(),
             draft: DraftInstructions::faster_than(Instructions::widest()),
-            uses_tensor_cores: true,
-            device: Device::Cpu,
+            device: None,
         }
     }
 }

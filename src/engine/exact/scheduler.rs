@@ -4,12 +4,12 @@
 //! and copies that part of its KV cache. A step holds the next few tokens of each running sequence,
 //! and as many new prompts as fit. A reply that outgrows its KV cache waits for a larger one.
 //!
-//! Drafts run first. One that meets a near tie starts again in the next finer arithmetic, whose
-//! first logits show how far the draft erred.
+//! Drafts run first. Their last tokens share their steps with the first exact jobs. A draft that
+//! meets a near tie starts again as an exact job, whose first logits show how far the draft erred.
 
 use super::batch_limits::Limits;
 use super::decoder::Segment;
-use super::draft_record::DraftRecord;
+use super::leaders::Leaders;
 use super::network::Network;
 use crate::completion::{Completion, Sink};
 use crate::engine::decoding::generation::JobProgress;
@@ -18,8 +18,7 @@ use crate::engine::decoding::tie_bounds::{self, TieBound};
 use crate::engine::decoding::tokenizer::common_prefix_length;
 use anyhow::Result;
 use rayon::prelude::*;
-use std::collections::VecDeque;
-use std::iter::zip;
+use std::collections::{HashMap, VecDeque};
 
 /// A drafted job that meets a near tie is done twice. Past one in so many, drafting is a loss.
 const MAX_REDONE_ONE_IN: usize = 3;
@@ -55,8 +54,17 @@ pub struct Draft<'a, N> {
     pub network: N,
     pub jobs: Vec<Job<'a>>,
     pub tie_bound: TieBound,
-    /// Or else its last tokens share their steps with the first exact jobs.
-    pub runs_to_end: bool,
+}
+
+/// What a run showed of its draft.
+#[derive(Default)]
+pub struct DraftRecord {
+    /// By request, for each job that met a near tie and has not yet had its exact logits.
+    unchecked: HashMap<usize, Leaders>,
+    /// The largest error of a lead.
+    pub largest_error: f64,
+    /// It met too many near ties to be worth its time.
+    pub was_given_up: bool,
 }
 
 /// Jobs that wait to start.
@@ -100,23 +108,16 @@ impl Scheduler<'_> {
         self.run_to_end(network, jobs, Vec::new(), &mut DraftRecord::default(), sink)
     }
 
-    /// The coarsest draft comes first, and only the last may stop short of its end.
-    pub fn run_after_drafts<'a, N: Network>(
+    pub fn run_after_draft<'a, N: Network>(
         &self,
-        drafts: Vec<Draft<'a, N>>,
+        draft: Draft<'a, N>,
         network: &N,
         mut jobs: Vec<Job<'a>>,
         sink: &mut Sink,
     ) -> Result<DraftRecord> {
         let mut running = Vec::new();
         let mut record = DraftRecord::default();
-        let mut to_redo = Vec::new();
-        for mut draft in drafts {
-            draft.jobs.extend(to_redo);
-            record.begin(draft.tie_bound);
-            to_redo = self.start_drafts(draft, &mut running, &mut record, sink)?;
-        }
-        jobs.extend(to_redo);
+        jobs.extend(self.start_drafts(draft, &mut running, &mut record, sink)?);
         self.run_to_end(network, jobs, running, &mut record, sink)?;
         Ok(record)
     }
@@ -141,8 +142,8 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Runs at least until the last job has started, and returns those that met a near tie. If they
-    /// are too many, it also returns the jobs that it had not started.
+    /// Runs until the last job has started, and returns those that met a near tie. If they are too
+    /// many, it also returns the jobs that it had not started.
     fn start_drafts<'a, N: Network>(
         &self,
         draft: Draft<'a, N>,
@@ -153,9 +154,7 @@ impl Scheduler<'_> {
         let job_count = draft.jobs.len();
         let mut waiting = Queue::sorted(draft.jobs, Some(draft.tie_bound));
         let mut to_redo = Vec::new();
-        while !waiting.jobs.is_empty()
-            || (draft.runs_to_end && running.iter().any(Sequence::is_running))
-        {
+        while !waiting.jobs.is_empty() {
             self.refill(&draft.network, running, &mut waiting);
             // A draft that meets no near tie must still be checked once.
             if waiting.jobs.is_empty()
@@ -197,8 +196,8 @@ impl Scheduler<'_> {
         }) {
             let shared_tokens = running
                 .last()
-                // A job must not copy the errors of a coarser arithmetic.
-                .filter(|last| last.draft_bound == waiting.draft_bound)
+                // An exact job must not copy a draft's errors.
+                .filter(|last| last.draft_bound.is_some() == waiting.draft_bound.is_some())
                 .map_or(0, |last| shared_length(&last.job, &job));
             step_tokens += job.encoder_input.len() + job.prompt.len() - shared_tokens;
             reserved_tokens += kv_tokens(&job);
@@ -250,46 +249,54 @@ impl Scheduler<'_> {
             logits_by_sequence.push(own);
             unclaimed = rest;
         }
-        let advance = |(sequence, logits): (&mut Sequence<_>, &&[N::Float])| {
-            let bound = sequence.draft_bound.unwrap_or(self.tie_bound);
-            let is_running = sequence.is_running();
-            is_running.then(|| sequence.job.advance(logits, vocab_size, bound))
-        };
-        let pairs = running.par_iter_mut().zip(&logits_by_sequence);
-        let progresses: Vec<_> = pairs.map(advance).collect();
-
-        let mut ended = Vec::new();
-        for ((sequence, progress), logits) in zip(zip(running, progresses), logits_by_sequence) {
-            let Some(mut progress) = progress else {
-                continue;
-            };
-            // One at a time, since each takes the whole device.
-            if sequence.draft_bound.is_none() {
-                progress = progress.and_then(|so_far| self.settle(&mut sequence.job, so_far));
-            }
-            let request_index = sequence.job.request_index;
-            ended.extend(
-                sequence
-                    .outcome_of(progress)
-                    .map(|one| (request_index, one)),
-            );
-            record.check(request_index, logits);
-            if sequence.state == State::AtNearTie {
-                record.note_near_tie(request_index, logits);
-            }
+        let ended = running
+            .par_iter_mut()
+            .zip(&logits_by_sequence)
+            .filter(|(sequence, _)| sequence.is_running())
+            .filter_map(|(sequence, logits)| {
+                let progress = match sequence.draft_bound {
+                    Some(bound) => sequence.job.advance(logits, vocab_size, bound),
+                    None => self.advance(&mut sequence.job, logits, vocab_size),
+                };
+                Some((sequence.job.request_index, sequence.outcome_of(progress)?))
+            });
+        let ended = ended.collect();
+        for (sequence, logits) in running.iter().zip(logits_by_sequence) {
+            record.observe(sequence, logits);
         }
         Ok(ended)
     }
 
-    /// Takes a job past a near tie, if it is at one.
-    fn settle(&self, job: &mut Job, mut progress: JobProgress) -> Result<JobProgress> {
+    fn advance<Float: Copy + Into<f64>>(
+        &self,
+        job: &mut Job,
+        logits: &[Float],
+        vocab_size: usize,
+    ) -> Result<JobProgress> {
+        let mut progress = job.advance(logits, vocab_size, self.tie_bound)?;
         for finer in self.tie_breakers {
             if matches!(progress, JobProgress::NearTie) {
                 let logits = (finer.next_logits)(job)?;
-                progress = job.advance(&logits, logits.len(), finer.tie_bound)?;
+                progress = job.advance(&logits, vocab_size, finer.tie_bound)?;
             }
         }
         Ok(progress)
+    }
+}
+
+impl DraftRecord {
+    /// Takes the logits that a sequence has just been given.
+    fn observe<KvCache, Float: Copy + Into<f64>>(
+        &mut self,
+        sequence: &Sequence<KvCache>,
+        logits: &[Float],
+    ) {
+        let request_index = sequence.job.request_index;
+        if sequence.state == State::AtNearTie {
+            self.unchecked.insert(request_index, Leaders::of(logits));
+        } else if let Some(drafted) = self.unchecked.remove(&request_index) {
+            self.largest_error = self.largest_error.max(drafted.error_of_lead(logits));
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 use super::{copy_folder, repository};
 use candle_core::{Device, Tensor};
 use molrecall::internals::engine::{
-    self, Backend, Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, ModelFiles,
-    Options, Tokenizer,
+    Backend, Checkpoint, Config, CpuBackend, Decoder, Engine, Instructions, ModelFiles, Options,
+    Tokenizer, gpu,
 };
 use molrecall::internals::{Completion, Request};
 use std::collections::{BTreeMap, HashMap};
@@ -57,11 +57,8 @@ impl Fixture {
 }
 
 /// The GPU of a `cuda` or `metal` build. In any other, candle's CPU device stands in for it.
-pub fn gpu() -> engine::Device {
-    match engine::Device::of_this_build().unwrap() {
-        engine::Device::Cpu => engine::Device::Candle(Device::Cpu),
-        gpu => gpu,
-    }
+pub fn candle_device() -> Device {
+    gpu().unwrap().unwrap_or(Device::Cpu)
 }
 
 pub fn tensors(path: &Path) -> HashMap<String, Tensor> {

@@ -79,11 +79,6 @@ pub fn by_blocks(
     output
 }
 
-/// How many of a product's inputs are summed in one chain.
-pub fn pass_depth(inputs: usize) -> usize {
-    inputs.div_ceil(inputs.div_ceil(MAX_DEPTH))
-}
-
 /// Blocks of about equal size, of which each thread can get the same number.
 fn split_panels(panel_count: usize) -> impl Iterator<Item = Range<usize>> {
     let block_count = panel_count
@@ -113,7 +108,8 @@ impl Kernel for BlockKernel<'_> {
             mut output,
             scratch,
         } = self;
-        let depth = pass_depth(matrix.inputs);
+        let passes = matrix.inputs.div_ceil(MAX_DEPTH);
+        let depth = matrix.inputs.div_ceil(passes);
         for first in (0..matrix.inputs).step_by(depth) {
             let end = matrix.inputs.min(first + depth);
             let next_weights = matrix.address_after(&panels, end);

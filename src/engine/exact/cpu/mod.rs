@@ -23,7 +23,6 @@ mod tile;
 
 pub use activations::Activations;
 pub use backend::CpuBackend;
-pub use backend_f64::F64Backend;
 pub use draft::DraftInstructions;
 pub use instructions::Instructions;
 pub use kv_cache::KvCache;

@@ -34,7 +34,8 @@ impl T5 {
     pub fn load(files: &ModelFiles, options: &Options) -> Result<Self> {
         let config = Config::read(files)?;
         let checkpoint = Checkpoint::open(files)?;
-        let limits = Limits::on_cpu(&checkpoint, &config.cross_attention(), options.batch_tokens)?;
+        let limits =
+            Limits::for_model(&checkpoint, &config.cross_attention(), options.batch_tokens)?;
         let loader = Loader {
             config: &config,
             checkpoint: &checkpoint,
@@ -83,7 +84,7 @@ impl T5 {
         };
         let scheduler = Scheduler {
             limits: self.limits,
-            tie_bound: tie_bounds::F32,
+            tie_bound: tie_bounds::CPU,
             tie_breakers: &[TieBreaker::last(&f64_logits)],
         };
         scheduler.run(self, jobs, sink)

@@ -1,4 +1,4 @@
-//! The back end on candle's tensors, in f32, for Apple's GPUs.
+//! The back end on candle's tensors, in f32, for GPUs.
 
 mod attention;
 mod kv_pool;
@@ -6,11 +6,10 @@ mod kv_pool;
 use crate::engine::exact::decoder::{
     Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Rescaling, Segment,
 };
-use crate::engine::exact::kv_slots::KvCache;
 use anyhow::{Context, Result, ensure};
 use attention::{Batching, soft_cap};
 use candle_core::{DType, Device, Tensor};
-use kv_pool::KvPool;
+use kv_pool::{KvCache, KvPool};
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Mutex;
@@ -41,6 +40,21 @@ impl CandleBackend {
             device: device.clone(),
             state: Mutex::default(),
         }
+    }
+}
+
+/// The GPU that this build was made for, if any. A missing one is an error, not a fallback.
+pub fn gpu() -> Result<Option<Device>> {
+    if cfg!(feature = "cuda") {
+        Device::new_cuda(0)
+            .map(Some)
+            .context("cannot open the CUDA device")
+    } else if cfg!(feature = "metal") {
+        Device::new_metal(0)
+            .map(Some)
+            .context("cannot open the Metal device")
+    } else {
+        Ok(None)
     }
 }
 

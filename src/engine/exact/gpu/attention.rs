@@ -1,7 +1,7 @@
 //! Attention on candle's tensors. Sequences of like lengths are padded, and run as one batch.
 
+use super::kv_pool::KvCache;
 use crate::engine::exact::decoder::{AttentionConfig, KeysAndValues, Segment};
-use crate::engine::exact::kv_slots::KvCache;
 use anyhow::Result;
 use candle_core::{Device, Tensor};
 use std::collections::BTreeMap;

@@ -25,10 +25,10 @@ use crate::snapshot::{
     VerdictLine,
 };
 use crate::support::number::round_metric;
+use crate::support::parallel;
 use crate::support::terminal;
 use anyhow::{Result, anyhow};
 use input::Input;
-use rayon::prelude::*;
 use scores::Cells;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -102,12 +102,7 @@ pub fn run(arguments: &Arguments) -> Result<Audit> {
             roc_auc,
         })
     };
-    let contestants: Vec<_> = predictions
-        .models
-        .par_iter()
-        .enumerate()
-        .map(contestant)
-        .collect::<Result<_>>()?;
+    let contestants = parallel::try_map(predictions.models.iter().enumerate(), contestant)?;
 
     let results = score_all(&contestants, &property, &draw, arguments.out.is_some())?;
     let entry =
@@ -115,7 +110,7 @@ pub fn run(arguments: &Arguments) -> Result<Audit> {
             roc_auc: contestant.roc_auc.map(round_metric),
             ..Entry::of_test(contestant.name.clone(), test, Some(verdict))
         };
-    let mut entries: Vec<_> = contestants.par_iter().zip(&results).map(entry).collect();
+    let mut entries = parallel::map(contestants.iter().zip(&results), entry);
     entries.extend(baselines(&draw, &property));
 
     let cases = saved_truths.map(|truths| {
@@ -199,7 +194,7 @@ fn score_all(
         };
         Ok((test, verdict.into()))
     };
-    contestants.par_iter().with_max_len(1).map(score).collect()
+    parallel::try_map(contestants, score)
 }
 
 impl Contestant {

@@ -3,8 +3,8 @@
 use super::Labelled;
 use crate::chemistry::descriptors::{Descriptor, calculate};
 use crate::chemistry::structure::Fingerprint;
+use crate::support::parallel;
 use crate::support::stats;
-use rayon::prelude::*;
 use std::collections::HashMap;
 
 /// All but the stereocentres, which are slow to find.
@@ -24,7 +24,7 @@ pub struct Features {
 
 impl Features {
     pub fn of_both(sample: &[Labelled], queries: &[Labelled]) -> (Vec<Self>, Vec<Self>) {
-        let mut of_sample: Vec<_> = sample.par_iter().map(Self::unscaled).collect();
+        let mut of_sample = parallel::map(sample, Self::unscaled);
         let known: HashMap<_, _> = sample
             .iter()
             .map(|molecule| &molecule.smiles)
@@ -34,7 +34,7 @@ impl Features {
             Some(&features) => features.clone(),
             None => Self::unscaled(query),
         };
-        let mut of_queries: Vec<_> = queries.par_iter().map(of_query).collect();
+        let mut of_queries = parallel::map(queries, of_query);
         for index in 0..DESCRIPTORS.len() {
             let standardise = standardiser(
                 of_sample

@@ -16,10 +16,10 @@ pub use sample::{Labelled, Sample};
 pub use structure_model::LearningCurve;
 
 use crate::chemistry::value::Value;
+use crate::support::parallel;
 use features::Features;
-use rayon::prelude::*;
 use size::SizeCurve;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::OnceLock;
 use structure_model::StructureModel;
 
@@ -105,13 +105,15 @@ impl Baselines {
                 };
                 (index, guesses)
             };
-            indices.into_par_iter().map(guess).collect::<Vec<_>>()
+            parallel::map(indices, guess)
         };
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        let mut groups = HashMap::<_, Vec<_>>::new();
         for (index, query) in self.queries.iter().enumerate() {
             groups.entry(query.group.as_str()).or_default().push(index);
         }
-        let in_order: BTreeMap<_, _> = groups.into_par_iter().flat_map(guess_for_group).collect();
-        in_order.into_values().collect()
+        let by_group = parallel::map(groups, guess_for_group);
+        let mut guessed: Vec<_> = by_group.into_iter().flatten().collect();
+        guessed.sort_unstable_by_key(|&(index, _)| index);
+        guessed.into_iter().map(|(_, guesses)| guesses).collect()
     }
 }

@@ -5,8 +5,8 @@ use super::features::Features;
 use super::gaussian_process::{GaussianProcess, Predictor};
 use super::sample::Sample;
 use crate::chemistry::value::Value;
+use crate::support::parallel;
 use crate::support::stats;
-use rayon::prelude::*;
 
 /// Twice the number of descriptors.
 const SQUARED_WIDTH: f64 = 24.0;
@@ -30,7 +30,7 @@ impl<'a> StructureModel<'a> {
     pub fn new(sample: &'a Sample, features: &'a [Features]) -> Self {
         let count = features.len();
         let kernel_row = |row: usize| similarities(&features[row], &features[..=row]);
-        let kernel: Vec<_> = (0..count).into_par_iter().map(kernel_row).collect();
+        let kernel = parallel::map(0..count, kernel_row);
         let fits_of_size = |size: usize| {
             let sets = 0..(count / size).min(MAX_SETS_PER_SIZE);
             let fit = |set: usize| {
@@ -44,11 +44,7 @@ impl<'a> StructureModel<'a> {
         Self {
             sample,
             features,
-            by_size: sizes
-                .into_par_iter()
-                .with_max_len(1)
-                .map(fits_of_size)
-                .collect(),
+            by_size: parallel::map(sizes, fits_of_size),
         }
     }
 

@@ -2,7 +2,7 @@
 //! count through the molecules that have each than to compare with every molecule.
 
 use super::structure::{FINGERPRINT_BITS, Fingerprint};
-use rayon::prelude::*;
+use crate::support::parallel;
 
 pub struct SimilarityIndex {
     /// For each bit, the molecules that have it.
@@ -19,7 +19,7 @@ pub struct Neighbour {
 impl SimilarityIndex {
     pub fn new(fingerprints: &[Fingerprint]) -> Self {
         let bits_of = |fingerprint: &Fingerprint| Vec::from_iter(fingerprint.set_bits());
-        let all_bits: Vec<_> = fingerprints.par_iter().map(bits_of).collect();
+        let all_bits = parallel::map(fingerprints, bits_of);
         let mut holders = vec![Vec::new(); FINGERPRINT_BITS];
         for (index, bits) in (0..).zip(&all_bits) {
             bits.iter().for_each(|&bit| holders[bit].push(index));

@@ -33,7 +33,11 @@ impl fmt::Display for Value {
 
 /// Each distinct value with its count, most frequent first. Ties are in the values' own order.
 pub fn by_frequency<'a>(values: impl IntoIterator<Item = &'a Value>) -> Vec<(&'a Value, usize)> {
-    let mut values: Vec<_> = values.into_iter().collect();
+    count_each(values.into_iter().collect())
+}
+
+/// Not generic, so that its sorts are compiled once.
+fn count_each(mut values: Vec<&Value>) -> Vec<(&Value, usize)> {
     values.sort_by(|a, b| a.partial_cmp(b).expect("values are finite"));
     let groups = values.chunk_by(|a, b| a == b);
     let mut counted: Vec<_> = groups.map(|same| (same[0], same.len())).collect();

@@ -7,8 +7,8 @@ use super::row::Record;
 use crate::cases::{Columns, DecimalMark, TableCase};
 use crate::chemistry::molecule::canonical_smiles;
 use crate::support::number::format_number;
+use crate::support::parallel;
 use anyhow::Result;
-use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -131,7 +131,7 @@ impl Predictions {
 
     fn canonical_index(&self) -> HashMap<String, Vec<String>> {
         let with_canonical = |(smiles, _): (&String, _)| (canonical_smiles(smiles), smiles.clone());
-        let pairs: Vec<_> = self.by_smiles.par_iter().map(with_canonical).collect();
+        let pairs = parallel::map(&self.by_smiles, with_canonical);
         let mut index: HashMap<_, Vec<_>> = HashMap::new();
         for (canonical, smiles) in pairs {
             index.entry(canonical).or_default().push(smiles);

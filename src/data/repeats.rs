@@ -101,7 +101,7 @@ struct Tolerance {
 impl Tolerance {
     fn of(rows: &[Row], scale: Scale) -> Self {
         let mut numbers: Vec<_> = rows.iter().filter_map(|row| row.value.number()).collect();
-        numbers.par_sort_by(f64::total_cmp);
+        numbers.sort_unstable_by(f64::total_cmp);
         let quartile = |fraction| stats::quantile(&numbers, fraction).unwrap_or_default();
         Self {
             max_difference: match scale {

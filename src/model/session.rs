@@ -8,12 +8,12 @@ use super::outcomes::{ModelFailure, Outcome, Outcomes};
 use super::{Forecast, Tally};
 use crate::cases::{Gate, ModelCase};
 use crate::completion::{Completion, Request};
+use crate::support::parallel;
 use crate::support::progress::Progress;
 use crate::support::terminal;
 use crate::support::text::counted;
 use anyhow::{Result, ensure};
 use indicatif::HumanDuration;
-use rayon::prelude::*;
 use std::collections::HashMap;
 use std::fs::File;
 use std::path::Path;
@@ -142,10 +142,7 @@ impl<'a> Session<'a> {
     }
 
     fn distinct_requests(&self, requests: &[Request], outcomes: &mut Outcomes) -> Vec<Missing> {
-        let keys: Vec<_> = requests
-            .par_iter()
-            .map(|request| self.model.cache_key(request))
-            .collect();
+        let keys = parallel::map(requests, |request| self.model.cache_key(request));
         let mut distinct: Vec<Missing> = Vec::new();
         let mut positions = HashMap::new();
         for (index, key) in keys.into_iter().enumerate() {
@@ -174,7 +171,7 @@ impl<'a> Session<'a> {
     ) -> Result<()> {
         let lost_from =
             |request: &Missing| self.model.lost_characters(&requests[request.indices[0]]);
-        for characters in distinct.par_iter().map(lost_from).collect::<Vec<_>>() {
+        for characters in parallel::map(distinct, lost_from) {
             tally.add_lost_characters(characters?);
         }
         Ok(())

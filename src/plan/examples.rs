@@ -6,10 +6,10 @@ use crate::cases::Choice;
 use crate::chemistry::similarity::{Neighbour, SimilarityIndex};
 use crate::chemistry::structure::Fingerprint;
 use crate::data::Row;
+use crate::support::parallel;
 use crate::support::place::Place;
 use crate::support::random::indices_of_lowest;
 use anyhow::{Result, anyhow, ensure};
-use rayon::prelude::*;
 use std::collections::HashSet;
 
 /// A row of the pool, under one of the spellings that the file has for it.
@@ -97,8 +97,7 @@ impl Draw {
                 .map_err(|cause| Place::new(&self.pool_path, row.line).error(cause))
         };
         let all = || {
-            let outcomes: Vec<_> = self.pool.par_iter().map(of_row).collect();
-            let fingerprints: Vec<_> = outcomes.into_iter().collect::<Result<_>>()?;
+            let fingerprints = parallel::try_map(&self.pool, of_row)?;
             Ok(SimilarityIndex::new(&fingerprints))
         };
         let fingerprints = self.pool_index.fingerprints.get_or_init(all);

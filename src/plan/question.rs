@@ -12,8 +12,8 @@ use crate::completion::Request;
 use crate::data::{Counts, DataDigits, Row};
 use crate::support::digest;
 use crate::support::number::format_number;
+use crate::support::parallel;
 use anyhow::Result;
-use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 use std::sync::Arc;
 
@@ -150,11 +150,7 @@ impl<'a> QuestionWriter<'a, '_> {
         if self.prompt.example_choice() == Choice::Similar {
             self.draw.fingerprints()?;
         }
-        let question = |row| self.question(row, probes);
-        let queries = &self.draw.queries;
-        // The parallel loop stops at any error. The first one in order is the same on every run.
-        let in_parallel: Result<_> = queries.par_iter().map(question).collect();
-        let questions = in_parallel.or_else(|_| queries.iter().map(question).collect())?;
+        let questions = parallel::try_map(&self.draw.queries, |row| self.question(row, probes))?;
         Ok(QuestionSet {
             property: self.property,
             prompt: self.prompt,

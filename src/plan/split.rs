@@ -4,9 +4,9 @@ use crate::cases::Split;
 use crate::chemistry::molecule::{GraphHash, canonical_smiles};
 use crate::chemistry::structure::scaffold;
 use crate::data::{Row, Table};
+use crate::support::parallel;
 use crate::support::place::Place;
 use anyhow::{Result, ensure};
-use rayon::prelude::*;
 use std::collections::HashSet;
 
 pub fn check_control(main: &Table, control: &Table) -> Result<()> {
@@ -46,8 +46,7 @@ pub fn group_of(row: &Row, split: Split) -> Result<String> {
 pub fn groups_of(rows: &[Row], split: Split, path: &str) -> Result<Vec<String>> {
     let of_row =
         |row: &Row| group_of(row, split).map_err(|cause| Place::new(path, row.line).error(cause));
-    let outcomes: Vec<_> = rows.par_iter().map(of_row).collect();
-    outcomes.into_iter().collect()
+    parallel::try_map(rows, of_row)
 }
 
 /// Takes out the rows that have any of the queries' scaffolds, and returns them.
@@ -79,10 +78,9 @@ impl MoleculeIndex {
     pub fn new(rows: &[Row]) -> Self {
         Self {
             graph_hashes: rows.iter().map(|row| row.graph_hash).collect(),
-            canonical_smiles: rows
-                .par_iter()
-                .map(|row| canonical_smiles(&row.smiles))
-                .collect(),
+            canonical_smiles: HashSet::from_iter(parallel::map(rows, |row| {
+                canonical_smiles(&row.smiles)
+            })),
         }
     }
 

@@ -8,6 +8,7 @@ pub mod http;
 pub mod markdown;
 pub mod names;
 pub mod number;
+pub mod parallel;
 pub mod place;
 pub mod progress;
 pub mod random;

@@ -3,12 +3,12 @@
 use super::{IsHeader, RawRow, Sheet};
 use crate::chemistry::molecule::smiles_of;
 use crate::data::left_out::Reason;
+use crate::support::parallel;
 use crate::support::static_regex;
 use anyhow::{Context, Result};
 use chematic_core::{AtomIdx, Molecule};
 use chematic_mol::SdfRecordReader;
 use csv::StringRecord;
-use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The columns that a record has, unless one of its fields has the same name.
@@ -27,10 +27,7 @@ pub fn sheet<'a>(text: &str, is_header: IsHeader) -> Option<Sheet<'a>> {
         }
         line += block.matches('\n').count() as u64 + 1;
     }
-    let records: Vec<_> = blocks
-        .into_par_iter()
-        .map(|(line, block)| (line, fields_of(block)))
-        .collect();
+    let records = parallel::map(blocks, |(line, block)| (line, fields_of(block)));
 
     let readable = records.iter().flat_map(|(_, fields)| fields);
     let names: BTreeSet<_> = readable.flat_map(Fields::keys).cloned().collect();

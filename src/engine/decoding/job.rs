@@ -7,8 +7,8 @@ use super::tie_bounds::TieBound;
 use super::tokenizer::{Tokenizer, common_prefix_length};
 use crate::completion::constraint::{Constraint, Constraints};
 use crate::completion::{Request, Sink};
+use crate::support::parallel;
 use anyhow::{Result, ensure};
-use rayon::prelude::*;
 use std::sync::Arc;
 
 /// Most replies end long before their limit. With room for all of it, few could run at once.
@@ -65,7 +65,7 @@ impl<'a> JobMaker<'a> {
             let job = self.job(index, request, constraints.of(request)?)?;
             check(&job).map(|()| job)
         };
-        let made: Vec<_> = requests.par_iter().enumerate().map(job_of).collect();
+        let made = parallel::map(requests.iter().enumerate(), job_of);
         let mut jobs = Vec::new();
         for (request_index, job) in made.into_iter().enumerate() {
             match job {

@@ -14,10 +14,10 @@ use super::decoding::tokenizer::Tokenizer;
 use super::loading::checkpoint::Checkpoint;
 use super::loading::files::ModelFiles;
 use crate::completion::{Completion, Request, Sink};
+use crate::support::parallel;
 use anyhow::{Context, Result};
 use candle_core::{Device, Tensor};
 use models::Sequence;
-use rayon::prelude::*;
 
 /// candle's models take no padding, so each job runs alone. Only its matrix products use several
 /// threads, and a few jobs at once keep the cores busy between those.
@@ -54,7 +54,7 @@ impl Fallback {
         jobs.sort_by_key(|job| job.prompt.len());
         for together in jobs.chunks_mut(JOBS_AT_ONCE) {
             let run = |job: &mut Job| (job.request_index, self.run(job));
-            for (request_index, outcome) in together.par_iter_mut().map(run).collect::<Vec<_>>() {
+            for (request_index, outcome) in parallel::map(together, run) {
                 sink(request_index, outcome)?;
             }
         }

@@ -2,6 +2,7 @@
 
 use super::tape::Parameter;
 use crate::engine::exact::cpu::math;
+use crate::support::parallel;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
@@ -69,8 +70,7 @@ fn gradient_norm(parameters: &[Parameter]) -> f64 {
     let parts = parameters
         .iter()
         .flat_map(|parameter| parameter.gradient.chunks(WEIGHTS_PER_TASK));
-    let parts: Vec<_> = parts.collect();
-    let sums: Vec<_> = parts.par_iter().map(|part| math::dot(part, part)).collect();
+    let sums = parallel::map(parts, |part| math::dot(part, part));
     sums.into_iter().map(f64::from).sum::<f64>().sqrt()
 }
 

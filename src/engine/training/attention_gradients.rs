@@ -5,7 +5,7 @@ use crate::engine::exact::cpu::instructions::{Kernel, Tiler};
 use crate::engine::exact::cpu::lanes::LANES;
 use crate::engine::exact::cpu::{Activations, CpuBackend, math};
 use crate::engine::exact::decoder::AttentionConfig;
-use rayon::prelude::*;
+use crate::support::parallel;
 
 pub struct AttentionInputs<T> {
     pub queries: T,
@@ -71,9 +71,7 @@ impl CpuBackend {
             query_start += query_length;
             key_start += key_length;
         }
-        kernels
-            .into_par_iter()
-            .for_each(|kernel| self.instructions.run(kernel));
+        parallel::map(kernels, |kernel| self.instructions.run(kernel));
         AttentionInputs {
             queries,
             keys,

@@ -32,7 +32,7 @@ impl CpuBackend {
         factor: Option<&Activations>,
         mut gradient: Activations,
     ) -> Activations {
-        for_each_row(&mut gradient, |index, gradient| {
+        for_each_row(&mut gradient, &|index, gradient| {
             self.instructions.run(SlopeKernel {
                 input: input.row(index),
                 function,

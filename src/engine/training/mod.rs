@@ -14,10 +14,10 @@ use crate::engine::exact::decoder::{Backend, Config, Decoder, Family, Segment};
 use crate::engine::loading::checkpoint::Checkpoint;
 use crate::engine::loading::files::ModelFiles;
 use crate::engine::loading::memory;
+use crate::support::parallel;
 use adamw::AdamW;
 use anyhow::{Context, Result, ensure};
 use candle_core::{Device, Tensor};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -111,11 +111,10 @@ impl Trainer {
         let mut logits = backend.download(self.decoder.forward(&mut segments)?)?;
 
         let target_count = targets.len() as f64;
-        let losses: Vec<_> = logits
-            .par_chunks_mut(config.vocab_size)
-            .zip(targets)
-            .map(|(row, target)| into_gradient(row, target as usize, target_count))
-            .collect();
+        let rows = logits.chunks_mut(config.vocab_size).zip(targets);
+        let losses = parallel::map(rows, |(row, target)| {
+            into_gradient(row, target as usize, target_count)
+        });
         backward::run(&mut self.decoder.backend, logits)?;
         Ok((losses.iter().sum::<f64>() / target_count) as f32)
     }

@@ -12,9 +12,9 @@ pub use suite::{answered_molecules, fewest_molecules};
 pub use verdicts::VerdictChange;
 
 use crate::snapshot::{Snapshot, Snapshots, TestName};
+use crate::support::parallel;
 use crate::support::text::listed;
 use evidence::Evidence;
-use rayon::prelude::*;
 use std::mem::discriminant;
 use suite::{ChangedVerdict, Finding, SharedTest, SuiteChange};
 
@@ -56,10 +56,9 @@ impl<'a> Diff<'a> {
             .filter(|tests| tests.iter().any(|test| test.has_changed))
             .collect();
         Self {
-            suites: changed_suites
-                .par_iter()
-                .map(|tests| SuiteChange::new(tests, changed_suites.len()))
-                .collect(),
+            suites: parallel::map(&changed_suites, |tests| {
+                SuiteChange::new(tests, changed_suites.len())
+            }),
             shared_count: shared.len(),
             unchanged: shared.iter().filter(|test| !test.has_changed).count(),
             came: new.keys().filter(|name| !is_shared(name)).collect(),

@@ -13,7 +13,7 @@ use crate::snapshot::{
     Snapshot, Snapshots, StoredKind, StoredScale, Subject, TaskInfo, TestSnapshot, VerdictLine,
 };
 use crate::support::digest;
-use rayon::prelude::*;
+use crate::support::parallel;
 use std::collections::BTreeMap;
 
 pub struct Ranking {
@@ -83,7 +83,7 @@ impl Ranking {
         let rank = |((suite, task, _), by_model)| {
             Self::of_contenders(format!("{task} on {suite}"), by_model)
         };
-        groups.into_par_iter().map(rank).collect()
+        parallel::map(groups, rank)
     }
 
     fn of_contenders(mut title: String, by_model: BTreeMap<&str, Contender>) -> Self {
@@ -99,7 +99,7 @@ impl Ranking {
             };
             Entry::of_test(name, contender.test, contender.verdict)
         };
-        let mut entries: Vec<_> = by_model.par_iter().map(entry).collect();
+        let mut entries = parallel::map(&by_model, entry);
         entries.extend(Entry::baselines_of(first.test));
         Self::new(
             title,

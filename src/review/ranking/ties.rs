@@ -1,8 +1,8 @@
 //! Which entries a paired test cannot tell apart.
 
 use super::Entry;
+use crate::support::parallel;
 use crate::support::stats::{benjamini_hochberg, paired_t};
-use rayon::prelude::*;
 
 /// Of the pairs that are told apart, at most this share is expected to be by chance.
 const FALSE_DISCOVERY_RATE: f64 = 0.05;
@@ -17,7 +17,7 @@ pub fn mark(entries: &mut [Entry]) {
         pairs.extend(paired[position + 1..].iter().map(|&worse| (better, worse)));
     }
     let p_of = |&(better, worse): &(usize, usize)| p_of_lead(&entries[better], &entries[worse]);
-    let p_values: Vec<_> = pairs.par_iter().map(p_of).collect();
+    let p_values = parallel::map(&pairs, p_of);
     for ((better, worse), p) in pairs.into_iter().zip(benjamini_hochberg(&p_values)) {
         if p >= FALSE_DISCOVERY_RATE {
             entries[better].tied_with.push(worse + 1);

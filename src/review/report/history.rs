@@ -9,9 +9,9 @@ use crate::review::scorecard::best_baseline;
 use crate::review::selection::deciding_test;
 use crate::snapshot::git::{self, BlobReader, Commit};
 use crate::snapshot::{Snapshot, Snapshots, StoredKind, StoredVerdict, TestName};
+use crate::support::parallel;
 use crate::support::terminal;
 use anyhow::Result;
-use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 
@@ -73,10 +73,9 @@ pub fn of_runs<'a>(
     let models: Vec<_> = runs.iter().map(|run| run.model).collect();
     let commits = git::log(&models, MAX_COMMITS)?;
     let commits_per_thread = commits.len().div_ceil(rayon::current_num_threads()).max(1);
-    let parts: Vec<_> = commits
-        .par_chunks(commits_per_thread)
-        .map(|commits| Change::read_all(commits, current))
-        .collect::<Result<_>>()?;
+    let parts = parallel::try_map(commits.chunks(commits_per_thread), |commits| {
+        Change::read_all(commits, current)
+    })?;
     let mut changes: Vec<_> = parts.into_iter().flatten().collect();
 
     let uncommitted = Commit {

@@ -17,13 +17,13 @@ use super::scorecard::UNDEFINED;
 use super::selection::verdicts_by_test;
 use crate::snapshot::Snapshots;
 use crate::support::number::{format_interval, format_number};
+use crate::support::parallel;
 use crate::support::terminal;
 use anyhow::Result;
 use evidence::{Budget, Evidence};
 use history::History;
 use matrix::Matrix;
 use minijinja::value::{Serde, ValueKind};
-use rayon::prelude::*;
 use run::Run;
 use serde::Serialize;
 
@@ -57,10 +57,8 @@ pub fn html(
     let verdicts = verdicts_by_test(snapshots);
     let mut entries: Vec<_> = snapshots.iter().collect();
     entries.sort_by_key(|(name, _)| bundled_models.contains(&name.model.as_str()));
-    let mut runs: Vec<_> = entries
-        .par_chunk_by(|(a, _), (b, _)| a.has_same_model_and_suite(b))
-        .map(|of_run| Run::new(of_run, &verdicts))
-        .collect::<Result<_>>()?;
+    let by_run = entries.chunk_by(|(a, _), (b, _)| a.has_same_model_and_suite(b));
+    let mut runs = parallel::try_map(by_run, |of_run| Run::new(of_run, &verdicts))?;
     let without_evidence = add_evidence(&mut runs)?;
     let mut for_history = Budget::new(HISTORY_BYTES);
     let section = |ranking| {

@@ -98,7 +98,7 @@ impl Activations {
     }
 }
 
-pub fn for_each_row(activations: &mut Activations, work: impl Fn(usize, &mut [f32]) + Sync) {
+pub fn for_each_row(activations: &mut Activations, work: &(dyn Fn(usize, &mut [f32]) + Sync)) {
     let width = activations.width;
     activations
         .par_chunks_mut(width)

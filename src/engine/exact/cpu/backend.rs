@@ -75,7 +75,7 @@ impl Backend for CpuBackend {
 
     fn embed(&self, table: &PackedMatrix, ids: &[u32]) -> Result<Activations> {
         let mut output = Activations::recycled(ids.len(), table.inputs);
-        for_each_row(&mut output, |index, row| {
+        for_each_row(&mut output, &|index, row| {
             row.copy_from_slice(&table.row(ids[index] as usize));
         });
         Ok(output)
@@ -83,21 +83,21 @@ impl Backend for CpuBackend {
 
     fn select_rows(&self, input: &Activations, rows: &[u32]) -> Result<Activations> {
         let mut output = Activations::recycled(rows.len(), input.width);
-        for_each_row(&mut output, |index, row| {
+        for_each_row(&mut output, &|index, row| {
             row.copy_from_slice(input.row(rows[index] as usize));
         });
         Ok(output)
     }
 
     fn add(&self, input: Activations, mut residual: Activations) -> Result<Activations> {
-        for_each_row(&mut residual, |index, row| {
+        for_each_row(&mut residual, &|index, row| {
             math::add_to(row, input.row(index));
         });
         Ok(residual)
     }
 
     fn rescale(&self, mut input: Activations, rescaling: Rescaling) -> Result<Activations> {
-        for_each_row(&mut input, |_, row| {
+        for_each_row(&mut input, &|_, row| {
             self.instructions.run(RescalingKernel { row, rescaling });
         });
         Ok(input)
@@ -105,7 +105,7 @@ impl Backend for CpuBackend {
 
     fn norm(&self, input: &Activations, norm: &Norm<Vec<f32>>) -> Result<Activations> {
         let mut output = Activations::recycled(input.row_count(), input.width);
-        for_each_row(&mut output, |index, output| {
+        for_each_row(&mut output, &|index, output| {
             let inputs = input.row(index).chunks(norm.size);
             for (input, output) in inputs.zip(output.chunks_mut(norm.size)) {
                 self.instructions.run(NormKernel {
@@ -140,7 +140,7 @@ impl Backend for CpuBackend {
         function: Activation,
         factor: Option<Activations>,
     ) -> Result<Activations> {
-        for_each_row(&mut input, |index, row| {
+        for_each_row(&mut input, &|index, row| {
             let factor = factor.as_ref().map(|factor| factor.row(index));
             self.instructions.run(ActivationKernel {
                 row,
@@ -157,7 +157,7 @@ impl Backend for CpuBackend {
         head_dim: usize,
         cos_sin: &Activations,
     ) -> Result<Activations> {
-        for_each_row(&mut input, |index, row| {
+        for_each_row(&mut input, &|index, row| {
             let cos_sin = cos_sin.row(index);
             self.instructions.run(RopeKernel {
                 row,

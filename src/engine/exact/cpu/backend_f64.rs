@@ -10,9 +10,9 @@ use super::rowwise::apply_rope;
 use crate::engine::exact::decoder::{
     Activation, AttentionConfig, Backend, KeysAndValues, Linear, Norm, Rescaling, Segment,
 };
+use crate::support::parallel;
 use anyhow::{Result, bail};
 use candle_core::Tensor;
-use rayon::prelude::*;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
 /// As many rows as keep their sums in AVX2's registers.
@@ -34,9 +34,7 @@ impl CpuBackend {
 type Rows = Vec<Vec<f64>>;
 
 fn map_rows(mut rows: Rows, work: impl Fn(usize, &mut [f64]) + Sync) -> Result<Rows> {
-    rows.par_iter_mut()
-        .enumerate()
-        .for_each(|(index, row)| work(index, row));
+    parallel::map(rows.iter_mut().enumerate(), |(index, row)| work(index, row));
     Ok(rows)
 }
 
@@ -77,7 +75,7 @@ impl Backend for F64Backend {
 
     fn embed(&self, table: &PackedMatrix, ids: &[u32]) -> Result<Rows> {
         let row_of = |&id: &u32| table.row(id as usize).into_iter().map(f64::from).collect();
-        Ok(ids.par_iter().map(row_of).collect())
+        Ok(parallel::map(ids, row_of))
     }
 
     fn select_rows(&self, input: &Rows, rows: &[u32]) -> Result<Rows> {
@@ -132,10 +130,7 @@ impl Backend for F64Backend {
             });
             sums
         };
-        let sums: Vec<_> = (0..matrix.panel_count())
-            .into_par_iter()
-            .map(sums_of_panel)
-            .collect();
+        let sums = parallel::map(0..matrix.panel_count(), sums_of_panel);
 
         let output = residual.unwrap_or_else(|| vec![vec![0.0; matrix.outputs]; input.len()]);
         map_rows(output, |row, slots| {

@@ -191,12 +191,18 @@ impl Output for BlockOutput<'_> {
         let slots = &mut self.columns.row(row)[column..];
         let bias = self.bias.map(|bias| &bias[column..]);
         let sums: &[f32] = bytemuck::cast_slice(sums);
-        // The two calls are compiled apart, so that whole panels are stored as whole vectors.
         match slots.get_mut(..PANELS * LANES) {
             Some(whole_panels) => store(whole_panels, sums, bias, accumulates),
-            None => store(slots, sums, bias, accumulates),
+            None => store_last_columns(slots, sums, bias, accumulates),
         }
     }
+}
+
+/// Compiled apart, so that whole panels are stored as whole vectors.
+#[cold]
+#[inline(never)]
+fn store_last_columns(slots: &mut [f32], sums: &[f32], bias: Option<&[f32]>, accumulates: bool) {
+    store(slots, sums, bias, accumulates);
 }
 
 #[inline(always)]

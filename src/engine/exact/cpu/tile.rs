@@ -2,6 +2,7 @@
 
 use super::instructions::Tiler;
 use super::lanes::{Lanes, Line, Operands, Prefetch};
+use std::hint::black_box;
 use std::ops::Range;
 
 /// Where a product's results go.
@@ -82,6 +83,10 @@ impl<Weights: Line> Product<'_, Weights> {
             };
             for (row, inputs) in (first_row..).zip(&mut operands.rows) {
                 *inputs = &self.inputs[row * self.row_stride..][..self.depth];
+            }
+            // Hidden from the optimiser, which would take a minute to unroll these loops for every shape.
+            let rows = first_row..first_row + black_box(ROWS);
+            for row in rows.clone() {
                 output.prepare(row, first_panel..first_panel + PANELS);
             }
             for index in 0..PANELS {
@@ -92,7 +97,7 @@ impl<Weights: Line> Product<'_, Weights> {
                     operands.prefetches[index] = self.prefetch_for(next, panel, rows);
                 }
             }
-            for (row, sums) in (first_row..).zip(&tiler.tile(&operands)) {
+            for (row, sums) in rows.zip(&tiler.tile(&operands)) {
                 output.put(row, first_panel, sums);
             }
             first_panel += PANELS;

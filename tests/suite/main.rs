@@ -7,6 +7,7 @@ mod audits;
 mod bad_input;
 mod baselines;
 mod blind;
+mod build_profile;
 mod chat;
 mod checkpoints;
 mod controls;

@@ -8,5 +8,5 @@ pub mod repetition;
 mod request;
 mod result;
 
-pub use request::{MAX_NEW_TOKENS, MAX_PROMPT_BYTES, Request};
+pub use request::{MAX_NEW_TOKENS, MAX_PROMPT_BYTES, Request, space_between};
 pub use result::{Completion, Finish, Sink, Usage};

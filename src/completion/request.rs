@@ -82,3 +82,10 @@ impl Request {
         Ok(())
     }
 }
+
+/// What comes between a prompt and a continuation, for local models and servers alike.
+pub fn space_between(prompt: &str, continuation: &str) -> &'static str {
+    let is_parted =
+        prompt.ends_with(char::is_whitespace) || continuation.starts_with(char::is_whitespace);
+    if is_parted { "" } else { " " }
+}

@@ -3,9 +3,9 @@
 use super::chat_template::{ChatTemplate, special_token};
 use super::unknown_token::UnknownToken;
 use super::vocabulary::Vocabulary;
-use crate::completion::Request;
 use crate::completion::galactica::{SPLIT_MARKER, mark_sequences};
 use crate::completion::reasoning::Reasoning;
+use crate::completion::{Request, space_between};
 use crate::engine::loading::files::ModelFiles;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value as Json;
@@ -77,10 +77,12 @@ impl Tokenizer {
     pub fn encode_with_answer(&self, request: &Request, answer: &str) -> Result<Vec<u32>> {
         let text = self.text_before_answer(request)?;
         // A chat template ends in a mark of its own, unless it ends as `Assistant:` does.
-        let is_parted = (self.is_chat() && !text.ends_with(':'))
-            || text.ends_with(char::is_whitespace)
-            || answer.starts_with(char::is_whitespace);
-        let space = if is_parted { "" } else { " " };
+        let ends_in_mark = self.is_chat() && !text.ends_with(':');
+        let space = if ends_in_mark {
+            ""
+        } else {
+            space_between(&text, answer)
+        };
         self.encode(&format!("{text}{space}{answer}"))
     }
 

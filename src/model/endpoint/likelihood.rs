@@ -2,7 +2,7 @@
 //! in it.
 
 use super::served::{Body, ServedModel};
-use crate::completion::Request;
+use crate::completion::{Request, space_between};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value as Json, json};
 
@@ -45,9 +45,7 @@ pub fn body(request: &Request, value: &str, model: &ServedModel) -> Body {
 }
 
 fn with_space(request: &Request, value: &str) -> String {
-    let is_parted =
-        request.prompt.ends_with(char::is_whitespace) || value.starts_with(char::is_whitespace);
-    format!("{}{value}", if is_parted { "" } else { " " })
+    format!("{}{value}", space_between(&request.prompt, value))
 }
 
 /// Offsets are not used, since SGLang gives none.

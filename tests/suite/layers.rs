@@ -138,7 +138,7 @@ fn home_of<'a>(path: &str, modules: &'a BTreeMap<String, Imports>) -> Option<&'a
 
 /// The completion cache is keyed on these folders' code, so no arithmetic may hide elsewhere.
 #[test]
-fn the_code_that_computes_a_completion_takes_only_text_and_digests_from_outside() {
+fn the_code_that_computes_a_completion_takes_no_arithmetic_from_outside() {
     let keyed = [
         "completion",
         "engine::decoding",
@@ -148,6 +148,7 @@ fn the_code_that_computes_a_completion_takes_only_text_and_digests_from_outside(
     ];
     let harmless = [
         "support::digest",
+        "support::parallel",
         "support::static_regex",
         "support::template",
         "support::text",

@@ -84,7 +84,7 @@ impl<Weights: Line> Product<'_, Weights> {
             for (row, inputs) in (first_row..).zip(&mut operands.rows) {
                 *inputs = &self.inputs[row * self.row_stride..][..self.depth];
             }
-            // Hidden from the optimiser, which would take a minute to unroll these loops for every shape.
+            // Hidden from the optimiser, which is slow to unroll these loops for every shape.
             let rows = first_row..first_row + black_box(ROWS);
             for row in rows.clone() {
                 output.prepare(row, first_panel..first_panel + PANELS);
